@@ -1,0 +1,169 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Boot a guest, run one command in it, and judge how that went."""
+
+import argparse
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+import threading
+from pathlib import Path
+from typing import BinaryIO
+
+from . import cpus, kernels, module, qemu, root
+from .cache import CHECKOUT, LAB, LabError, part, step, workspace
+
+EXIT_TIMEOUT = 124
+MEMORY = "3G"
+BOOT_MODULES = ("virtio_pci virtio_blk virtio_console erofs overlay "
+                "9pnet_virtio 9p")
+
+# Mitigations and the NMI watchdog only slow the emulator down.
+KERNEL_ARGUMENTS = """
+    console=ttyS0 loglevel=5 panic=-1 oops=panic no_timer_check tsc=reliable
+    mitigations=off nmi_watchdog=0 watchdog_thresh=60 cryptomgr.notests
+    rcupdate.rcu_cpu_stall_timeout=120 sysctl.kernel.perf_cpu_time_max_percent=0
+""".split()
+
+KERNEL_TROUBLE = re.compile(
+    r"WARNING:|BUG:|Oops|Kernel panic|UBSAN:|Call Trace:|unchecked MSR access"
+    r"|detected stall|blocked for more than|NMI received for unknown reason")
+
+BUILD_INITRAMFS = """
+    mkdir -p /tmp/fs/bin /tmp/fs/modules
+    cp /usr/bin/busybox /tmp/fs/bin
+    modprobe -d "$1" -S "$2" -a --show-depends $3 |
+        awk '$1 == "insmod" && !seen[$2]++ { print $2 }' >/tmp/needed
+    xargs -r cp -t /tmp/fs/modules </tmp/needed
+    sed 's,.*/,,' /tmp/needed >/tmp/fs/modules/order
+    (cd /tmp/fs; find . | cpio --quiet -o -H newc) >initramfs
+"""
+
+ADD_TO_INITRAMFS = """
+    cp "$1" initramfs
+    (cd files; find . | cpio --quiet -o -H newc) >>initramfs
+"""
+
+
+def _initramfs(kernel: kernels.Kernel, options: argparse.Namespace,
+               run: Path) -> Path:
+    """The kernel's boot modules, our modules and the command."""
+    def build(directory: Path) -> None:
+        step(f"making the initramfs for {kernel.name}",
+             root.script(BUILD_INITRAMFS,
+                         root.seen(kernel.directory / "tree/usr"),
+                         kernel.release, BOOT_MODULES,
+                         cwd=root.seen(directory)))
+
+    base = part(f"initramfs-{kernel.name}",
+                [kernel.directory.name, BUILD_INITRAMFS, BOOT_MODULES], build)
+    layer = run / "files/layer"
+    if not options.no_module:
+        shutil.copytree(module.layer(kernel), layer)
+    (layer / "etc/lab").mkdir(parents=True)
+    shutil.copy(LAB / "guest/init", run / "files")
+    shutil.copy(LAB / "guest/run", layer / "etc/lab")
+    (layer / "etc/lab/command").write_text(
+        f"exec {shlex.join(options.command)}\n")
+    if not options.no_module and options.cpu != "none":
+        (layer / "etc/lab/load-module").touch()
+    subprocess.run(root.script(ADD_TO_INITRAMFS,
+                               root.seen(base / "initramfs"),
+                               cwd=root.seen(run)), check=True)
+    return run / "initramfs"
+
+
+def _qemu_command(kernel: kernels.Kernel, options: argparse.Namespace,
+                  run: Path) -> root.Command:
+    command = [
+        root.seen(qemu.binary()), "-nodefaults", "-display", "none",
+        "-no-reboot", "-L", "/usr/share/seabios", "-L", "/usr/share/qemu",
+        "-machine", "pc", "-m", MEMORY,
+        *cpus.qemu_arguments(options.cpu, options.model, options.smp),
+        "-kernel", root.seen(kernel.directory / "vmlinux"),
+        "-initrd", root.seen(_initramfs(kernel, options, run)),
+        "-append", " ".join(KERNEL_ARGUMENTS + options.append),
+        "-serial", "file:console", "-device", "virtio-serial-pci"]
+    if options.icount:
+        command += ["-icount", "shift=0,sleep=off"]
+    for port in ("stdout", "stderr", "status"):
+        command += ["-chardev", f"file,id={port},path={port}",
+                    "-device", f"virtserialport,chardev={port},name={port}"]
+    for disk in (root.image(), kernel.directory / "tree.img"):
+        command += ["-drive", f"file={root.seen(disk)},format=raw,if=virtio,"
+                    "readonly=on"]
+    for tag, access in (("src", ",readonly=on"), ("mnt", "")):
+        command += ["-virtfs", f"local,path=/{tag},mount_tag={tag},"
+                    f"security_model=none,multidevs=remap{access}"]
+    return root.inside(command, cwd=root.seen(run), mounts={
+        "/src": CHECKOUT, "/mnt": options.share or run / "share"})
+
+
+def _relay(path: Path, target: BinaryIO, done: threading.Event) -> None:
+    """Follow a file that QEMU writes. Unlike a pipe it never drops data."""
+    with open(path, "rb") as source:
+        while True:
+            last = done.wait(0.1)
+            try:
+                target.write(source.read())
+                target.flush()
+            except BrokenPipeError:
+                os.dup2(os.open(os.devnull, os.O_WRONLY), target.fileno())
+            if last:
+                return
+
+
+def _boot(command: root.Command, run: Path, timeout: float) -> bool:
+    """Return whether the guest ended in time."""
+    done = threading.Event()
+    relays = []
+    for name, target in (("stdout", sys.stdout), ("stderr", sys.stderr)):
+        (run / name).touch()
+        relays.append(threading.Thread(
+            target=_relay, args=(run / name, target.buffer, done)))
+        relays[-1].start()
+    try:
+        status = subprocess.run(command, stdin=subprocess.DEVNULL,
+                                timeout=timeout).returncode
+    except subprocess.TimeoutExpired:
+        return False
+    finally:
+        done.set()
+        for relay in relays:
+            relay.join()
+    if status:
+        raise LabError(f"QEMU exited with status {status}")
+    return True
+
+
+def _verdict(run: Path, in_time: bool, options: argparse.Namespace) -> int:
+    console = (run / "console").read_text(errors="replace")
+    status = (run / "status").read_text().strip()
+    if options.console:
+        options.console.write_text(console)
+    if not in_time:
+        raise LabError(f"timed out after {options.timeout:g} seconds. "
+                       f"The console:\n{console[-8000:]}", EXIT_TIMEOUT)
+    trouble = KERNEL_TROUBLE.search(console)
+    if trouble:
+        start = console.rfind("\n", 0, max(trouble.start() - 500, 0)) + 1
+        raise LabError("the guest's kernel reported trouble:\n"
+                       + console[start:start + 16000])
+    if not status.isdigit():
+        raise LabError(f"{status or 'the guest stopped without a status'}. "
+                       f"The console:\n{console[-8000:]}")
+    return int(status)
+
+
+def run_command(options: argparse.Namespace) -> int:
+    cpus.qemu_arguments(options.cpu, options.model, options.smp)
+    root.install("base")
+    kernel = kernels.find(options.kernel)
+    with tempfile.TemporaryDirectory(dir=workspace("guests")) as name:
+        run = Path(name)
+        (run / "share").mkdir()
+        command = _qemu_command(kernel, options, run)
+        return _verdict(run, _boot(command, run, options.timeout), options)

@@ -1,0 +1,63 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The checkout's modules, built for one kernel, as a layer over the root."""
+
+import shutil
+from pathlib import Path
+
+from . import root
+from .cache import CHECKOUT, key, part, step, workspace
+from .kernels import Kernel
+
+TEST_MODULES = "tools/testing/selftests/lbr_callstack/test_modules"
+SOURCES = ("Makefile", "Kconfig", "arch", "include", TEST_MODULES)
+SOURCE_SUFFIXES = ("", ".c", ".h", ".S", ".sh")
+
+BUILD = f"""
+    headers=$1 release=$2 layer=$3 kernel=$4
+    make {root.JOBS} KERNELDIR="$headers" modules
+    if [ -d {TEST_MODULES} ]; then
+        make {root.JOBS} -C "$headers" M="$PWD/{TEST_MODULES}" modules
+    fi
+
+    modules=usr/lib/modules/$release
+    mkdir -p "/tmp/$modules/updates" "$layer/$modules"
+    cp -a "$kernel/$modules/." "/tmp/$modules"
+    find . -name '*.ko' -exec cp -t "/tmp/$modules/updates" {{}} +
+    strip --strip-debug "/tmp/$modules"/updates/*
+    depmod -b /tmp/usr "$release"
+    cp -r "/tmp/$modules"/modules.* "/tmp/$modules/updates" "$layer/$modules"
+"""
+
+
+def _sources() -> list[Path]:
+    found = (path for name in SOURCES
+             for path in (CHECKOUT / name, *(CHECKOUT / name).rglob("*")))
+    return sorted(path for path in found
+                  if path.is_file() and path.suffix in SOURCE_SUFFIXES
+                  and not path.name.startswith(".")
+                  and not path.name.endswith(".mod.c"))
+
+
+def _copy_changed(sources: list[Path], work: Path) -> None:
+    for source in sources:
+        copy = work / source.relative_to(CHECKOUT)
+        if not copy.exists() or copy.read_bytes() != source.read_bytes():
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(source, copy)
+
+
+def layer(kernel: Kernel) -> Path:
+    sources = _sources()
+
+    def build(directory: Path) -> None:
+        work = workspace(
+            f"module-{key([str(CHECKOUT), kernel.directory.name])}")
+        _copy_changed(sources, work)
+        step(f"compiling the module for {kernel.name}",
+             root.script(BUILD, kernel.headers, kernel.release,
+                         root.seen(directory),
+                         root.seen(kernel.directory / "tree"),
+                         mounts=kernel.mounts, cwd=root.seen(work)))
+
+    return part(f"module-{kernel.name}",
+                [kernel.directory.name, BUILD, *sources], build)

@@ -1,0 +1,10 @@
+# SPDX-License-Identifier: GPL-2.0
+# The only devices that the lab's guest uses.
+CONFIG_I440FX=y
+CONFIG_ISAPC=y
+CONFIG_SERIAL_ISA=y
+CONFIG_HPET=y
+CONFIG_VIRTIO_PCI=y
+CONFIG_VIRTIO_9P=y
+CONFIG_VIRTIO_BLK=y
+CONFIG_VIRTIO_SERIAL=y
