@@ -1,0 +1,106 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The unwinder: from registers, the ring's calls and user memory to a chain of
+ * proved return addresses. It touches no kernel state, and so also builds on
+ * the host. Whoever links it supplies the functions of memory.h.
+ */
+#ifndef LBR_CS_UNWIND_H
+#define LBR_CS_UNWIND_H
+
+#include <linux/types.h>
+
+#include "../call.h"
+#include "memory.h"
+
+#define LBR_CS_MAX_FRAMES	2048
+
+/* The general registers, in the order of their encoding. */
+enum lbr_cs_reg {
+	LBR_CS_AX, LBR_CS_CX, LBR_CS_DX, LBR_CS_BX,
+	LBR_CS_SP, LBR_CS_BP, LBR_CS_SI, LBR_CS_DI,
+	LBR_CS_R8, LBR_CS_R9, LBR_CS_R10, LBR_CS_R11,
+	LBR_CS_R12, LBR_CS_R13, LBR_CS_R14, LBR_CS_R15,
+	LBR_CS_NR_REGS
+};
+
+/* How a chain ended. Every value but the first is a reason for a cut. */
+enum lbr_cs_end {
+	LBR_CS_WHOLE,
+	LBR_CS_CUT_TOO_DEEP,		/* there are more frames than room */
+	LBR_CS_CUT_NO_RULE,		/* no return address could be proved */
+	LBR_CS_CUT_MISSING_PAGE,	/* code that was needed is not mapped in */
+	LBR_CS_CUT_BAD_STACK,		/* the stack is unreadable or does not grow */
+	LBR_CS_CUT_LOW_ADDRESS,		/* an address lies below min_address */
+	LBR_CS_CUT_BUDGET,		/* the work allowed for a sample is spent */
+	LBR_CS_CUT_NO_CONTEXT,		/* no user state to start from, as in exec */
+	LBR_CS_NR_ENDS
+};
+
+/**
+ * struct lbr_cs_sample - where a thread is
+ * @ip: the next instruction that it will run
+ * @regs: its general registers
+ * @calls: the ring, newest first. Entries may be dead or missing.
+ * @nr_calls: entries in @calls, at most LBR_CS_MAX_CALLS
+ * @space: names the address space, and is never reused
+ * @start_stack: the stack pointer that the process started with
+ * @min_address: no true frame lies below this
+ */
+struct lbr_cs_sample {
+	u64 ip;
+	u64 regs[LBR_CS_NR_REGS];
+	const struct lbr_cs_call *calls;
+	unsigned int nr_calls;
+	u64 space;
+	u64 start_stack;
+	u64 min_address;
+};
+
+/**
+ * struct lbr_cs_chain - the unwinder's answer
+ * @ip: room for the sampled address and then the return addresses
+ * @max: the size of @ip, from 1 to LBR_CS_MAX_FRAMES
+ * @nr: how many were found. The marker of a cut is the caller's to add.
+ * @end: whether the chain is whole. One of exactly @max frames can be.
+ */
+struct lbr_cs_chain {
+	u64 *ip;
+	unsigned int max;
+	unsigned int nr;
+	enum lbr_cs_end end;
+};
+
+/* Rules that were learned. One is shared by all CPUs, without a lock. */
+struct lbr_cs_cache;
+/* Room to work in, too large for an NMI's stack. One user at a time. */
+struct lbr_cs_scratch;
+
+/* Both start as this many zeroed bytes. */
+extern const size_t lbr_cs_cache_size, lbr_cs_scratch_size;
+
+/* Any context, NMIs too. Never sleeps, and does a bounded amount of work. */
+void lbr_cs_unwind(struct lbr_cs_cache *cache, struct lbr_cs_scratch *scratch,
+		   struct lbr_cs_memory *memory, const struct lbr_cs_sample *sample,
+		   struct lbr_cs_chain *chain);
+
+enum lbr_cs_call_kind {
+	LBR_CS_NO_CALL,			/* a signal's frames, for one */
+	LBR_CS_DIRECT_CALL,
+	LBR_CS_INDIRECT_CALL,
+};
+
+/*
+ * Decode the call that ends at @return_address. @call->to is 0 unless it is
+ * direct. With LBR_CS_NO_CALL, @call->from is @return_address.
+ */
+enum lbr_cs_call_kind lbr_cs_call_before(struct lbr_cs_memory *memory, u64 return_address,
+					 struct lbr_cs_call *call);
+
+/*
+ * Process context, after lbr_cs_want_study(): learn from the ELF file about
+ * the code that is mapped at @address from @offset, and leave that in @cache.
+ */
+void lbr_cs_study(struct lbr_cs_cache *cache, struct lbr_cs_file *file,
+		  u64 space, u64 address, u64 page, u64 offset);
+
+#endif
