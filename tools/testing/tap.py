@@ -1,0 +1,53 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Read and write the top level of TAP, the Test Anything Protocol."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+PLAN = re.compile(r"^1\.\.(\d+)", re.MULTILINE)
+RESULT = re.compile(
+    r"^(not )?ok \d+\b[ -]*(.*?)(?:\s*# (?i:skip)\b\s*(.*))?$", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Result:
+    name: str
+    ok: bool
+    skip_reason: str | None = None
+
+    @property
+    def passed(self) -> bool:
+        return self.ok and self.skip_reason is None
+
+    def line(self, number: int) -> str:
+        skipped = self.skip_reason is not None
+        return (f"{'ok' if self.ok else 'not ok'} {number} {self.name}"
+                + (f" # SKIP {self.skip_reason}" if skipped else ""))
+
+
+def parse(output: str, status: int) -> list[Result]:
+    """A program's results, with one more failure if its plan or its exit
+    status shows that they are not the whole story."""
+    results = [Result(found[2], not found[1], found[3])
+               for found in RESULT.finditer(output)]
+    plans = [int(count) for count in PLAN.findall(output)]
+    if len(plans) != 1:
+        problem = f"printed {len(plans)} plans"
+    elif plans[0] != len(results):
+        problem = f"planned {plans[0]} tests and reported {len(results)}"
+    elif not results:
+        problem = "ran no test"
+    elif status and all(result.ok for result in results):
+        problem = "reported no failure"
+    else:
+        return results
+    return [*results, Result(f"{problem}; exit status {status}", ok=False)]
+
+
+def report(results: Sequence[Result]) -> int:
+    """Print @results, and return the exit status that goes with them."""
+    print(f"1..{len(results)}")
+    for number, result in enumerate(results, 1):
+        print(result.line(number))
+    return int(not results or not all(result.passed for result in results))

@@ -1,0 +1,8 @@
+# SPDX-License-Identifier: GPL-2.0
+
+## test           run the linters and a cross-section of the tests; SUITES="a b*" picks some
+## test-matrix    run the selftests on every kernel, CPU and model switch; SUITES as above
+test test-matrix:
+	@set -f; tools/testing/run_suites.py $@ $(SUITES)
+
+.PHONY: test test-matrix
