@@ -1,0 +1,99 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Helpers for the tests of what users type and see."""
+
+import contextlib
+import functools
+import os
+import re
+import signal
+import subprocess
+import textwrap
+import time
+from collections import Counter
+from pathlib import Path
+
+CHECKOUT = Path(__file__).resolve().parents[3]
+COMMAND = CHECKOUT / "tools/lbr-callstack/lbr-callstack"
+SWITCH = Path("/sys/bus/event_source/devices/cpu/lbr_callstack")
+AS_NOBODY = "setpriv --reuid=65534 --regid=65534 --clear-groups"
+
+# The calls of program.c, outermost first.
+BUSY = "main;serve;compute;mix"
+ASLEEP = "main;serve;wait_for_work;usleep"
+ALLOCATING = "main;serve;allocate;malloc"
+
+
+def sh(script, status=0, stdin=""):
+    """Run @script, check its exit status, and return all that it printed."""
+    result = subprocess.run(["bash", "-eo", "pipefail", "-c", script], input=stdin, text=True,
+                            errors="surrogateescape", stdout=subprocess.PIPE,
+                            stderr=subprocess.STDOUT)
+    assert result.returncode == status, f"{result.stdout}\n{script}\nstatus {result.returncode}"
+    return result.stdout
+
+
+def expect(pattern, text):
+    assert re.search(pattern, text), f"{text}\nlacks {pattern}"
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.2)
+
+
+@contextlib.contextmanager
+def background(command):
+    with subprocess.Popen(command, shell=True, stdout=subprocess.DEVNULL,
+                          start_new_session=True) as job:
+        try:
+            yield
+        finally:
+            os.killpg(job.pid, signal.SIGKILL)
+
+
+@functools.cache
+def compile_program():
+    sh(f"gcc -O2 -g -fomit-frame-pointer -o /tmp/program '{Path(__file__).parent}/program.c'")
+    return "/tmp/program"
+
+
+def prepare_guest():
+    """The state that the manual starts from, with ./program to profile."""
+    sh(f"cp {compile_program()} .; ln -sf '{COMMAND}' /usr/local/bin")
+    SWITCH.write_text("1")
+
+
+def manual_commands(page, heading):
+    """The shell blocks of one section of the admin guide."""
+    text = (CHECKOUT / f"Documentation/admin-guide/{page}.rst").read_text()
+    parts = re.split(r"^(\w.*)\n[-=]{3,}\n", text, flags=re.MULTILINE)
+    section = parts[parts.index(heading) + 1]
+    return [textwrap.dedent(block) for block in
+            re.findall(r"^\.\. code-block:: sh\n\n((?:   .*\n|\n)+)", section, re.MULTILINE)]
+
+
+def parse_folded(text):
+    stacks = Counter()
+    for stack, count in re.findall(r"^(\S.*;.*) (\d+)$", text, re.MULTILINE):
+        stacks[stack] += int(count)
+    return stacks
+
+
+def recorded_stacks(options=""):
+    return parse_folded(sh(f"perf script {options} | lbr-callstack fold"))
+
+
+def share(stacks, pattern, among=""):
+    """Of the samples that match @among, the part that matches @pattern."""
+    chosen = {stack: count for stack, count in stacks.items() if re.search(among, stack)}
+    assert chosen, f"no sample matches {among}: {stacks}"
+    return (sum(count for stack, count in chosen.items() if re.search(pattern, stack))
+            / sum(chosen.values()))
+
+
+def expect_whole(stacks, calls):
+    """Nearly all samples in the last of @calls have them all, from _start on."""
+    chain = rf"^program;_start;[^;]+;[^;]+;{calls}(;|$)"
+    assert share(stacks, chain, among=rf";{calls.split(';')[-1]}(;|$)") >= 0.9, stacks
