@@ -1,0 +1,139 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Branch records for "perf record --call-graph lbr": the innermost calls of the
+ * chain. perf shows the first record's "to" and then each "from" as the frames.
+ */
+#include <linux/sched/task_stack.h>
+#include <uapi/linux/lbr_callstack.h>
+
+#include "branch_stack.h"
+#include "chain.h"
+#include "compat.h"
+#include "registers.h"
+
+/* How many dead entries of the ring to look past for a call's target. */
+#define SEARCH_SPAN	4
+
+/* Laid out as struct perf_branch_stack, which ends in a flexible array. */
+struct records {
+	u64 nr;
+	u64 hw_idx;
+	struct perf_branch_entry entries[LBR_CS_MAX_CALLS];
+};
+
+static_assert(offsetof(struct records, entries) == offsetof(struct perf_branch_stack, entries));
+
+/* perf copies them out after the hook returns. An NMI may sample in between. */
+static DEFINE_PER_CPU(struct records [2], cpu_records);
+
+static void add_record(struct records *records, u64 from, u64 to, enum lbr_cs_call_kind kind)
+{
+	static const u8 types[] = {
+		[LBR_CS_NO_CALL] = PERF_BR_UNKNOWN,
+		[LBR_CS_DIRECT_CALL] = PERF_BR_CALL,
+		[LBR_CS_INDIRECT_CALL] = PERF_BR_IND_CALL,
+	};
+
+	records->entries[records->nr++] =
+		(struct perf_branch_entry){ .from = from, .to = to, .type = types[kind] };
+}
+
+/* Return the target that the ring has for the call at @from, or 0. */
+static u64 ring_target(const struct lbr_cs_sample *sample, unsigned int *next, u64 from)
+{
+	unsigned int age;
+
+	for (age = *next; age < min(*next + SEARCH_SPAN, sample->nr_calls); age++) {
+		if (sample->calls[age].from == from) {
+			*next = age + 1;
+			return sample->calls[age].to;
+		}
+	}
+	return 0;
+}
+
+static void record_chain(struct records *records, struct lbr_cs_walk *walk, unsigned int room)
+{
+	unsigned int frames, frame, next = 0;
+	u64 inner = walk->chain.nr ? walk->ips[0] : LBR_CALLSTACK_CUT;
+	bool cut;
+
+	frames = lbr_cs_walk_fit(walk, room + 1, &cut);
+	for (frame = 1; frame < frames; frame++) {
+		struct lbr_cs_call call;
+		enum lbr_cs_call_kind kind = lbr_cs_call_before(&walk->memory, walk->ips[frame], &call);
+		u64 to = ring_target(&walk->sample, &next, call.from) ?: call.to;
+
+		/* The first "to" must lie in the sampled function, even after a tail call. */
+		if (frame == 1 || !to || to >= TASK_SIZE_MAX)
+			to = inner;
+		add_record(records, call.from, to, kind);
+		inner = call.from;
+	}
+
+	/* perf reads the first record even if there is none, and skips a context's mark. */
+	if (cut || !records->nr)
+		add_record(records, cut && frames ? LBR_CALLSTACK_CUT : PERF_CONTEXT_USER, inner,
+			   LBR_CS_NO_CALL);
+}
+
+/* 32-bit code is not unwound. As from Linux's driver, it gets the ring as it is. */
+static void record_ring(struct records *records, struct lbr_cs_walk *walk, unsigned int room)
+{
+	const struct lbr_cs_sample *sample = &walk->sample;
+	unsigned int age;
+
+	for (age = 0; age < min(sample->nr_calls, room); age++)
+		add_record(records, sample->calls[age].from,
+			   age ? sample->calls[age].to : sample->ip, LBR_CS_NO_CALL);
+	if (!records->nr)
+		add_record(records, LBR_CALLSTACK_CUT, walk->chain.nr ? sample->ip : LBR_CALLSTACK_CUT,
+			   LBR_CS_NO_CALL);
+}
+
+static void record_current(struct records *records, struct perf_event *event)
+{
+	unsigned int room = lbr_cs_format.depth;
+	/* As deep as the call chain will need, which then comes from the same walk. */
+	struct lbr_cs_walk *walk = lbr_cs_walk_begin(max_t(u32, room + 1,
+							   event->attr.sample_max_stack));
+
+	if (!walk) {
+		add_record(records, PERF_CONTEXT_USER, LBR_CALLSTACK_CUT, LBR_CS_NO_CALL);
+		return;
+	}
+	if (user_64bit_mode(task_pt_regs(current)))
+		record_chain(records, walk, room);
+	else
+		record_ring(records, walk, room);
+	lbr_cs_walk_end(walk);
+}
+
+static void fill_flags(struct records *records, struct perf_event *event)
+{
+	u64 asked = event->attr.branch_sample_type;
+	unsigned int i;
+
+	for (i = 0; i < records->nr; i++) {
+		if (!lbr_cs_format.arch && !(asked & PERF_SAMPLE_BRANCH_TYPE_SAVE))
+			records->entries[i].type = PERF_BR_UNKNOWN;
+		if (asked & PERF_SAMPLE_BRANCH_PRIV_SAVE)
+			records->entries[i].priv = PERF_BR_PRIV_USER;
+	}
+}
+
+void lbr_cs_supply_branch_stack(struct perf_event *event, struct perf_sample_data *data)
+{
+	struct records *records = this_cpu_ptr(&cpu_records[!!in_nmi()]);
+	struct task_struct *target = event->ctx->task;
+
+	records->nr = 0;
+	/* The records come from no position in the ring, so perf must not stitch them. */
+	records->hw_idx = -1ULL;
+	if (lbr_cs_has_user_state() && (!target || target == current))
+		record_current(records, event);
+	fill_flags(records, event);
+
+	/* Always: what Linux's driver attached may be another user's, with kernel addresses. */
+	lbr_cs_replace_branch_stack(data, event, (struct perf_branch_stack *)records);
+}

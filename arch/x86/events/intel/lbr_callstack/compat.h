@@ -1,0 +1,73 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Every difference between kernels. Distributions backport features, so the
+ * HAVE_ macros come from compiling compat_probes.c, not from version numbers.
+ */
+#ifndef LBR_CS_COMPAT_H
+#define LBR_CS_COMPAT_H
+
+#include <linux/perf_event.h>
+#include <linux/sched.h>
+#include <asm/msr.h>
+
+#include "features.h"
+
+#ifdef HAVE_CPUID_API_H
+#include <asm/cpuid/api.h>
+#endif
+
+#ifndef HAVE_MSRQ
+#define rdmsrq_safe	rdmsrl_safe
+#define native_wrmsrq	native_wrmsrl
+#endif
+
+#ifdef PF_USER_WORKER
+#define LBR_CS_PF_WORKERS	(PF_IO_WORKER | PF_USER_WORKER)
+#else
+#define LBR_CS_PF_WORKERS	PF_IO_WORKER
+#endif
+
+#ifdef HAVE_EXIT_GROUP_DEAD
+#define LBR_CS_EXIT_PROBE_ARGS	struct task_struct *task, bool group_dead
+#else
+#define LBR_CS_EXIT_PROBE_ARGS	struct task_struct *task
+#endif
+
+#ifdef HAVE_CONTEXT_PER_PMU
+#define LBR_CS_NR_TASK_CONTEXTS			perf_nr_task_contexts
+#define lbr_cs_task_context(task, index)	rcu_dereference_raw((task)->perf_event_ctxp[index])
+#else
+#define LBR_CS_NR_TASK_CONTEXTS			1
+#define lbr_cs_task_context(task, index)	rcu_dereference_raw((task)->perf_event_ctxp)
+#endif
+
+/* Only KVM registers preempt notifiers, and only while a vCPU is loaded. */
+static inline bool lbr_cs_runs_guest(struct task_struct *task)
+{
+#ifdef CONFIG_PREEMPT_NOTIFIERS
+	return !hlist_empty(&task->preempt_notifiers);
+#else
+	return false;
+#endif
+}
+
+static inline void lbr_cs_replace_branch_stack(struct perf_sample_data *data,
+					       struct perf_event *event,
+					       struct perf_branch_stack *stack)
+{
+#ifdef HAVE_SAMPLE_DYN_SIZE
+	/* The sample's size already counts what is attached. */
+	if (data->sample_flags & PERF_SAMPLE_BRANCH_STACK)
+		data->dyn_size -= data->br_stack->nr * sizeof(struct perf_branch_entry);
+	else
+		data->dyn_size += sizeof(u64) * (1 + branch_sample_hw_index(event));
+	data->dyn_size += stack->nr * sizeof(struct perf_branch_entry);
+#endif
+#ifdef HAVE_BRANCH_COUNTERS
+	data->br_stack_cntr = NULL;
+#endif
+	data->br_stack = stack;
+	data->sample_flags |= PERF_SAMPLE_BRANCH_STACK;
+}
+
+#endif

@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The table of tracked tasks. */
+#ifndef LBR_CS_TASK_H
+#define LBR_CS_TASK_H
+
+#include <linux/rhashtable-types.h>
+#include <linux/sched.h>
+
+#include "stack.h"
+
+/**
+ * struct lbr_cs_task - a tracked task, freed by RCU
+ * @node: in the table
+ * @task: the key. It holds no reference, since the task's exit removes this.
+ * @keep_until: without an event, tracking lapses at this time, in jiffies
+ * @has_event: an event that wants user chains was last seen attached
+ * @dropped: in a list of those that left the table, and wait to be freed
+ * @rcu: for freeing
+ * @stack: written only by the CPU that runs the task, with IRQs off
+ */
+struct lbr_cs_task {
+	struct rhash_head node;
+	struct task_struct *task;
+	unsigned long keep_until;
+	bool has_event;
+	struct list_head dropped;
+	struct rcu_head rcu;
+	struct lbr_cs_stack stack;
+};
+
+int lbr_cs_tasks_start(void);
+void lbr_cs_tasks_stop(void);
+unsigned int lbr_cs_task_count(void);
+
+/* Any context. The result lasts while IRQs are off or under rcu_read_lock(). */
+struct lbr_cs_task *lbr_cs_task_find(const struct task_struct *task);
+
+/*
+ * Find a task, or add it with an unknown stack. Return NULL if it is exiting
+ * or memory is short. Process context under rcu_read_lock(); never sleeps.
+ */
+struct lbr_cs_task *lbr_cs_task_add(struct task_struct *task, unsigned long keep_until);
+
+/* Process context. Call lbr_cs_task_free() on what it returns, once no CPU has it. */
+struct lbr_cs_task *lbr_cs_task_remove(const struct task_struct *task);
+void lbr_cs_task_free(struct lbr_cs_task *tracked);
+
+/* Remove onto @dropped each task that @keep, called under RCU, refuses. May sleep. */
+void lbr_cs_tasks_filter(bool (*keep)(struct lbr_cs_task *tracked), struct list_head *dropped);
+
+#endif

@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Undo what uprobes do to the current task's IP and stack. Any context, IRQs off. */
+#ifndef LBR_CS_UPROBES_H
+#define LBR_CS_UPROBES_H
+
+#include <linux/sched.h>
+#include <linux/uprobes.h>
+
+#include "unwind/unwind.h"
+
+#ifdef CONFIG_UPROBES
+
+static inline bool lbr_cs_has_uretprobes(void)
+{
+	return current->utask && READ_ONCE(current->utask->return_instances);
+}
+
+/* Return @word, or the return address that a uretprobe took from the stack at @slot. */
+u64 lbr_cs_original_return(struct lbr_cs_memory *memory, u64 slot, u64 word);
+
+/* Move @sample's ip back into the program. Return false if it cannot be placed. */
+bool lbr_cs_undo_uprobe_step(struct lbr_cs_memory *memory, struct lbr_cs_sample *sample,
+			     bool nmi_in_kernel);
+
+#else
+
+static inline bool lbr_cs_has_uretprobes(void)
+{
+	return false;
+}
+
+static inline u64 lbr_cs_original_return(struct lbr_cs_memory *memory, u64 slot, u64 word)
+{
+	return word;
+}
+
+static inline bool lbr_cs_undo_uprobe_step(struct lbr_cs_memory *memory,
+					   struct lbr_cs_sample *sample, bool nmi_in_kernel)
+{
+	return true;
+}
+
+#endif
+
+#endif

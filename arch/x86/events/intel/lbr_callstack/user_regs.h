@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef LBR_CS_USER_REGS_H
+#define LBR_CS_USER_REGS_H
+
+#include <linux/ptrace.h>
+
+#include "unwind/unwind.h"
+
+/*
+ * Set @sample's ip and regs to the current task's user state. @interrupted is
+ * what the present NMI interrupted, or NULL. IRQs off.
+ */
+void lbr_cs_user_regs(const struct pt_regs *interrupted, struct lbr_cs_sample *sample);
+
+#endif

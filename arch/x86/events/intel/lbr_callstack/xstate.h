@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Architectural LBR moved whole, by XSAVES and XRSTORS. Callers have IRQs off. */
+#ifndef LBR_CS_XSTATE_H
+#define LBR_CS_XSTATE_H
+
+#include <linux/sched.h>
+
+/* Choose, while loading, what every restore writes: FROM counts down from @newest. */
+void lbr_cs_xstate_prepare(u64 newest);
+
+/* Return the entries, newest first, or NULL if the ring was not recording. */
+const struct lbr_entry *lbr_cs_xstate_save(void);
+
+/* Also starts recording user calls. */
+void lbr_cs_xstate_restore(void);
+
+#endif
