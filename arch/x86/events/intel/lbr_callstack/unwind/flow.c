@@ -1,0 +1,306 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "callsite.h"
+#include "flow.h"
+#include "uprobe.h"
+
+#define CALLER_SAVED	(BIT(LBR_CS_AX) | BIT(LBR_CS_CX) | BIT(LBR_CS_DX) | BIT(LBR_CS_SI) | \
+			 BIT(LBR_CS_DI) | GENMASK(LBR_CS_R11, LBR_CS_R8))
+
+#define NR_RT_SIGRETURN	15
+#define NR_EXIT		60
+#define NR_EXIT_GROUP	231
+
+#define CONDITION_NOT_EQUAL	5
+
+/* Only rel32 jumps lead from a function's cold part back to the rest. */
+#define LONG_JUMP	5
+
+void lbr_cs_flow_begin(struct lbr_cs_flow *walk, struct lbr_cs_code *code, u64 start, u64 goal)
+{
+	walk->code = code;
+	walk->goal = goal;
+	walk->steps = 0;
+	walk->event = LBR_CS_FLOW_PAUSED;
+	walk->probe_end = LBR_CS_SP;
+	walk->likely.count = 0;
+	walk->unlikely.count = 0;
+	walk->generation += 1ULL << 32;
+	walk->path.ip = start;
+	walk->path.history = 0;
+	walk->path.call_sp = lbr_cs_value(LBR_CS_UNKNOWN, 0);
+	lbr_cs_machine_begin(&walk->machine, &walk->path.state, start);
+}
+
+/* Start as if the call before the first address had just returned. */
+void lbr_cs_flow_after_call(struct lbr_cs_flow *walk)
+{
+	walk->event = LBR_CS_AT_CALL;
+}
+
+static struct lbr_cs_path *postpone(struct lbr_cs_pending *pending, const struct lbr_cs_path *path)
+{
+	pending->top = (pending->top + 1) % LBR_CS_MAX_PENDING;
+	if (pending->count < LBR_CS_MAX_PENDING)
+		pending->count++;
+	pending->paths[pending->top] = *path;
+	return &pending->paths[pending->top];
+}
+
+static bool take_next_path(struct lbr_cs_flow *walk)
+{
+	struct lbr_cs_pending *pending = walk->likely.count ? &walk->likely : &walk->unlikely;
+
+	if (!pending->count)
+		return false;
+	walk->path = pending->paths[pending->top];
+	pending->top = (pending->top - 1) % LBR_CS_MAX_PENDING;
+	pending->count--;
+	walk->probe_end = LBR_CS_SP;
+	return true;
+}
+
+static bool first_visit(struct lbr_cs_flow *walk)
+{
+	u32 address = walk->path.ip;
+	u64 *entry = &walk->visited[address * 0x9e3779b1U >> (32 - LBR_CS_VISITED_BITS)];
+
+	if (*entry == (walk->generation | address))
+		return false;
+	*entry = walk->generation | address;
+	return true;
+}
+
+static u64 distance(u64 a, u64 b)
+{
+	return a > b ? a - b : b - a;
+}
+
+/* Returns lie ahead, so skip forward. A goal is best approached from below. */
+static bool prefer_taken(const struct lbr_cs_flow *walk, u64 target)
+{
+	u64 next = walk->path.ip, goal = walk->goal;
+
+	if (!goal)
+		return target > next;
+	if (next <= goal)
+		return target > next && target <= goal;
+	return distance(target, goal) < distance(next, goal);
+}
+
+/*
+ * In the steps below, true means that the current path goes on, and false that
+ * it has ended or was postponed.
+ */
+static bool branch(struct lbr_cs_flow *walk, u8 probe_end)
+{
+	struct lbr_cs_path *path = &walk->path;
+	u64 target = path->ip + walk->insn.imm;
+
+	if (!first_visit(walk))
+		return false;
+	path->history &= ~LBR_CS_PATH_STRAIGHT;
+
+	/* A loop that probes a large frame ends when rsp reaches a register. */
+	if (probe_end != LBR_CS_SP && target < path->ip &&
+	    (walk->insn.opcode & 15) == CONDITION_NOT_EQUAL) {
+		path->state.regs[LBR_CS_SP] = path->state.regs[probe_end];
+		return true;
+	}
+
+	if (prefer_taken(walk, target)) {
+		postpone(&walk->likely, path);
+		path->ip = target;
+	} else {
+		postpone(&walk->likely, path)->ip = target;
+	}
+	return true;
+}
+
+static bool jump(struct lbr_cs_flow *walk, u64 target)
+{
+	if (!first_visit(walk))
+		return false;
+	walk->path.ip = target;
+	return true;
+}
+
+static bool direct_jump(struct lbr_cs_flow *walk)
+{
+	struct lbr_cs_path *path = &walk->path;
+
+	/* Behind a call that never returns, this may be another function's cold part. */
+	if ((path->history & LBR_CS_PATH_STRAIGHT) && walk->insn.length >= LONG_JUMP &&
+	    walk->insn.imm > 0)
+		path->history |= LBR_CS_PATH_STRAYED;
+	return jump(walk, path->ip + walk->insn.imm);
+}
+
+/* A zero-length call and a retpoline's call only push an address. */
+static bool is_real_call(struct lbr_cs_flow *walk)
+{
+	s64 reach = walk->insn.imm;
+
+	return reach && (reach < 0 || reach > 32 ||
+			 !lbr_cs_matches(walk->code, walk->path.ip, "\xf3\x90\x0f\xae\xe8"));
+}
+
+static bool system_call_returns(const struct lbr_cs_state *state)
+{
+	struct lbr_cs_value number = state->regs[LBR_CS_AX];
+
+	return number.symbol != LBR_CS_ZERO ||
+	       (number.offset != NR_EXIT && number.offset != NR_EXIT_GROUP &&
+		number.offset != NR_RT_SIGRETURN);
+}
+
+static u8 compared_with_sp(const struct lbr_cs_insn *insn)
+{
+	if (insn->memory || (insn->reg != LBR_CS_SP && insn->rm != LBR_CS_SP))
+		return LBR_CS_SP;
+	return insn->reg == LBR_CS_SP ? insn->rm : insn->reg;
+}
+
+static bool leave_call(struct lbr_cs_flow *walk)
+{
+	struct lbr_cs_path *path = &walk->path;
+	struct lbr_cs_insn next;
+
+	path->history |= LBR_CS_PATH_CALLED | LBR_CS_PATH_STRAIGHT;
+	path->call_sp = path->state.regs[LBR_CS_SP];
+	lbr_cs_clobber(&walk->machine, &path->state, CALLER_SAVED);
+
+	/* Padding or an entry's mark is what follows a call that never returns. */
+	if (!lbr_cs_fetch(walk->code, path->ip, &next) ||
+	    (next.op != LBR_CS_OP_NOP && next.op != LBR_CS_OP_ENDBR))
+		return true;
+	postpone(&walk->unlikely, path)->history |= LBR_CS_PATH_STRAYED;
+	return false;
+}
+
+/* The cases of a switch usually lie behind its jump. */
+static bool leave_jump(struct lbr_cs_flow *walk)
+{
+	u64 target = lbr_cs_jump_pointer(walk->code, &walk->insn, walk->path.ip);
+
+	if (target)
+		return jump(walk, target);
+	if (first_visit(walk))
+		postpone(&walk->unlikely, &walk->path)->history |= LBR_CS_PATH_GAP;
+	return false;
+}
+
+static bool stop_at(struct lbr_cs_flow *walk, enum lbr_cs_event event)
+{
+	walk->event = event;
+	return true;
+}
+
+static bool call(struct lbr_cs_flow *walk)
+{
+	struct lbr_cs_path *path = &walk->path;
+	struct lbr_cs_value sp = path->state.regs[LBR_CS_SP];
+
+	if (sp.symbol == path->call_sp.symbol && ((sp.offset ^ path->call_sp.offset) & 15))
+		path->history |= LBR_CS_PATH_MISALIGNED;
+	return stop_at(walk, LBR_CS_AT_CALL);
+}
+
+/* A return or indirect jump is a plain jump if the walk knows its target. */
+static bool transfer(struct lbr_cs_flow *walk)
+{
+	struct lbr_cs_state *state = &walk->path.state;
+	struct lbr_cs_value sp = state->regs[LBR_CS_SP];
+
+	if (walk->insn.op == LBR_CS_OP_RETURN) {
+		walk->target = lbr_cs_load(&walk->machine, state, sp);
+		state->regs[LBR_CS_SP] = lbr_cs_plus(sp, 8 + (u16)walk->insn.imm);
+		if (lbr_cs_equal(lbr_cs_source(&walk->machine, walk->target), sp))
+			return stop_at(walk, LBR_CS_AT_RETURN);
+	} else {
+		walk->target = lbr_cs_operand(&walk->machine, state, &walk->insn);
+	}
+
+	if (walk->target.symbol == LBR_CS_ORIGIN)
+		return jump(walk, walk->machine.origin + walk->target.offset);
+	if (walk->target.symbol == LBR_CS_ZERO)
+		return jump(walk, walk->target.offset);
+	return stop_at(walk, LBR_CS_AT_JUMP);
+}
+
+static bool step(struct lbr_cs_flow *walk)
+{
+	struct lbr_cs_path *path = &walk->path;
+	struct lbr_cs_insn *insn = &walk->insn;
+	u8 probe_end = walk->probe_end;
+
+	walk->steps++;
+	walk->probe_end = LBR_CS_SP;
+	if (!lbr_cs_fetch(walk->code, path->ip, insn))
+		return false;
+	if (insn->op == LBR_CS_OP_STOP && walk->goal &&
+	    lbr_cs_guess_probed(walk->code, path->ip, insn))
+		path->history |= LBR_CS_PATH_STRAYED;
+	path->ip += insn->length;
+
+	switch (insn->op) {
+	case LBR_CS_OP_BRANCH:
+		return branch(walk, probe_end);
+	case LBR_CS_OP_JUMP:
+		return direct_jump(walk);
+	case LBR_CS_OP_CALL:
+		if (is_real_call(walk))
+			return call(walk);
+		lbr_cs_push(&walk->machine, &path->state, lbr_cs_value(LBR_CS_UNKNOWN, 0));
+		return jump(walk, path->ip + insn->imm);
+	case LBR_CS_OP_CALL_INDIRECT:
+		return call(walk);
+	case LBR_CS_OP_RETURN:
+	case LBR_CS_OP_JUMP_INDIRECT:
+		return transfer(walk);
+	case LBR_CS_OP_STOP:
+		return false;
+	case LBR_CS_OP_COMPARE:
+		walk->probe_end = compared_with_sp(insn);
+		return true;
+	case LBR_CS_OP_SYSCALL:
+		if (!system_call_returns(&path->state))
+			return false;
+		fallthrough;
+	default:
+		lbr_cs_execute(&walk->machine, &path->state, insn, path->ip);
+		return true;
+	}
+}
+
+static bool leave_event(struct lbr_cs_flow *walk)
+{
+	switch (walk->event) {
+	case LBR_CS_FLOW_PAUSED:
+		return true;
+	case LBR_CS_AT_CALL:
+		return leave_call(walk);
+	case LBR_CS_AT_JUMP:
+		return leave_jump(walk);
+	default:
+		return false;
+	}
+}
+
+/* Go on to the next event, or until the walk has taken @max_steps in all. */
+enum lbr_cs_event lbr_cs_flow_next(struct lbr_cs_flow *walk, unsigned int max_steps)
+{
+	bool alive = leave_event(walk);
+
+	walk->event = LBR_CS_FLOW_PAUSED;
+	while (walk->event == LBR_CS_FLOW_PAUSED) {
+		if (!alive && !take_next_path(walk))
+			walk->event = LBR_CS_FLOW_OVER;
+		else if (walk->goal && walk->path.ip == walk->goal)
+			walk->event = LBR_CS_AT_GOAL;
+		else if (walk->steps >= max_steps)
+			break;
+		else
+			alive = step(walk);
+	}
+	return walk->event;
+}

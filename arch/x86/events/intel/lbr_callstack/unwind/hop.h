@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Apply a rule to the current frame, and test the caller that it gives. */
+#ifndef LBR_CS_UNWIND_HOP_H
+#define LBR_CS_UNWIND_HOP_H
+
+#include "scratch.h"
+
+#define LBR_CS_MAX_STACK_SWITCHES	8
+
+enum lbr_cs_verdict {
+	LBR_CS_HOP_PROVED,	/* the address follows a call, or is a landmark */
+	LBR_CS_HOP_UNCALLED,	/* it is code, but follows no call */
+	LBR_CS_HOP_ABSENT,	/* its page is not mapped in */
+	LBR_CS_HOP_NO_CODE,
+	LBR_CS_HOP_LOW,
+	LBR_CS_HOP_BAD_STACK,
+};
+
+bool lbr_cs_register(struct lbr_cs_scratch *s, unsigned int reg, u64 *value);
+bool lbr_cs_is_frame_record(struct lbr_cs_scratch *s, u64 slot);
+void lbr_cs_set_interrupted(struct lbr_cs_scratch *s, struct lbr_cs_frame *frame, u64 ip,
+			    const u64 *regs);
+void lbr_cs_look_up_interrupted(struct lbr_cs_scratch *s, struct lbr_cs_frame *frame);
+enum lbr_cs_verdict lbr_cs_hop(struct lbr_cs_scratch *s, const struct lbr_cs_rule *rule);
+
+/* The ABI's promise for a function's return address. */
+static inline bool lbr_cs_is_aligned_slot(u64 slot)
+{
+	return slot % 16 == 8;
+}
+
+/* Fill in the key of @frame, whose page is executable, and ask the cache. */
+static __always_inline void lbr_cs_look_up(struct lbr_cs_scratch *s, struct lbr_cs_frame *frame,
+					   u64 address, u64 page)
+{
+	frame->key.address = address;
+	frame->key.page = page;
+	frame->cached = lbr_cs_read(s->code.memory, lbr_cs_key_code_start(address),
+				    frame->key.code, sizeof(frame->key.code)) &&
+			lbr_cs_cache_find(s->cache, &frame->key, &frame->rule);
+}
+
+static __always_inline void lbr_cs_restore(const struct lbr_cs_frame *frame,
+					   struct lbr_cs_frame *caller,
+					   const struct lbr_cs_rule *rule, enum lbr_cs_kept kept)
+{
+	if (rule->saved[kept] == LBR_CS_SAVED_UNCHANGED) {
+		caller->kept[kept] = frame->kept[kept];
+		caller->held[kept] = frame->held[kept];
+	} else {
+		caller->kept[kept] = caller->slot + rule->saved_offset[kept];
+		caller->held[kept] = rule->saved[kept] == LBR_CS_SAVED_BY_SLOT ?
+				     LBR_CS_HELD_ADDRESS : LBR_CS_HELD_NOTHING;
+	}
+}
+
+#endif

@@ -1,0 +1,72 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A rule says, for one code address, where the caller's frame is. */
+#ifndef LBR_CS_UNWIND_RULE_H
+#define LBR_CS_UNWIND_RULE_H
+
+#include <linux/bits.h>
+#include <linux/types.h>
+
+#include "unwind.h"
+
+/* The "slot" is the stack word that holds the return address. */
+enum lbr_cs_rule_kind {
+	LBR_CS_RULE_NONE,		/* none is known; @extra counts the searches */
+	LBR_CS_RULE_SLOT,		/* slot = base + offset */
+	LBR_CS_RULE_INDIRECT,		/* slot = *(base + extra) + offset */
+	LBR_CS_RULE_REGISTER,		/* the address was popped into register @extra */
+	LBR_CS_RULE_SIGNAL,		/* a ucontext lies at the stack pointer */
+	LBR_CS_RULE_OUTERMOST,		/* there is no caller */
+};
+
+#define LBR_CS_RULE_SURE	BIT(0)	/* exact, or two sources agreed */
+#define LBR_CS_RULE_STUDIED	BIT(1)	/* the file has been asked */
+#define LBR_CS_RULE_NO_RETURN	BIT(2)	/* no way to a return was found */
+/* Of one hop only: it went by a frame record, and stayed within one object. */
+#define LBR_CS_RULE_FRAME_RECORD	BIT(3)
+
+/* The callee-saved registers that compilers and the loader base frames on. */
+enum lbr_cs_kept { LBR_CS_KEPT_BP, LBR_CS_KEPT_BX, LBR_CS_NR_KEPT };
+
+static inline enum lbr_cs_reg lbr_cs_kept_reg(enum lbr_cs_kept kept)
+{
+	return kept == LBR_CS_KEPT_BP ? LBR_CS_BP : LBR_CS_BX;
+}
+
+/* Where the caller's value of a kept register is. */
+enum lbr_cs_saved {
+	LBR_CS_SAVED_UNCHANGED,
+	LBR_CS_SAVED_BY_SLOT,		/* at an offset from the slot */
+	LBR_CS_SAVED_BY_BP,		/* at an offset from rbp, in a realigned frame */
+	LBR_CS_SAVED_LOST,
+};
+
+/**
+ * struct lbr_cs_rule - how to get from a frame to its caller
+ * @offset: see enum lbr_cs_rule_kind
+ * @extra: likewise
+ * @saved_offset: see enum lbr_cs_saved
+ * @saved: an enum lbr_cs_saved for each kept register
+ * @kind: an enum lbr_cs_rule_kind
+ * @base: an enum lbr_cs_reg
+ * @flags: LBR_CS_RULE_SURE and the like
+ * @dropped: words above the slot that the return removes too
+ */
+struct lbr_cs_rule {
+	s32 offset;
+	s16 extra;
+	s16 saved_offset[LBR_CS_NR_KEPT];
+	u8 saved[LBR_CS_NR_KEPT];
+	u8 kind;
+	u8 base;
+	u8 flags;
+	u8 dropped;
+};
+
+static inline void lbr_cs_rule_save(struct lbr_cs_rule *rule, enum lbr_cs_kept kept,
+				    enum lbr_cs_saved where, s64 offset)
+{
+	rule->saved[kept] = offset == (s16)offset ? where : LBR_CS_SAVED_LOST;
+	rule->saved_offset[kept] = offset;
+}
+
+#endif

@@ -1,0 +1,191 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The order of the methods, and what makes a rule good enough. */
+#include "exit.h"
+#include "fallback.h"
+#include "hop.h"
+#include "landmark.h"
+#include "leads.h"
+#include "search.h"
+#include "witness.h"
+
+#define SHORT_WALK	48
+#define MEDIUM_WALK	250
+#define LONG_WALK	700
+
+/* Searches in vain after which an address gets only the cheap methods. */
+#define MAX_SEARCHES	3
+
+/**
+ * struct search - the search for one frame's rule
+ * @rule: the result
+ * @second_best: a likely rule that lacked only its proof, or the ring's consent
+ * @saw_return: the walk found a way out of the function
+ */
+struct search {
+	struct lbr_cs_rule rule, second_best;
+	bool saw_return;
+};
+
+static bool is_likely(const struct lbr_cs_scratch *s, const struct lbr_cs_candidate *candidate)
+{
+	if (candidate->grade == LBR_CS_IF_ALIGNED && !lbr_cs_is_aligned_slot(s->caller->slot))
+		return false;
+	/* If the callee cannot return, what follows its call may be any code. */
+	return candidate->grade != LBR_CS_DOUBTFUL &&
+	       (s->frame->interrupted || !(s->callee_flags & LBR_CS_RULE_NO_RETURN));
+}
+
+static bool has_witness(struct lbr_cs_scratch *s, const struct lbr_cs_rule *rule, bool likely)
+{
+	return lbr_cs_witness_confirms(s) ||
+	       (rule->base == LBR_CS_SP && lbr_cs_is_frame_record(s, s->caller->slot)) ||
+	       lbr_cs_callee_agrees(s, rule, likely ? LBR_CS_PROLOGUE_STEPS : LBR_CS_ENTRY_STEPS);
+}
+
+static bool judge(struct lbr_cs_scratch *s, struct search *search,
+		  const struct lbr_cs_candidate *candidate)
+{
+	enum lbr_cs_verdict verdict = lbr_cs_hop(s, &candidate->rule);
+	bool likely = verdict != LBR_CS_HOP_BAD_STACK && is_likely(s, candidate);
+	struct lbr_cs_rule *rule = &search->rule;
+
+	*rule = candidate->rule;
+	search->saw_return |= candidate->grade >= LBR_CS_LIKELY;
+	if (candidate->grade == LBR_CS_CERTAIN) {
+		rule->flags |= LBR_CS_RULE_SURE;
+		return true;
+	}
+	if (verdict > LBR_CS_HOP_ABSENT || lbr_cs_witness_objects(s))
+		return false;
+
+	if (verdict == LBR_CS_HOP_PROVED ? has_witness(s, rule, likely) :
+	    lbr_cs_witness_confirms(s) ||
+	    (rule->base == LBR_CS_SP && lbr_cs_is_frame_record(s, s->caller->slot))) {
+		rule->flags |= LBR_CS_RULE_SURE;
+		return true;
+	}
+	/* Go and JIT compilers ignore alignment, but keep frame pointers. */
+	if (rule->base == LBR_CS_BP && rule->offset == 8 &&
+	    !(s->to_exit.path.history & LBR_CS_PATH_STRAYED) &&
+	    !(s->callee_flags & LBR_CS_RULE_NO_RETURN))
+		likely = true;
+	if (likely && verdict == LBR_CS_HOP_PROVED && !lbr_cs_witness_disagrees(s))
+		return true;
+	if (likely && search->second_best.kind == LBR_CS_RULE_NONE)
+		search->second_best = *rule;
+	return false;
+}
+
+static bool walk_to_exit(struct lbr_cs_scratch *s, struct search *search, unsigned int max_steps)
+{
+	struct lbr_cs_candidate candidates[LBR_CS_MAX_READINGS];
+	unsigned int i, count;
+
+	while (lbr_cs_flow_next(&s->to_exit, max_steps) < LBR_CS_FLOW_PAUSED) {
+		count = lbr_cs_exit_rules(&s->to_exit, candidates);
+		for (i = 0; i < count; i++) {
+			if (judge(s, search, &candidates[i])) {
+				search->saw_return = true;
+				return true;
+			}
+		}
+	}
+	return false;
+}
+
+/* Cheap and sure methods come first. */
+static bool find_rule(struct lbr_cs_scratch *s, struct search *search, bool thorough)
+{
+	struct lbr_cs_rule *rule = &search->rule;
+
+	lbr_cs_flow_begin(&s->to_exit, &s->code, s->frame->ip, 0);
+	if (!s->frame->interrupted)
+		lbr_cs_flow_after_call(&s->to_exit);
+
+	if (walk_to_exit(s, search, SHORT_WALK) ||
+	    lbr_cs_from_expected_call(s, LBR_CS_PROLOGUE_STEPS, rule))
+		return true;
+	if (thorough &&
+	    (walk_to_exit(s, search, MEDIUM_WALK) ||
+	     lbr_cs_from_expected_call(s, LBR_CS_ENTRY_STEPS, rule) ||
+	     lbr_cs_from_call_sites(s, rule) || lbr_cs_from_ring(s, rule) ||
+	     lbr_cs_from_code_before(s, rule) || walk_to_exit(s, search, LONG_WALK)))
+		return true;
+	*rule = search->second_best;
+	return rule->kind != LBR_CS_RULE_NONE;
+}
+
+void lbr_cs_ask_for_study(struct lbr_cs_scratch *s)
+{
+	const struct lbr_cs_key *key = &s->frame->key;
+
+	lbr_cs_want_study(s->code.memory, key->address, key->page & ~LBR_CS_KEY_RETURN);
+}
+
+/* A study fills in the entry that is left here, even one without a rule. */
+static void remember(struct lbr_cs_scratch *s, struct lbr_cs_rule rule)
+{
+	const struct lbr_cs_frame *frame = s->frame;
+
+	if (!frame->key.page)
+		return;
+	if (frame->cached)
+		rule.flags |= frame->rule.flags & LBR_CS_RULE_STUDIED;
+	lbr_cs_cache_store(s->cache, &frame->key, &rule);
+	if (!(rule.flags & (LBR_CS_RULE_SURE | LBR_CS_RULE_STUDIED)))
+		lbr_cs_ask_for_study(s);
+}
+
+static int searches_so_far(const struct lbr_cs_frame *frame)
+{
+	return frame->cached && frame->rule.kind == LBR_CS_RULE_NONE ? frame->rule.extra : 0;
+}
+
+static void remember_failure(struct lbr_cs_scratch *s, bool fair)
+{
+	int searches = searches_so_far(s->frame);
+	struct lbr_cs_rule none = { .extra = searches + (fair && searches < MAX_SEARCHES) };
+
+	/* A rule that fails on one odd stack is still the best there is. */
+	if (!s->frame->cached || s->frame->rule.kind == LBR_CS_RULE_NONE)
+		remember(s, none);
+}
+
+/* Returns true with the best rule for the current frame. Its hop may yet fail. */
+bool lbr_cs_search(struct lbr_cs_scratch *s, struct lbr_cs_rule *rule)
+{
+	bool thorough = searches_so_far(s->frame) < MAX_SEARCHES || lbr_cs_rarely(s);
+	bool fair = s->code.budget > LBR_CS_BUDGET / 2;
+	struct search search = {};
+
+	if (s->code.budget > 0) {
+		if (lbr_cs_landmark_rule(s, rule)) {
+			remember(s, *rule);
+			return true;
+		}
+		if (find_rule(s, &search, thorough)) {
+			*rule = search.rule;
+			if (!search.saw_return && s->to_exit.steps > 0 &&
+			    (s->to_exit.event == LBR_CS_FLOW_OVER ||
+			     (s->to_exit.path.history &
+			      (LBR_CS_PATH_STRAYED | LBR_CS_PATH_MISALIGNED))))
+				rule->flags |= LBR_CS_RULE_NO_RETURN;
+			remember(s, *rule);
+			return true;
+		}
+	}
+
+	if (lbr_cs_by_expected_return(s, rule) || lbr_cs_by_top_of_stack(s, rule)) {
+		remember_failure(s, fair);
+		return true;
+	}
+	if (lbr_cs_by_frame_pointer(s, rule)) {
+		if (s->frame->interrupted || !fair)
+			remember_failure(s, fair);
+		else
+			remember(s, *rule);
+		return true;
+	}
+	remember_failure(s, fair && !s->code.missed);
+	return false;
+}
