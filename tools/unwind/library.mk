@@ -1,0 +1,8 @@
+# SPDX-License-Identifier: GPL-2.0
+# The unwinder's sources for a host program, whose makefile runs at the top of the checkout.
+# The program supplies the functions of memory.h, and includes "unwind/unwind.h".
+
+UNWIND_DIR := arch/x86/events/intel/lbr_callstack/unwind
+UNWIND_SOURCES := $(filter-out %_kunit.c,$(wildcard $(UNWIND_DIR)/*.c))
+UNWIND_HEADERS := $(wildcard $(UNWIND_DIR)/*.h tools/unwind/include/*/*.h)
+UNWIND_CFLAGS := -std=gnu11 -fno-strict-aliasing -Itools/unwind/include -iquote $(dir $(UNWIND_DIR))
