@@ -83,7 +83,7 @@ def _qemu_command(kernel: kernels.Kernel, options: argparse.Namespace,
         "-no-reboot", "-L", "/usr/share/seabios", "-L", "/usr/share/qemu",
         "-machine", "pc", "-m", MEMORY,
         *cpus.qemu_arguments(options.cpu, options.model, options.smp),
-        "-kernel", root.seen(kernel.directory / "vmlinux"),
+        "-kernel", root.seen(kernel.directory / "image"),
         "-initrd", root.seen(_initramfs(kernel, options, run)),
         "-append", " ".join(KERNEL_ARGUMENTS + options.append),
         "-serial", "file:console", "-device", "virtio-serial-pci"]

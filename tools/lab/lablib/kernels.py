@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """The kernels that a guest can boot: Debian's, the debug one, or the user's.
 
-Each is a directory with the files "release" and "vmlinux", and "tree", which
+Each is a directory with the files "release" and "image", and "tree", which
 is laid over the root. "tree.img" is that tree as a disk.
 """
 
@@ -64,7 +64,7 @@ BUILD_DEBUG = f"""
         echo "these options did not take effect"
         exit 1
     fi
-    build vmlinux modules_prepare
+    build bzImage modules_prepare
     cp {KBUILD}/vmlinux.symvers {KBUILD}/Module.symvers
 """
 
@@ -101,13 +101,13 @@ def _packages(series: str) -> tuple[str, list[str]]:
 
 
 def _extract_vmlinux(bzimage: Path, directory: Path) -> None:
-    """Booting the ELF file saves decompressing it under emulation."""
+    """Booting the ELF file by PVH saves decompressing it under emulation."""
     data = bzimage.read_bytes()
     offset, length = struct.unpack_from("<II", data, 0x248)
     start = (data[0x1f1] + 1) * 512 + offset
     (directory / "payload").write_bytes(data[start:start + length - 4])
     step("decompressing the kernel",
-         root.script("zstd -d <payload >vmlinux; rm payload",
+         root.script("zstd -d <payload >image; rm payload",
                      cwd=root.seen(directory)))
 
 
@@ -169,15 +169,11 @@ def _debug_build() -> Path:
 
 def _built(name: str, build: Path) -> Kernel:
     """A kernel that was compiled in the directory @build."""
-    vmlinux = build / "vmlinux"
-    if not vmlinux.is_file():
-        raise LabError(f"--kernel: '{build}' is neither "
-                       f"{', '.join(SERIES)}, debug, nor a directory with a "
-                       "vmlinux")
-    config = (build / ".config").read_text().splitlines()
-    if "CONFIG_PVH=y" not in config:
-        raise LabError(f"--kernel: '{build}' lacks CONFIG_PVH=y. "
-                       f"{DEBUG_CONFIG} lists what a guest needs.")
+    # Not by PVH, whose entry code crashes under KASAN.
+    bzimage = build / "arch/x86/boot/bzImage"
+    if not bzimage.is_file():
+        raise LabError(f"--kernel: '{build}' is neither {', '.join(SERIES)}, debug, "
+                       "nor a directory with an arch/x86/boot/bzImage")
     release = (build / "include/config/kernel.release").read_text().strip()
     mounts = {KBUILD: build}
     if (build / "source").is_dir():
@@ -188,16 +184,17 @@ def _built(name: str, build: Path) -> Kernel:
         step(f"installing Linux {release}", root.script(
             f"""modules=tree/usr/lib/modules/$1
             mkdir -p "$modules/kernel" tree/boot
-            cp {KBUILD}/vmlinux .
+            cp {KBUILD}/arch/x86/boot/bzImage image
             cp {KBUILD}/.config "tree/boot/config-$1"
             cp {KBUILD}/modules.builtin* "$modules"
+            touch "$modules/modules.order"
             rsync -rm --include='*/' --include='*.ko' --exclude='*' \
                 {KBUILD}/ "$modules/kernel"
             """, release, mounts=mounts, cwd=root.seen(directory)))
         _finish(directory, release)
 
     stamps = [f"{path}:{path.stat().st_mtime_ns}"
-              for path in (vmlinux, *sorted(build.rglob("*.ko")))]
+              for path in (bzimage, *sorted(build.rglob("*.ko")))]
     return Kernel(name, part("linux-built", stamps, install), KBUILD, mounts)
 
 
