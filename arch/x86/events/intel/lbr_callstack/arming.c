@@ -198,9 +198,9 @@ void lbr_cs_arming_exec(bool gained_privilege)
 		lbr_cs_arming_exit();
 
 	rcu_read_lock();
-	if (track(current, lease_left()))
-		lbr_cs_cpu_forget_calls();
+	track(current, 0);
 	rcu_read_unlock();
+	lbr_cs_cpu_forget_calls();
 }
 
 void lbr_cs_arming_exit(void)

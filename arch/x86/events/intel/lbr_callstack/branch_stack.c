@@ -11,6 +11,9 @@
 #include "compat.h"
 #include "registers.h"
 
+/* perf reads the first record even if there is none. This pads one, and perf skips it. */
+#define NO_FRAME	PERF_CONTEXT_USER
+
 /* How many dead entries of the ring to look past for a call's target. */
 #define SEARCH_SPAN	4
 
@@ -52,18 +55,25 @@ static u64 ring_target(const struct lbr_cs_sample *sample, unsigned int *next, u
 	return 0;
 }
 
+static u64 sampled_address(const struct lbr_cs_walk *walk)
+{
+	return walk->chain.nr ? walk->ips[0] : NO_FRAME;
+}
+
 static void record_chain(struct records *records, struct lbr_cs_walk *walk, unsigned int room)
 {
 	unsigned int frames, frame, next = 0;
-	u64 inner = walk->chain.nr ? walk->ips[0] : LBR_CALLSTACK_CUT;
+	u64 inner = sampled_address(walk);
 	bool cut;
 
 	frames = lbr_cs_walk_fit(walk, room + 1, &cut);
 	for (frame = 1; frame < frames; frame++) {
 		struct lbr_cs_call call;
-		enum lbr_cs_call_kind kind = lbr_cs_call_before(&walk->memory, walk->ips[frame], &call);
-		u64 to = ring_target(&walk->sample, &next, call.from) ?: call.to;
+		enum lbr_cs_call_kind kind;
+		u64 to;
 
+		kind = lbr_cs_call_before(&walk->memory, walk->ips[frame], &call);
+		to = ring_target(&walk->sample, &next, call.from) ?: call.to;
 		/* The first "to" must lie in the sampled function, even after a tail call. */
 		if (frame == 1 || !to || to >= TASK_SIZE_MAX)
 			to = inner;
@@ -71,10 +81,8 @@ static void record_chain(struct records *records, struct lbr_cs_walk *walk, unsi
 		inner = call.from;
 	}
 
-	/* perf reads the first record even if there is none, and skips a context's mark. */
 	if (cut || !records->nr)
-		add_record(records, cut && frames ? LBR_CALLSTACK_CUT : PERF_CONTEXT_USER, inner,
-			   LBR_CS_NO_CALL);
+		add_record(records, cut ? LBR_CALLSTACK_CUT : NO_FRAME, inner, LBR_CS_NO_CALL);
 }
 
 /* 32-bit code is not unwound. As from Linux's driver, it gets the ring as it is. */
@@ -87,8 +95,7 @@ static void record_ring(struct records *records, struct lbr_cs_walk *walk, unsig
 		add_record(records, sample->calls[age].from,
 			   age ? sample->calls[age].to : sample->ip, LBR_CS_NO_CALL);
 	if (!records->nr)
-		add_record(records, LBR_CALLSTACK_CUT, walk->chain.nr ? sample->ip : LBR_CALLSTACK_CUT,
-			   LBR_CS_NO_CALL);
+		add_record(records, LBR_CALLSTACK_CUT, sampled_address(walk), LBR_CS_NO_CALL);
 }
 
 static void record_current(struct records *records, struct perf_event *event)
@@ -98,10 +105,8 @@ static void record_current(struct records *records, struct perf_event *event)
 	struct lbr_cs_walk *walk = lbr_cs_walk_begin(max_t(u32, room + 1,
 							   event->attr.sample_max_stack));
 
-	if (!walk) {
-		add_record(records, PERF_CONTEXT_USER, LBR_CALLSTACK_CUT, LBR_CS_NO_CALL);
+	if (!walk)
 		return;
-	}
 	if (user_64bit_mode(task_pt_regs(current)))
 		record_chain(records, walk, room);
 	else
@@ -132,6 +137,8 @@ void lbr_cs_supply_branch_stack(struct perf_event *event, struct perf_sample_dat
 	records->hw_idx = -1ULL;
 	if (lbr_cs_has_user_state() && (!target || target == current))
 		record_current(records, event);
+	if (!records->nr && current->mm)
+		add_record(records, LBR_CALLSTACK_CUT, NO_FRAME, LBR_CS_NO_CALL);
 	fill_flags(records, event);
 
 	/* Always: what Linux's driver attached may be another user's, with kernel addresses. */

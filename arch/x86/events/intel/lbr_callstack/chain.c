@@ -20,7 +20,7 @@
 enum { IRQS_OFF, NMI, NR_LEVELS };
 
 struct lbr_cs_cache *lbr_cs_rules __read_mostly;
-static DEFINE_PER_CPU(struct lbr_cs_walk *[NR_LEVELS], walks);
+static DEFINE_PER_CPU(struct lbr_cs_walk *, walks[NR_LEVELS]);
 
 bool lbr_cs_has_user_state(void)
 {
@@ -28,19 +28,18 @@ bool lbr_cs_has_user_state(void)
 	return current->mm && !(current->flags & (PF_KTHREAD | PF_VCPU | LBR_CS_PF_WORKERS));
 }
 
-static bool locate(struct lbr_cs_walk *walk, const struct pt_regs *interrupted)
+static bool locate(struct lbr_cs_walk *walk, struct pt_regs *interrupted)
 {
+	struct pt_regs *in_kernel = interrupted && !user_mode(interrupted) ? interrupted : NULL;
+
 	/* In exec the new address space comes well before the new registers. */
-	if (!current->mm->end_code)
+	if (!current->mm->end_code || !lbr_cs_user_regs(in_kernel, &walk->sample))
 		return false;
-	lbr_cs_user_regs(interrupted, &walk->sample);
 	return !walk->memory_is_open ||
-	       lbr_cs_undo_uprobe_step(&walk->memory, &walk->sample,
-				       interrupted && !user_mode((struct pt_regs *)interrupted));
+	       lbr_cs_undo_uprobe_step(&walk->memory, &walk->sample, in_kernel);
 }
 
-static void take_chain(struct lbr_cs_walk *walk, unsigned int frames,
-		       const struct pt_regs *interrupted)
+static void take_chain(struct lbr_cs_walk *walk, unsigned int frames, struct pt_regs *interrupted)
 {
 	struct lbr_cs_sample *sample = &walk->sample;
 	struct mm_struct *mm = current->mm;
@@ -62,7 +61,7 @@ static void take_chain(struct lbr_cs_walk *walk, unsigned int frames,
 	if (walk->memory_is_open && user_64bit_mode(task_pt_regs(current)))
 		lbr_cs_unwind(lbr_cs_rules, (struct lbr_cs_scratch *)walk->scratch, &walk->memory,
 			      sample, &walk->chain);
-	else if (sample->ip >= MIN_ADDRESS && sample->ip < TASK_SIZE_MAX)
+	else if (sample->ip >= MIN_ADDRESS)
 		walk->ips[walk->chain.nr++] = sample->ip;
 }
 
@@ -76,7 +75,7 @@ static bool is_reusable(const struct lbr_cs_walk *walk, unsigned long nmi_serial
 
 struct lbr_cs_walk *lbr_cs_walk_begin(unsigned int frames)
 {
-	const struct pt_regs *interrupted;
+	struct pt_regs *interrupted;
 	struct lbr_cs_walk *walk;
 	unsigned long flags, serial;
 
@@ -132,6 +131,7 @@ unsigned int lbr_cs_walk_fit(struct lbr_cs_walk *walk, unsigned int room, bool *
 
 int lbr_cs_chains_start(void)
 {
+	size_t size = sizeof(struct lbr_cs_walk) + lbr_cs_scratch_size;
 	unsigned int level;
 	int cpu;
 
@@ -140,8 +140,7 @@ int lbr_cs_chains_start(void)
 		return -ENOMEM;
 	for_each_possible_cpu(cpu) {
 		for (level = 0; level < NR_LEVELS; level++) {
-			struct lbr_cs_walk *walk = kvzalloc_node(sizeof(*walk) + lbr_cs_scratch_size,
-								 GFP_KERNEL, cpu_to_node(cpu));
+			void *walk = kvzalloc_node(size, GFP_KERNEL, cpu_to_node(cpu));
 
 			if (!walk) {
 				lbr_cs_chains_stop();

@@ -34,12 +34,20 @@
 #endif
 
 #ifdef HAVE_CONTEXT_PER_PMU
-#define LBR_CS_NR_TASK_CONTEXTS			perf_nr_task_contexts
-#define lbr_cs_task_context(task, index)	rcu_dereference_raw((task)->perf_event_ctxp[index])
+#define LBR_CS_NR_TASK_CONTEXTS	perf_nr_task_contexts
 #else
-#define LBR_CS_NR_TASK_CONTEXTS			1
-#define lbr_cs_task_context(task, index)	rcu_dereference_raw((task)->perf_event_ctxp)
+#define LBR_CS_NR_TASK_CONTEXTS	1
 #endif
+
+static inline struct perf_event_context *lbr_cs_task_context(struct task_struct *task,
+							     unsigned int index)
+{
+#ifdef HAVE_CONTEXT_PER_PMU
+	return rcu_dereference_raw(task->perf_event_ctxp[index]);
+#else
+	return rcu_dereference_raw(task->perf_event_ctxp);
+#endif
+}
 
 /* Only KVM registers preempt notifiers, and only while a vCPU is loaded. */
 static inline bool lbr_cs_runs_guest(struct task_struct *task)

@@ -23,7 +23,8 @@ enum legacy_format {
 	FORMAT_GOLDMONT_PLUS,
 };
 
-static const char no_call_stacks[] = "this CPU's LBR has no call-stack mode, which came with Haswell and Goldmont";
+static const char no_call_stacks[] =
+	"this CPU's LBR has no call-stack mode, which came with Haswell and Goldmont";
 
 /* No register tells whether a legacy LBR has a call-stack mode. */
 static bool __init identify_legacy_model(void)

@@ -24,9 +24,6 @@ struct lbr_cs_hook_set {
 	unsigned int count;
 };
 
-#define LBR_CS_HOOK_SET(_hooks, _flags) \
-	{ .ops.flags = (_flags), .hooks = (_hooks), .count = ARRAY_SIZE(_hooks) }
-
 /* Make @set->ops ready to register. Even after a failure, free its filter. */
 int lbr_cs_hook_set_init(struct lbr_cs_hook_set *set);
 

@@ -150,8 +150,16 @@ static struct lbr_cs_hook watching_hooks[] = {
 #endif
 };
 
-static struct lbr_cs_hook_set replacing = LBR_CS_HOOK_SET(replacing_hooks, FTRACE_OPS_FL_IPMODIFY);
-static struct lbr_cs_hook_set watching = LBR_CS_HOOK_SET(watching_hooks, 0);
+static struct lbr_cs_hook_set replacing = {
+	.ops.flags = FTRACE_OPS_FL_IPMODIFY,
+	.hooks = replacing_hooks,
+	.count = ARRAY_SIZE(replacing_hooks),
+};
+
+static struct lbr_cs_hook_set watching = {
+	.hooks = watching_hooks,
+	.count = ARRAY_SIZE(watching_hooks),
+};
 
 int __init lbr_cs_hooks_init(void)
 {

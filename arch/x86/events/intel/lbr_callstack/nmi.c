@@ -16,6 +16,7 @@ static int before_perf(unsigned int type, struct pt_regs *regs)
 	this_cpu_write(lbr_cs_nmi.regs, regs);
 	return NMI_DONE;
 }
+
 NOKPROBE_SYMBOL(before_perf);
 
 static int after_perf(unsigned int type, struct pt_regs *regs)
@@ -23,6 +24,7 @@ static int after_perf(unsigned int type, struct pt_regs *regs)
 	this_cpu_write(lbr_cs_nmi.regs, NULL);
 	return NMI_DONE;
 }
+
 NOKPROBE_SYMBOL(after_perf);
 
 /* No NMI may run the first handler without the second, hence the order. */

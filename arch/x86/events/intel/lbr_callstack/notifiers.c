@@ -15,6 +15,7 @@ static int on_trap(struct notifier_block *block, unsigned long trap, void *args)
 		lbr_cs_cpu_after_debug_trap();
 	return NOTIFY_DONE;
 }
+
 NOKPROBE_SYMBOL(on_trap);
 
 /*

@@ -81,7 +81,8 @@ static bool save_by_xsaves(const struct lbr_cs_ring *ring, struct lbr_cs_stack *
 	}
 	lbr_cs_stack_pop(stack, returns(ring, &changes));
 	for (age = changes.calls; age--;)
-		lbr_cs_stack_push(stack, (struct lbr_cs_call){ entries[age].from, entries[age].to });
+		lbr_cs_stack_push(stack,
+				  (struct lbr_cs_call){ entries[age].from, entries[age].to });
 	return true;
 }
 

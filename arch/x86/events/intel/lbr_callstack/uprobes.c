@@ -15,7 +15,8 @@
  */
 static bool is_trampoline(struct lbr_cs_memory *memory, u64 address)
 {
-	return PAGE_ALIGNED(address) && !(lbr_cs_page(memory, address - 1) & LBR_CS_PAGE_EXECUTABLE);
+	return PAGE_ALIGNED(address) &&
+	       !(lbr_cs_page(memory, address - 1) & LBR_CS_PAGE_EXECUTABLE);
 }
 
 u64 lbr_cs_original_return(struct lbr_cs_memory *memory, u64 slot, u64 word)
@@ -52,7 +53,8 @@ static bool is_in_trampoline(struct lbr_cs_memory *memory, u64 ip)
 	static const u8 saves_registers[] = { 0x50, 0x51, 0x41, 0x53 };
 	u8 code[sizeof(saves_registers)];
 
-	return offset_in_page(ip) < UPROBE_XOL_SLOT_BYTES && is_trampoline(memory, ip & PAGE_MASK) &&
+	return offset_in_page(ip) < UPROBE_XOL_SLOT_BYTES &&
+	       is_trampoline(memory, ip & PAGE_MASK) &&
 	       (!lbr_cs_read(memory, ip & PAGE_MASK, code, sizeof(code)) ||
 		code[0] == UPROBE_SWBP_INSN || !memcmp(code, saves_registers, sizeof(code)));
 }

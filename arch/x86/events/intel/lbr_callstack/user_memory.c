@@ -116,13 +116,14 @@ static __always_inline bool read_in_page(struct lbr_cs_memory *memory, u64 addre
 {
 	const struct lbr_cs_mapping *mapping = find(memory, address);
 	const u8 *source = mapping->data + offset_in_page(address);
+	size_t done = 0;
 
 	if (unlikely(!mapping->identity))
 		return false;
-	for (; size >= sizeof(u64); size -= sizeof(u64), buffer += sizeof(u64), source += sizeof(u64))
-		__get_kernel_nofault(buffer, source, u64, hole);
-	for (; size; size--, buffer++, source++)
-		__get_kernel_nofault(buffer, source, u8, hole);
+	for (; done + sizeof(u64) <= size; done += sizeof(u64))
+		__get_kernel_nofault(buffer + done, source + done, u64, hole);
+	for (; done < size; done++)
+		__get_kernel_nofault(buffer + done, source + done, u8, hole);
 	return is_unchanged(mapping);
 hole:
 	return false;

@@ -11,7 +11,11 @@
 #include <asm/processor.h>
 #include <asm/processor-flags.h>
 
+#include "compat.h"
 #include "user_regs.h"
+
+/* More than entry_SYSCALL_64 takes, its exit included. */
+#define SYSCALL_CODE_SIZE	1024
 
 #define AT(name)	(offsetof(struct pt_regs, name) / sizeof(long))
 
@@ -20,16 +24,16 @@ static const u8 position[LBR_CS_NR_REGS] = {
 	AT(r8), AT(r9), AT(r10), AT(r11), AT(r12), AT(r13), AT(r14), AT(r15),
 };
 
-/* Registers at or above @pushed_to are in @frame, and the rest are still @live. */
+/* Registers at or above the stack pointer are in @frame, and the rest are still @live. */
 static void merge(struct lbr_cs_sample *sample, const struct pt_regs *frame,
-		  const struct pt_regs *live, unsigned long pushed_to)
+		  const struct pt_regs *live)
 {
 	unsigned int reg;
 
 	for (reg = 0; reg < LBR_CS_NR_REGS; reg++) {
 		const unsigned long *pushed = (const unsigned long *)frame + position[reg];
 
-		sample->regs[reg] = (unsigned long)pushed >= pushed_to ?
+		sample->regs[reg] = (unsigned long)pushed >= live->sp ?
 				    *pushed : ((const unsigned long *)live)[position[reg]];
 	}
 	sample->ip = frame->ip;
@@ -64,30 +68,39 @@ static bool is_own_cr3(unsigned long sp)
 	return (sp & CR3_ADDR_MASK & ~PAGE_SIZE) == (__pa(current->mm->pgd) & ~PAGE_SIZE);
 }
 
-/* Return false if the kernel was not in its entry or exit code. */
-static bool from_entry_code(const struct pt_regs *live, struct lbr_cs_sample *sample)
+static bool is_near_syscall_entry(unsigned long ip)
+{
+	return ip - __rdmsr(MSR_LSTAR) < SYSCALL_CODE_SIZE;
+}
+
+static bool from_nmi_in_kernel(const struct pt_regs *live, struct lbr_cs_sample *sample)
 {
 	/* Interrupts and exceptions first push onto this small stack. */
 	struct pt_regs *trampoline = (struct pt_regs *)this_cpu_read(cpu_tss_rw.x86_tss.sp0) - 1;
-	unsigned long syscall_sp = this_cpu_read(cpu_tss_rw.x86_tss.sp2);
 	struct pt_regs *frame = task_pt_regs(current);
 
-	if (is_between(live->sp, &frame->ip, frame + 1) || is_own_cr3(live->sp))
-		at_syscall_edge(sample, live, syscall_sp);
-	else if (is_between(live->sp, frame, &frame->ip))
-		merge(sample, frame, live, live->sp);
-	else if (is_between(live->sp, (void *)(trampoline + 1) - PAGE_SIZE, &trampoline->ip))
-		merge(sample, trampoline, live, live->sp);
-	else if (live->sp < TASK_SIZE_MAX)
+	if (is_between(live->sp, &frame->ip, frame + 1) || is_own_cr3(live->sp)) {
+		at_syscall_edge(sample, live, this_cpu_read(cpu_tss_rw.x86_tss.sp2));
+	} else if (is_between(live->sp, frame, &frame->ip)) {
+		merge(sample, frame, live);
+	} else if (is_between(live->sp, (void *)(trampoline + 1) - PAGE_SIZE, &trampoline->ip)) {
+		/* There the user chooses rsp, and could aim it at another task's leftovers. */
+		if (is_near_syscall_entry(live->ip))
+			return false;
+		merge(sample, trampoline, live);
+	} else if (live->sp < TASK_SIZE_MAX) {
 		at_syscall_edge(sample, live, live->sp);
-	else
-		return false;
+	} else {
+		copy(sample, frame);
+	}
 	return true;
 }
 
-void lbr_cs_user_regs(const struct pt_regs *interrupted, struct lbr_cs_sample *sample)
+bool lbr_cs_user_regs(const struct pt_regs *nmi_in_kernel, struct lbr_cs_sample *sample)
 {
-	if (!interrupted || user_mode((struct pt_regs *)interrupted) ||
-	    !from_entry_code(interrupted, sample))
+	if (!nmi_in_kernel)
 		copy(sample, task_pt_regs(current));
+	else if (!from_nmi_in_kernel(nmi_in_kernel, sample))
+		return false;
+	return sample->ip < TASK_SIZE_MAX;
 }

@@ -7,9 +7,10 @@
 #include "unwind/unwind.h"
 
 /*
- * Set @sample's ip and regs to the current task's user state. @interrupted is
- * what the present NMI interrupted, or NULL. IRQs off.
+ * Set @sample's ip and regs to the current task's user state, or return false.
+ * @nmi_in_kernel is the kernel code that the present NMI interrupted, or NULL.
+ * IRQs off.
  */
-void lbr_cs_user_regs(const struct pt_regs *interrupted, struct lbr_cs_sample *sample);
+bool lbr_cs_user_regs(const struct pt_regs *nmi_in_kernel, struct lbr_cs_sample *sample);
 
 #endif

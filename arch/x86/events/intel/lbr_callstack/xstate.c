@@ -34,25 +34,22 @@ void lbr_cs_xstate_prepare(u64 newest)
 		prepared.entries[age].from = newest - age;
 }
 
-/*
- * A fault, as from a depth that firmware changed, skips the instruction. The
- * next save then finds the ring stopped, which sets it up afresh.
- */
-#define XSTATE_OP(instruction, area)						\
-	asm volatile("1: " instruction " (%0)\n2:\n" _ASM_EXTABLE(1b, 2b)	\
-		     : : "r" (area), "a" ((u32)XFEATURE_MASK_LBR), "d" (0) : "memory")
-
 const struct lbr_entry *lbr_cs_xstate_save(void)
 {
 	struct lbr_area *area = this_cpu_ptr(&saved);
 
 	/* XSAVES writes nothing for a component in its initial state. */
 	area->control = 0;
-	XSTATE_OP("xsaves64", area);
-	return area->control == prepared.control ? area->entries : NULL;
+	asm volatile("1: xsaves64 %0\n2:\n" _ASM_EXTABLE(1b, 2b)
+		     : "+m" (*area) : "a" ((u32)XFEATURE_MASK_LBR), "d" (0));
+	if (area->control != prepared.control || area->depth != prepared.depth)
+		return NULL;
+	return area->entries;
 }
 
+/* A fault, as when firmware changed the depth, leaves the ring as it was. */
 void lbr_cs_xstate_restore(void)
 {
-	XSTATE_OP("xrstors64", &prepared);
+	asm volatile("1: xrstors64 %0\n2:\n" _ASM_EXTABLE(1b, 2b)
+		     : : "m" (prepared), "a" ((u32)XFEATURE_MASK_LBR), "d" (0) : "memory");
 }

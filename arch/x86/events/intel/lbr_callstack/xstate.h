@@ -8,7 +8,7 @@
 /* Choose, while loading, what every restore writes: FROM counts down from @newest. */
 void lbr_cs_xstate_prepare(u64 newest);
 
-/* Return the entries, newest first, or NULL if the ring was not recording. */
+/* Return the entries, newest first, or NULL if the ring was not as restored. */
 const struct lbr_entry *lbr_cs_xstate_save(void);
 
 /* Also starts recording user calls. */
