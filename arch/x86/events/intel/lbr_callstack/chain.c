@@ -146,7 +146,7 @@ int lbr_cs_chains_start(void)
 				lbr_cs_chains_stop();
 				return -ENOMEM;
 			}
-			per_cpu(walks, cpu)[level] = walk;
+			per_cpu(walks[level], cpu) = walk;
 		}
 	}
 	return 0;
@@ -159,8 +159,8 @@ void lbr_cs_chains_stop(void)
 
 	for_each_possible_cpu(cpu) {
 		for (level = 0; level < NR_LEVELS; level++) {
-			kvfree(per_cpu(walks, cpu)[level]);
-			per_cpu(walks, cpu)[level] = NULL;
+			kvfree(per_cpu(walks[level], cpu));
+			per_cpu(walks[level], cpu) = NULL;
 		}
 	}
 	kvfree(lbr_cs_rules);
