@@ -1,11 +1,135 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The CPUs that the model offers, and its switches."""
+"""The CPUs that the model offers, and its switches.
 
-from collections.abc import Sequence
+Both come down to properties of QEMU's lab-pmu device, which
+qemu/lab-pmu/config.h lists.
+"""
 
-NAMES = ("haswell", "skylake", "goldmont", "sapphirerapids", "alderlake",
-         "none")
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from .cache import LabError
+
+Properties = Mapping[str, int]
+
+
+class Cpu(NamedTuple):
+    title: str
+    features: str
+    properties: Properties
+
+
+class Switch(NamedTuple):
+    """The first of @cpus stands for all in the matrix. The first of @values
+    is the default. Any value brings @needs with it."""
+
+    cpus: Sequence[str]
+    values: Mapping[str, Properties]
+    needs: Properties = {}
+
+
+# QEMU's Haswell, less what its software emulation lacks.
+BASE = "Haswell-noTSX,-pcid,-invpcid,-tsc-deadline"
+NO_AVX = "-avx,-avx2,-fma,-f16c,-bmi1,-bmi2"
+
+
+def _pmu(eax: int, ecx: int, edx: int, **more: int) -> Properties:
+    return {"leaf_a_eax": eax, "leaf_a_ecx": ecx, "leaf_a_edx": edx,
+            "lbr_depth": 32, "first_deep_hint": 0x10, **more}
+
+
+CPUS = {
+    "haswell": Cpu(
+        "Haswell", "model=0x3c",
+        _pmu(0x07300403, 0, 0x603, lbr_format=4, lbr_depth=16)),
+    "skylake": Cpu(
+        "Skylake", "model=0x5e,+smap",
+        _pmu(0x07300404, 0, 0x603, lbr_format=5, pebs=1)),
+    "goldmont": Cpu(
+        "Goldmont", f"model=0x5c,+smap,{NO_AVX}",
+        _pmu(0x07300404, 0, 0x603, lbr_format=6, first_deep_hint=0x20)),
+    "sapphirerapids": Cpu(
+        "Sapphire Rapids", "model=0x8f,+smap,level=0x1c",
+        _pmu(0x08300805, 0xf, 0x8604, lbr_format=0x3f, arch_lbr=1)),
+    "alderlake": Cpu(
+        "Alder Lake", "model=0x97,+smap,level=0x1c",
+        _pmu(0x07300605, 0x7, 0x8603, lbr_format=0x3f, arch_lbr=1, hybrid=1)),
+    "none": Cpu("Skylake without a PMU", "model=0x5e,+smap", {}),
+}
+
+NAMES = tuple(CPUS)
+LEGACY = ("haswell", "skylake", "goldmont")
+ARCH = ("sapphirerapids", "alderlake")
+ANY = LEGACY + ARCH
+
+SWITCHES = {
+    "zero-length-call": Switch(ANY, {
+        "skipped": {}, "pushed": {"zero_call_is_pushed": 1}}),
+    "pop": Switch(("skylake", "haswell", "goldmont"), {
+        "clears-all": {}, "clears-from": {"pop_clears_only_from": 1}}),
+    "empty-pop": Switch(LEGACY, {
+        "wraps": {}, "stays": {"empty_pop_stays": 1}}),
+    "sleep": Switch(("skylake", "haswell", "goldmont", *ARCH), {
+        "halts": {},
+        "clears": {"mwait": 1},
+        "keeps": {"mwait": 1, "sleep_keeps_entries": 1},
+        "clears-filter": {"mwait": 1, "sleep_clears_filter": 1}}),
+    "reset": Switch(ANY, {
+        "clears-all": {}, "clears-enable": {"reset_keeps_entries": 1}}),
+    "debug-exception": Switch(ARCH, {
+        "stops": {}, "breakpoint-stops": {"step_keeps_enable": 1}}),
+    "freeze": Switch(LEGACY, {
+        "exact": {}, "off-by-one": {"freeze_moves_tos": 1}}),
+    "non-canonical": Switch(ANY, {
+        "faults": {}, "extended": {"addresses_are_extended": 1}}),
+    "reserved": Switch(ARCH + LEGACY, {
+        "faults": {}, "ignored": {"reserved_is_ignored": 1}}),
+    "legacy-msrs": Switch(ARCH, {
+        "fault": {}, "zero": {"legacy_msrs_read_zero": 1}}),
+    "arch-format": Switch(ARCH, {"0x3f": {}, "0": {"lbr_format": 0}}),
+    "xsaves": Switch(ARCH, {
+        "absent": {},
+        "keeps-enable": {"xsaves": 1},
+        "clears-enable": {"xsaves": 1, "xsaves_clears_enable": 1}}),
+    "xrstors-depth": Switch(ARCH, {
+        "clears": {}, "faults": {"xrstors_faults_on_depth": 1}},
+        needs={"xsaves": 1}),
+    "pebs": Switch(("skylake",), {"present": {}, "absent": {"pebs": 0}}),
+    "ring": Switch(ANY, {"records": {}, "dead": {"ring_is_dead": 1}}),
+}
+
+# Each variant under which the module must work, with one CPU that it affects.
+VARIANTS = tuple((f"{key}={value}", switch.cpus[0])
+                 for key, switch in SWITCHES.items() if key != "ring"
+                 for value in list(switch.values)[1:])
+
+
+def _switch_properties(cpu: str, settings: Sequence[str]) -> Properties:
+    chosen: dict[str, Properties] = {}
+    for setting in settings:
+        key, _, value = (part.strip().lower()
+                         for part in setting.partition("="))
+        switch = SWITCHES.get(key)
+        if not switch:
+            raise LabError(f"--model {setting}: no such switch. There are: "
+                           + ", ".join(SWITCHES))
+        if value not in switch.values:
+            raise LabError(f"--model {setting}: {key} takes one of: "
+                           + ", ".join(switch.values))
+        if cpu not in switch.cpus:
+            raise LabError(f"--model {setting}: this does not apply to --cpu "
+                           f"{cpu}, only to: {', '.join(switch.cpus)}")
+        chosen[key] = {**switch.needs, **switch.values[value]}
+    return {name: number for properties in chosen.values()
+            for name, number in properties.items()}
 
 
 def qemu_arguments(cpu: str, model: Sequence[str], smp: int) -> list[str]:
-    return ["-cpu", "Haswell-noTSX", "-smp", str(smp)]
+    title, features, defaults = CPUS[cpu]
+    properties = {**defaults, **_switch_properties(cpu, model)}
+    if properties.get("mwait"):
+        features += ",+monitor"
+    return ["-cpu", f"{BASE},{features},model-id=Emulated Intel {title}",
+            "-smp", str(smp),
+            *(argument for name, number in properties.items()
+              for argument in ("-global", f"lab-pmu.{name}={number}"))]
