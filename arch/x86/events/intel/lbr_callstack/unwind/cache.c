@@ -49,6 +49,15 @@ static u64 next_sequence(const struct lbr_cs_cache_entry *set)
 	return (highest | 1) + 1;
 }
 
+static bool is_plain(const struct lbr_cs_rule *rule)
+{
+	return rule->kind == LBR_CS_RULE_SLOT && !rule->dropped &&
+	       ((rule->base == LBR_CS_SP && rule->offset >= 0) || rule->base == LBR_CS_BP) &&
+	       rule->saved[LBR_CS_KEPT_BP] <= LBR_CS_SAVED_BY_SLOT &&
+	       (rule->saved[LBR_CS_KEPT_BX] <= LBR_CS_SAVED_BY_SLOT ||
+		rule->saved[LBR_CS_KEPT_BX] == LBR_CS_SAVED_LOST);
+}
+
 /* Any context. Does nothing if another writer has the entry. */
 void lbr_cs_cache_store(struct lbr_cs_cache *cache, const struct lbr_cs_key *key,
 			const struct lbr_cs_rule *rule)
@@ -61,6 +70,8 @@ void lbr_cs_cache_store(struct lbr_cs_cache *cache, const struct lbr_cs_key *key
 		return;
 	entry->key = *key;
 	entry->rule = *rule;
+	entry->rule.flags &= ~LBR_CS_RULE_PLAIN;
+	entry->rule.flags |= is_plain(rule) ? LBR_CS_RULE_PLAIN : 0;
 	/* Pairs with the acquire in lbr_cs_cache_find(). */
 	smp_store_release(&entry->sequence, next_sequence(lbr_cs_cache_set(cache, key)));
 }

@@ -59,6 +59,12 @@ static inline u64 lbr_cs_key_code_start(u64 address)
 	return address & ~15ULL;
 }
 
+static inline bool lbr_cs_key_read_code(struct lbr_cs_memory *memory, struct lbr_cs_key *key)
+{
+	return lbr_cs_read(memory, lbr_cs_key_code_start(key->address), key->code,
+			   sizeof(key->code));
+}
+
 static inline struct lbr_cs_cache_entry *lbr_cs_cache_set(struct lbr_cs_cache *cache,
 							  const struct lbr_cs_key *key)
 {

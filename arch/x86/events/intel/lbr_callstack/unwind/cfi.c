@@ -311,7 +311,7 @@ static bool describe(const struct row *row, struct lbr_cs_rule *rule)
 	} else if (return_address->state == IN_REGISTER && row->base == LBR_CS_SP &&
 		   !row->indirect) {
 		rule->kind = LBR_CS_RULE_REGISTER;
-		rule->extra = return_address->operand;
+		rule->base = return_address->operand;
 	}
 	return rule->kind != LBR_CS_RULE_NONE;
 }

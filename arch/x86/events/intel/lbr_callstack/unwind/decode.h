@@ -25,7 +25,6 @@ enum lbr_cs_op {
 	LBR_CS_OP_ADDRESS,		/* reg = the address of rm */
 	LBR_CS_OP_CONSTANT,		/* reg = imm */
 	LBR_CS_OP_ADD,			/* rm += imm */
-	LBR_CS_OP_COMPARE,		/* reg with rm */
 	LBR_CS_OP_PUSH,			/* rm */
 	LBR_CS_OP_PUSH_CONSTANT,	/* imm */
 	LBR_CS_OP_POP,			/* into rm */

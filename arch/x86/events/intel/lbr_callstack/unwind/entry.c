@@ -197,7 +197,7 @@ enum lbr_cs_fit lbr_cs_try_entry(struct lbr_cs_scratch *s, const struct lbr_cs_l
 		seen_prologue = true;
 		fits = prologue_fits(s, lead, rule);
 		if (fits && lead->trusted && fits_exactly(s, rule))
-			return LBR_CS_FIT_PROLOGUE;
+			return LBR_CS_FIT_EXACT_PROLOGUE;
 	} while (walk->event < LBR_CS_FLOW_PAUSED);
 
 	if (!fits)

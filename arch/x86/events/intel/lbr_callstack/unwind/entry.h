@@ -10,6 +10,7 @@ enum lbr_cs_fit {
 	LBR_CS_FIT_NONE,
 	LBR_CS_FIT_UNREACHED,	/* its prologue fits, but no path leads to the address */
 	LBR_CS_FIT_PROLOGUE,	/* its prologue fits, and the function is too large to tell more */
+	LBR_CS_FIT_EXACT_PROLOGUE,	/* a trusted lead's prologue fits rsp too */
 	LBR_CS_FIT_PATH,	/* a path leads to the address */
 };
 

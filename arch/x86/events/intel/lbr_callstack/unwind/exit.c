@@ -1,6 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "exit.h"
 
+/* Realigned frames are based on r10 for a while, and probed ones on r11. */
+#define FRAME_BASES	(BIT(LBR_CS_SP) | BIT(LBR_CS_BP) | BIT(LBR_CS_BX) | BIT(LBR_CS_R10) | \
+			 BIT(LBR_CS_R11))
+
+/* mov %rcx, %rsp; pop %rcx; jmp *%rcx */
+#define EH_RETURN	"\x48\x89\xcc\x59\xff\xe1"
+
 static bool describe_slot(const struct lbr_cs_machine *machine, struct lbr_cs_value slot,
 			  struct lbr_cs_rule *rule)
 {
@@ -43,7 +50,7 @@ static enum lbr_cs_grade grade(const struct lbr_cs_flow *walk, struct lbr_cs_val
 
 	/* A stack pointer from another register may belong to another coroutine. */
 	if ((path->history & (LBR_CS_PATH_STRAYED | LBR_CS_PATH_MISALIGNED)) ||
-	    (rule->base != LBR_CS_SP && rule->base != LBR_CS_BP))
+	    !(BIT(rule->base) & FRAME_BASES))
 		return LBR_CS_DOUBTFUL;
 	/* A walk that ran into the next function finds the slot 8 bytes out of line. */
 	if (slot.symbol == path->call_sp.symbol)
@@ -82,28 +89,63 @@ static bool as_tail_call(struct lbr_cs_flow *walk, struct lbr_cs_candidate *cand
 	       describe(walk, sp, candidate);
 }
 
-/* vfork() and code that drops its arguments pop the return address first. */
-static bool as_moved_return(struct lbr_cs_flow *walk, struct lbr_cs_candidate *candidate)
+/* vfork() keeps its return address in a register, and swapcontext() in a structure. */
+static bool as_detached_return(struct lbr_cs_flow *walk, struct lbr_cs_candidate *candidate)
 {
 	struct lbr_cs_value sp = walk->path.state.regs[LBR_CS_SP], target = walk->target;
 	struct lbr_cs_value source = lbr_cs_source(&walk->machine, target);
+	struct lbr_cs_rule *rule = &candidate->rule;
+	int kept;
+
+	if (walk->insn.op != LBR_CS_OP_RETURN || walk->path.calls || sp.symbol != LBR_CS_SP ||
+	    !describe(walk, lbr_cs_plus(sp, -8), candidate))
+		return false;
+	if (target.symbol < LBR_CS_NR_REGS && !target.offset) {
+		rule->kind = LBR_CS_RULE_REGISTER;
+		rule->base = target.symbol;
+		return true;
+	}
+	if (source.symbol >= LBR_CS_NR_REGS || source.offset != (s16)source.offset)
+		return false;
+
+	rule->kind = LBR_CS_RULE_CONTEXT;
+	rule->base = source.symbol;
+	rule->extra = source.offset;
+	for (kept = 0; kept < LBR_CS_NR_KEPT; kept++) {
+		source = lbr_cs_source(&walk->machine, walk->path.state.regs[lbr_cs_kept_reg(kept)]);
+		if (source.symbol == rule->base)
+			lbr_cs_rule_save(rule, kept, LBR_CS_SAVED_BY_BASE, source.offset);
+	}
+	return true;
+}
+
+/* Code that drops its arguments pops the return address first. */
+static bool as_moved_return(struct lbr_cs_flow *walk, struct lbr_cs_candidate *candidate)
+{
+	struct lbr_cs_value sp = walk->path.state.regs[LBR_CS_SP];
+	struct lbr_cs_value source = lbr_cs_source(&walk->machine, walk->target);
 
 	if (source.symbol == LBR_CS_SP || source.symbol == LBR_CS_BP) {
 		if (sp.symbol == source.symbol && sp.offset <= source.offset)
 			return false;
 		if (!describe(walk, source, candidate))
 			return false;
-	} else {
-		if (walk->insn.op != LBR_CS_OP_RETURN || target.symbol >= LBR_CS_NR_REGS ||
-		    target.offset || sp.symbol != LBR_CS_SP ||
-		    !describe(walk, lbr_cs_plus(sp, -8), candidate))
-			return false;
-		candidate->rule.kind = LBR_CS_RULE_REGISTER;
-		candidate->rule.extra = target.symbol;
+	} else if (!as_detached_return(walk, candidate)) {
+		return false;
 	}
 	if (walk->insn.op != LBR_CS_OP_RETURN)
 		candidate->grade = LBR_CS_DOUBTFUL;
 	return true;
+}
+
+/*
+ * libgcc enters an exception's handler by overwriting its own saved registers
+ * and return address with the handler's, calling one hook, and jumping there.
+ */
+bool lbr_cs_enters_handler(struct lbr_cs_flow *walk)
+{
+	return walk->event == LBR_CS_AT_JUMP && walk->path.calls <= 1 &&
+	       lbr_cs_matches(walk->code, walk->path.ip - (sizeof(EH_RETURN) - 1), EH_RETURN);
 }
 
 /* What the event that @walk stopped at says. Returns how many candidates there are. */

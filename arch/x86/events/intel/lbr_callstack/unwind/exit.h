@@ -21,6 +21,7 @@ struct lbr_cs_candidate {
 /* An indirect jump can be read in two ways. */
 #define LBR_CS_MAX_READINGS	2
 
+bool lbr_cs_enters_handler(struct lbr_cs_flow *walk);
 unsigned int lbr_cs_exit_rules(struct lbr_cs_flow *walk, struct lbr_cs_candidate *candidates);
 
 #endif

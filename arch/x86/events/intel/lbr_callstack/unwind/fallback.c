@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "callsite.h"
 #include "fallback.h"
 #include "hop.h"
 #include "scan.h"
@@ -7,6 +8,7 @@
 #define EXPECTED_WORDS		1024
 #define FRAME_WORDS		512
 #define ENTRY_CODE_WORDS	8
+#define RAISE_SIZE		1024	/* of _Unwind_RaiseException() and its like */
 
 static const struct lbr_cs_rule frame_pointer_rule = {
 	.kind = LBR_CS_RULE_SLOT,
@@ -68,7 +70,7 @@ static bool owns_frame_record(struct lbr_cs_scratch *s)
 		return true;
 	/* Unreadable code was probably built like its neighbours. */
 	if (!frame->key.page && !frame->interrupted)
-		return (s->callee_flags & LBR_CS_RULE_FRAME_RECORD) && caller->slot > frame->sp;
+		return s->by_frame_record && caller->slot > frame->sp;
 	/* Otherwise this function's own return address would lie on the way. */
 	return holds_no_return(s, frame->sp, caller->slot - 8, FRAME_WORDS);
 }
@@ -78,6 +80,22 @@ bool lbr_cs_by_frame_pointer(struct lbr_cs_scratch *s, struct lbr_cs_rule *rule)
 	*rule = frame_pointer_rule;
 	return lbr_cs_hop(s, rule) <= LBR_CS_HOP_ABSENT && !lbr_cs_witness_objects(s) &&
 	       owns_frame_record(s);
+}
+
+/*
+ * While libgcc overwrites its frame, the saved registers are in doubt. The
+ * return address is still the true one if it follows a call to this function.
+ */
+bool lbr_cs_hop_if_intact(struct lbr_cs_scratch *s)
+{
+	struct lbr_cs_rule rule = frame_pointer_rule;
+	u64 callee;
+
+	rule.saved[LBR_CS_KEPT_BP] = LBR_CS_SAVED_LOST;
+	if (lbr_cs_hop(s, &rule) != LBR_CS_HOP_PROVED)
+		return false;
+	callee = lbr_cs_callee(&s->code, s->caller->ip);
+	return callee && s->frame->ip - lbr_cs_skip_stubs(&s->code, callee) < RAISE_SIZE;
 }
 
 /* Entry code of an unknown shape: too close to the start of the stack to have a caller. */

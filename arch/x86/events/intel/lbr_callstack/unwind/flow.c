@@ -10,7 +10,8 @@
 #define NR_EXIT		60
 #define NR_EXIT_GROUP	231
 
-#define CONDITION_NOT_EQUAL	5
+#define SHORT_JNE	0x75
+#define PROBE_LOOP_SIZE	32
 
 /* Only rel32 jumps lead from a function's cold part back to the rest. */
 #define LONG_JUMP	5
@@ -21,12 +22,12 @@ void lbr_cs_flow_begin(struct lbr_cs_flow *walk, struct lbr_cs_code *code, u64 s
 	walk->goal = goal;
 	walk->steps = 0;
 	walk->event = LBR_CS_FLOW_PAUSED;
-	walk->probe_end = LBR_CS_SP;
 	walk->likely.count = 0;
 	walk->unlikely.count = 0;
 	walk->generation += 1ULL << 32;
 	walk->path.ip = start;
 	walk->path.history = 0;
+	walk->path.calls = 0;
 	walk->path.call_sp = lbr_cs_value(LBR_CS_UNKNOWN, 0);
 	lbr_cs_machine_begin(&walk->machine, &walk->path.state, start);
 }
@@ -55,7 +56,6 @@ static bool take_next_path(struct lbr_cs_flow *walk)
 	walk->path = pending->paths[pending->top];
 	pending->top = (pending->top - 1) % LBR_CS_MAX_PENDING;
 	pending->count--;
-	walk->probe_end = LBR_CS_SP;
 	return true;
 }
 
@@ -87,11 +87,19 @@ static bool prefer_taken(const struct lbr_cs_flow *walk, u64 target)
 	return distance(target, goal) < distance(next, goal);
 }
 
+/* Compilers touch each page of a large frame, until "cmp %r11, %rsp; jne" falls through. */
+static bool ends_probe_loop(struct lbr_cs_flow *walk)
+{
+	return walk->insn.opcode == SHORT_JNE && walk->insn.imm < 0 &&
+	       walk->insn.imm >= -PROBE_LOOP_SIZE &&
+	       lbr_cs_matches(walk->code, walk->path.ip - 5, "\x4c\x39\xdc");
+}
+
 /*
  * In the steps below, true means that the current path goes on, and false that
  * it has ended or was postponed.
  */
-static bool branch(struct lbr_cs_flow *walk, u8 probe_end)
+static bool branch(struct lbr_cs_flow *walk)
 {
 	struct lbr_cs_path *path = &walk->path;
 	u64 target = path->ip + walk->insn.imm;
@@ -100,14 +108,9 @@ static bool branch(struct lbr_cs_flow *walk, u8 probe_end)
 		return false;
 	path->history &= ~LBR_CS_PATH_STRAIGHT;
 
-	/* A loop that probes a large frame ends when rsp reaches a register. */
-	if (probe_end != LBR_CS_SP && target < path->ip &&
-	    (walk->insn.opcode & 15) == CONDITION_NOT_EQUAL) {
-		path->state.regs[LBR_CS_SP] = path->state.regs[probe_end];
-		return true;
-	}
-
-	if (prefer_taken(walk, target)) {
+	if (ends_probe_loop(walk)) {
+		path->state.regs[LBR_CS_SP] = path->state.regs[LBR_CS_R11];
+	} else if (prefer_taken(walk, target)) {
 		postpone(&walk->likely, path);
 		path->ip = target;
 	} else {
@@ -124,10 +127,26 @@ static bool jump(struct lbr_cs_flow *walk, u64 target)
 	return true;
 }
 
+/* Whether a jump is a call by other means. Its target then has a frame of its own. */
+static bool has_pushed_return(struct lbr_cs_flow *walk)
+{
+	const struct lbr_cs_state *state = &walk->path.state;
+	const struct lbr_cs_store *top = &walk->machine.stores[state->last_store];
+	u64 word;
+
+	if (state->last_store <= LBR_CS_MEMORY_FORGOTTEN ||
+	    !lbr_cs_equal(top->address, state->regs[LBR_CS_SP]) ||
+	    !lbr_cs_known(&walk->machine, top->value, &word))
+		return false;
+	return lbr_cs_page(walk->code->memory, word) & LBR_CS_PAGE_EXECUTABLE;
+}
+
 static bool direct_jump(struct lbr_cs_flow *walk)
 {
 	struct lbr_cs_path *path = &walk->path;
 
+	if (walk->goal && has_pushed_return(walk))
+		return false;
 	/* Behind a call that never returns, this may be another function's cold part. */
 	if ((path->history & LBR_CS_PATH_STRAIGHT) && walk->insn.length >= LONG_JUMP &&
 	    walk->insn.imm > 0)
@@ -151,13 +170,6 @@ static bool system_call_returns(const struct lbr_cs_state *state)
 	return number.symbol != LBR_CS_ZERO ||
 	       (number.offset != NR_EXIT && number.offset != NR_EXIT_GROUP &&
 		number.offset != NR_RT_SIGRETURN);
-}
-
-static u8 compared_with_sp(const struct lbr_cs_insn *insn)
-{
-	if (insn->memory || (insn->reg != LBR_CS_SP && insn->rm != LBR_CS_SP))
-		return LBR_CS_SP;
-	return insn->reg == LBR_CS_SP ? insn->rm : insn->reg;
 }
 
 static bool leave_call(struct lbr_cs_flow *walk)
@@ -202,6 +214,7 @@ static bool call(struct lbr_cs_flow *walk)
 
 	if (sp.symbol == path->call_sp.symbol && ((sp.offset ^ path->call_sp.offset) & 15))
 		path->history |= LBR_CS_PATH_MISALIGNED;
+	path->calls++;
 	return stop_at(walk, LBR_CS_AT_CALL);
 }
 
@@ -210,6 +223,7 @@ static bool transfer(struct lbr_cs_flow *walk)
 {
 	struct lbr_cs_state *state = &walk->path.state;
 	struct lbr_cs_value sp = state->regs[LBR_CS_SP];
+	u64 address;
 
 	if (walk->insn.op == LBR_CS_OP_RETURN) {
 		walk->target = lbr_cs_load(&walk->machine, state, sp);
@@ -220,10 +234,8 @@ static bool transfer(struct lbr_cs_flow *walk)
 		walk->target = lbr_cs_operand(&walk->machine, state, &walk->insn);
 	}
 
-	if (walk->target.symbol == LBR_CS_ORIGIN)
-		return jump(walk, walk->machine.origin + walk->target.offset);
-	if (walk->target.symbol == LBR_CS_ZERO)
-		return jump(walk, walk->target.offset);
+	if (lbr_cs_known(&walk->machine, walk->target, &address))
+		return jump(walk, address);
 	return stop_at(walk, LBR_CS_AT_JUMP);
 }
 
@@ -231,10 +243,8 @@ static bool step(struct lbr_cs_flow *walk)
 {
 	struct lbr_cs_path *path = &walk->path;
 	struct lbr_cs_insn *insn = &walk->insn;
-	u8 probe_end = walk->probe_end;
 
 	walk->steps++;
-	walk->probe_end = LBR_CS_SP;
 	if (!lbr_cs_fetch(walk->code, path->ip, insn))
 		return false;
 	if (insn->op == LBR_CS_OP_STOP && walk->goal &&
@@ -244,7 +254,7 @@ static bool step(struct lbr_cs_flow *walk)
 
 	switch (insn->op) {
 	case LBR_CS_OP_BRANCH:
-		return branch(walk, probe_end);
+		return branch(walk);
 	case LBR_CS_OP_JUMP:
 		return direct_jump(walk);
 	case LBR_CS_OP_CALL:
@@ -259,9 +269,6 @@ static bool step(struct lbr_cs_flow *walk)
 		return transfer(walk);
 	case LBR_CS_OP_STOP:
 		return false;
-	case LBR_CS_OP_COMPARE:
-		walk->probe_end = compared_with_sp(insn);
-		return true;
 	case LBR_CS_OP_SYSCALL:
 		if (!system_call_returns(&path->state))
 			return false;

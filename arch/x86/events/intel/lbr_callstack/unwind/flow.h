@@ -26,6 +26,7 @@ struct lbr_cs_path {
 	struct lbr_cs_state state;
 	u64 ip;
 	struct lbr_cs_value call_sp;	/* the stack pointer at the last call */
+	u16 calls;			/* how many it has come to */
 	u8 history;
 };
 
@@ -53,7 +54,6 @@ enum lbr_cs_event {
  * @path: the current path. At a call, return or jump, its ip is behind @insn.
  * @insn: the last instruction
  * @target: where a return or jump goes
- * @probe_end: the register that rsp was just compared with, else LBR_CS_SP
  * @likely: the other sides of branches
  * @unlikely: paths to try when those are used up
  * @generation: tells this walk's entries of @visited from older ones
@@ -68,7 +68,6 @@ struct lbr_cs_flow {
 	struct lbr_cs_path path;
 	struct lbr_cs_insn insn;
 	struct lbr_cs_value target;
-	u8 probe_end;
 	struct lbr_cs_pending likely, unlikely;
 	u64 generation;
 	u64 visited[1 << LBR_CS_VISITED_BITS];

@@ -29,29 +29,16 @@ static inline bool lbr_cs_is_aligned_slot(u64 slot)
 	return slot % 16 == 8;
 }
 
-/* Fill in the key of @frame, whose page is executable, and ask the cache. */
-static __always_inline void lbr_cs_look_up(struct lbr_cs_scratch *s, struct lbr_cs_frame *frame,
-					   u64 address, u64 page)
+static inline bool lbr_cs_resolve(struct lbr_cs_memory *memory, struct lbr_cs_lazy *lazy)
 {
-	frame->key.address = address;
-	frame->key.page = page;
-	frame->cached = lbr_cs_read(s->code.memory, lbr_cs_key_code_start(address),
-				    frame->key.code, sizeof(frame->key.code)) &&
-			lbr_cs_cache_find(s->cache, &frame->key, &frame->rule);
-}
+	u64 value;
 
-static __always_inline void lbr_cs_restore(const struct lbr_cs_frame *frame,
-					   struct lbr_cs_frame *caller,
-					   const struct lbr_cs_rule *rule, enum lbr_cs_kept kept)
-{
-	if (rule->saved[kept] == LBR_CS_SAVED_UNCHANGED) {
-		caller->kept[kept] = frame->kept[kept];
-		caller->held[kept] = frame->held[kept];
-	} else {
-		caller->kept[kept] = caller->slot + rule->saved_offset[kept];
-		caller->held[kept] = rule->saved[kept] == LBR_CS_SAVED_BY_SLOT ?
-				     LBR_CS_HELD_ADDRESS : LBR_CS_HELD_NOTHING;
-	}
+	if (lazy->held != LBR_CS_HELD_ADDRESS)
+		return lazy->held == LBR_CS_HELD_VALUE;
+	if (!lbr_cs_read_stack(memory, lazy->word, &value))
+		return false;
+	*lazy = (struct lbr_cs_lazy){ value, LBR_CS_HELD_VALUE };
+	return true;
 }
 
 #endif

@@ -12,12 +12,12 @@
 /* Smaller frames are so common that a fit may be chance. */
 #define TELLING_FRAME		48
 
-#define RING_LEADS		6
 #define SITE_WORDS		512
 #define SITE_LEADS		6
 #define SITE_STEPS		4	/* what judging a call site costs, besides decoding */
 #define BACKWARD_REACH		(8 << 10)
-#define BACKWARD_LEADS		5
+#define BACKWARD_LABELS		5
+#define BACKWARD_PROLOGUES	3
 #define BACKWARD_CHUNK		64
 #define BACKWARD_CONTEXT	8
 
@@ -54,45 +54,47 @@ bool lbr_cs_from_expected_call(struct lbr_cs_scratch *s, unsigned int max_steps,
 		return false;
 	lead.entry = lead.call->to;
 	fit = lbr_cs_try_entry(s, &lead, rule);
-	if (fit == LBR_CS_FIT_NONE)
-		return false;
-	if (fit == LBR_CS_FIT_PATH)
+	if (fit == LBR_CS_FIT_PATH || (fit == LBR_CS_FIT_EXACT_PROLOGUE && s->frame->interrupted))
 		rule->flags |= LBR_CS_RULE_SURE;
-	else if (s->from_entry.event >= LBR_CS_FLOW_PAUSED && rule->base != LBR_CS_SP)
-		return max_steps >= LBR_CS_ENTRY_STEPS && fit == LBR_CS_FIT_PROLOGUE &&
-		       may_contain_frame(s, lead.entry);
-	else if (s->frame->interrupted)
-		rule->flags |= LBR_CS_RULE_SURE;
-	return true;
+	/* After alloca only rbp fits, and that may be an outer function's. */
+	if (fit == LBR_CS_FIT_PROLOGUE)
+		return max_steps >= LBR_CS_ENTRY_STEPS && may_contain_frame(s, lead.entry);
+	return fit >= LBR_CS_FIT_EXACT_PROLOGUE;
 }
 
 /* Try a call that may be dead, or whose return address may be stale. */
-static bool try_call(struct lbr_cs_scratch *s, const struct lbr_cs_call *call,
-		     struct lbr_cs_rule *rule)
+static bool reaches_frame(struct lbr_cs_scratch *s, const struct lbr_cs_call *call,
+			  struct lbr_cs_rule *rule)
 {
 	struct lbr_cs_lead lead = { call->to, call, LBR_CS_ENTRY_STEPS };
-	enum lbr_cs_fit fit = lbr_cs_try_entry(s, &lead, rule);
 
-	if (fit == LBR_CS_FIT_PATH)
-		rule->flags |= LBR_CS_RULE_SURE;
-	else if (fit != LBR_CS_FIT_PROLOGUE || !is_telling(rule))
+	if (lbr_cs_try_entry(s, &lead, rule) != LBR_CS_FIT_PATH)
 		return false;
+	rule->flags |= LBR_CS_RULE_SURE;
 	return !lbr_cs_witness_objects(s);
 }
 
-/* Some of the ring's entries are dead, and later ones may fit. */
+/*
+ * Some of the ring's entries are dead, and a later one may fit. Frames do not
+ * overlap, so a live entry whose prologue fits exactly is this frame's.
+ */
 bool lbr_cs_from_ring(struct lbr_cs_scratch *s, struct lbr_cs_rule *rule)
 {
-	const struct lbr_cs_call *call = s->ring.next + !!lbr_cs_witness_expected(&s->ring);
-	int leads = 0;
+	struct lbr_cs_lead lead = { .max_steps = LBR_CS_PROLOGUE_STEPS, .trusted = true };
+	const struct lbr_cs_call *call;
+	enum lbr_cs_fit fit;
 
-	for (; call < s->ring.end && leads < RING_LEADS && can_afford_walk(s); call++) {
-		if (!may_contain_frame(s, call->to) ||
-		    (call > s->ring.next && call->from == call[-1].from && call->to == call[-1].to))
+	for (call = s->ring.next; call < s->ring.end && can_afford_walk(s); call++) {
+		if (call > s->ring.next && call->from == call[-1].from && call->to == call[-1].to)
 			continue;
-		if (try_call(s, call, rule))
+		lead.entry = call->to;
+		lead.call = call;
+		fit = lbr_cs_try_entry(s, &lead, rule);
+		/* A sample may have caught a callee that has taken its return address away. */
+		if (fit == LBR_CS_FIT_PATH ||
+		    (fit == LBR_CS_FIT_EXACT_PROLOGUE &&
+		     (!s->frame->interrupted || is_shortly_before(s, call->to))))
 			return true;
-		leads++;
 	}
 	return false;
 }
@@ -119,7 +121,7 @@ bool lbr_cs_from_call_sites(struct lbr_cs_scratch *s, struct lbr_cs_rule *rule)
 	/* The frame pointer's is the best guess, and may lie far away. */
 	if (lbr_cs_register(s, LBR_CS_BP, &bp) && lbr_cs_read_stack(s->code.memory, bp + 8, &word) &&
 	    identify_call(s, word, &call) && may_contain_frame(s, call.to) &&
-	    try_call(s, &call, rule))
+	    reaches_frame(s, &call, rule))
 		return true;
 
 	lbr_cs_scan_begin(&scan, s->frame->sp, ~0ULL, SITE_WORDS);
@@ -129,8 +131,7 @@ bool lbr_cs_from_call_sites(struct lbr_cs_scratch *s, struct lbr_cs_rule *rule)
 		/* The innermost is tried anyway: it may have come here by a tail call. */
 		if (leads && !may_contain_frame(s, call.to))
 			continue;
-		if (try_call(s, &call, rule) &&
-		    ((rule->flags & LBR_CS_RULE_SURE) || may_contain_frame(s, call.to)))
+		if (reaches_frame(s, &call, rule))
 			return true;
 		leads++;
 	}
@@ -165,12 +166,24 @@ static bool starts_prologue(const u8 *code)
 	       (code[0] == 0xf3 && code[1] == 0x0f && code[2] == 0x1e);		/* endbr64 */
 }
 
-static bool follows_end(const u8 *code)
+/* The long nops have a length of 3, 4, 5, 7 or 8 without their prefixes, and end in zero. */
+static bool follows_padding(const u8 *code)
 {
-	return code[-1] == 0xc3 || code[-1] == 0xcc || code[-1] == 0x90 ||	/* ret, padding */
-	       (!code[-1] && (!code[-2] || code[-2] == 0x1f || code[-3] == 0x1f)) ||
-	       code[-2] == 0xeb || (code[-5] | 1) == 0xe9 ||			/* jmp, call */
-	       (code[-2] == 0xff && (code[-1] & 0xf8) == 0xe0) ||
+	int length;
+
+	if (code[-1])
+		return code[-1] == 0xcc || code[-1] == 0x90 || code[-1] == 0xc3;
+	for (length = 3; length <= BACKWARD_CONTEXT; length++)
+		if (code[-length] == 0x0f && code[1 - length] == 0x1f)
+			return true;
+	/* Zeroes fill the gap before a section. */
+	return !(code[-2] | code[-3] | code[-4] | code[-5]);
+}
+
+static bool follows_transfer(const u8 *code)
+{
+	return code[-2] == 0xeb || (code[-5] | 1) == 0xe9 ||			/* jmp, call */
+	       !code[-1] || (code[-2] == 0xff && (code[-1] & 0xf8) == 0xe0) ||
 	       (code[-2] == 0x0f && code[-1] == 0x0b);				/* ud2 */
 }
 
@@ -198,7 +211,7 @@ bool lbr_cs_from_code_before(struct lbr_cs_scratch *s, struct lbr_cs_rule *rule)
 {
 	u8 bytes[BACKWARD_CONTEXT + BACKWARD_CHUNK + BACKWARD_CONTEXT] = {};
 	u64 address = s->frame->key.address, chunk = address & -(u64)BACKWARD_CHUNK;
-	int i = address - chunk, leads = 0, prologues = 0;
+	int i = address - chunk, labels = 0, prologues = 0;
 
 	for (; address - chunk < BACKWARD_REACH; chunk -= BACKWARD_CHUNK, i = BACKWARD_CHUNK - 1) {
 		if (!can_afford_walk(s) ||
@@ -208,15 +221,16 @@ bool lbr_cs_from_code_before(struct lbr_cs_scratch *s, struct lbr_cs_rule *rule)
 			const u8 *code = bytes + BACKWARD_CONTEXT + i;
 			bool prologue = starts_prologue(code);
 
-			if ((!prologue && i % 16) || !follows_end(code))
+			if ((!prologue && i % 16) ||
+			    !(follows_padding(code) || (prologue && follows_transfer(code))))
 				continue;
 			/* An aligned address may also be a label. Try only the nearest few. */
-			if (!prologue && leads >= BACKWARD_LEADS / 2 + 1)
+			if (!prologue && ++labels > BACKWARD_LABELS)
 				continue;
 			if (try_guess(s, chunk + i, prologue && !prologues, rule))
 				return true;
 			prologues += prologue;
-			if (++leads == BACKWARD_LEADS + 2 || prologues == 3 || !can_afford_walk(s))
+			if (prologues == BACKWARD_PROLOGUES || !can_afford_walk(s))
 				return false;
 		}
 	}

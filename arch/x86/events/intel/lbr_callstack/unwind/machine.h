@@ -65,6 +65,13 @@ static inline bool lbr_cs_equal(struct lbr_cs_value a, struct lbr_cs_value b)
 	return a.symbol == b.symbol && a.offset == b.offset && a.symbol != LBR_CS_UNKNOWN;
 }
 
+static inline bool lbr_cs_known(const struct lbr_cs_machine *machine, struct lbr_cs_value value,
+				u64 *number)
+{
+	*number = (value.symbol == LBR_CS_ORIGIN ? machine->origin : 0) + value.offset;
+	return value.symbol == LBR_CS_ORIGIN || value.symbol == LBR_CS_ZERO;
+}
+
 /* Where @value lay in memory at the start, if it is such a word. */
 static inline struct lbr_cs_value lbr_cs_source(const struct lbr_cs_machine *machine,
 						struct lbr_cs_value value)

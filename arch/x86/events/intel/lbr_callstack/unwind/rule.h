@@ -13,16 +13,18 @@ enum lbr_cs_rule_kind {
 	LBR_CS_RULE_NONE,		/* none is known; @extra counts the searches */
 	LBR_CS_RULE_SLOT,		/* slot = base + offset */
 	LBR_CS_RULE_INDIRECT,		/* slot = *(base + extra) + offset */
-	LBR_CS_RULE_REGISTER,		/* the address was popped into register @extra */
+	/* In these two, the address has left its slot, which is at rsp + offset. */
+	LBR_CS_RULE_REGISTER,		/* it is in base */
+	LBR_CS_RULE_CONTEXT,		/* it is at base + extra, as in swapcontext() */
 	LBR_CS_RULE_SIGNAL,		/* a ucontext lies at the stack pointer */
+	LBR_CS_RULE_OVERWRITTEN,	/* the frame is being turned into another */
 	LBR_CS_RULE_OUTERMOST,		/* there is no caller */
 };
 
 #define LBR_CS_RULE_SURE	BIT(0)	/* exact, or two sources agreed */
 #define LBR_CS_RULE_STUDIED	BIT(1)	/* the file has been asked */
 #define LBR_CS_RULE_NO_RETURN	BIT(2)	/* no way to a return was found */
-/* Of one hop only: it went by a frame record, and stayed within one object. */
-#define LBR_CS_RULE_FRAME_RECORD	BIT(3)
+#define LBR_CS_RULE_PLAIN	BIT(3)	/* set by the cache: fit for lbr_cs_follow_plain() */
 
 /* The callee-saved registers that compilers and the loader base frames on. */
 enum lbr_cs_kept { LBR_CS_KEPT_BP, LBR_CS_KEPT_BX, LBR_CS_NR_KEPT };
@@ -37,6 +39,7 @@ enum lbr_cs_saved {
 	LBR_CS_SAVED_UNCHANGED,
 	LBR_CS_SAVED_BY_SLOT,		/* at an offset from the slot */
 	LBR_CS_SAVED_BY_BP,		/* at an offset from rbp, in a realigned frame */
+	LBR_CS_SAVED_BY_BASE,		/* at an offset from the rule's base, in a context */
 	LBR_CS_SAVED_LOST,
 };
 

@@ -9,16 +9,18 @@
 #include "code.h"
 #include "flow.h"
 
-/* Saved registers are read only if a rule turns out to need them. */
-enum lbr_cs_held { LBR_CS_HELD_VALUE, LBR_CS_HELD_ADDRESS, LBR_CS_HELD_NOTHING };
+/* A kept register. A saved one is read only if a rule turns out to need it. */
+struct lbr_cs_lazy {
+	u64 word;
+	enum { LBR_CS_HELD_VALUE, LBR_CS_HELD_ADDRESS, LBR_CS_HELD_NOTHING } held;
+};
 
 /**
  * struct lbr_cs_frame - one function's activation
  * @ip: where it will go on
  * @sp: its stack pointer there
  * @slot: where @ip was read from
- * @kept: its kept registers, or where they are saved
- * @held: an enum lbr_cs_held for each of @kept
+ * @kept: its kept registers
  * @interrupted: no call lies before @ip
  * @cached: whether the cache knew @key
  * @regs: all its registers, if a sample or a signal caught it; else NULL
@@ -29,8 +31,7 @@ struct lbr_cs_frame {
 	u64 ip;
 	u64 sp;
 	u64 slot;
-	u64 kept[LBR_CS_NR_KEPT];
-	u8 held[LBR_CS_NR_KEPT];
+	struct lbr_cs_lazy kept[LBR_CS_NR_KEPT];
 	bool interrupted;
 	bool cached;
 	const u64 *regs;
@@ -57,7 +58,8 @@ struct lbr_cs_witness {
  * @caller: the candidate from the last hop
  * @frames: storage for those two
  * @ring: the position in the ring
- * @callee_flags: the flags of the rule that led into @frame
+ * @callee_stuck: the function that @frame called seems unable to return
+ * @by_frame_record: @frame is unreadable, but a frame record nearby led to it
  * @hidden: @caller is where a jump goes, and no frame of the chain
  * @tentative: @caller counts only once a later hop is proved
  * @stack_switches: hops that went down the stack
@@ -74,7 +76,7 @@ struct lbr_cs_scratch {
 	struct lbr_cs_frame *frame, *caller;
 	struct lbr_cs_frame frames[2];
 	struct lbr_cs_witness ring;
-	u8 callee_flags;
+	bool callee_stuck, by_frame_record;
 	bool hidden, tentative;
 	unsigned int stack_switches;
 	int scan_budget;

@@ -32,7 +32,7 @@ static bool is_likely(const struct lbr_cs_scratch *s, const struct lbr_cs_candid
 		return false;
 	/* If the callee cannot return, what follows its call may be any code. */
 	return candidate->grade != LBR_CS_DOUBTFUL &&
-	       (s->frame->interrupted || !(s->callee_flags & LBR_CS_RULE_NO_RETURN));
+	       (s->frame->interrupted || !s->callee_stuck);
 }
 
 static bool has_witness(struct lbr_cs_scratch *s, const struct lbr_cs_rule *rule, bool likely)
@@ -51,7 +51,8 @@ static bool judge(struct lbr_cs_scratch *s, struct search *search,
 
 	*rule = candidate->rule;
 	search->saw_return |= candidate->grade >= LBR_CS_LIKELY;
-	if (candidate->grade == LBR_CS_CERTAIN) {
+	if (candidate->grade == LBR_CS_CERTAIN ||
+	    (rule->kind == LBR_CS_RULE_CONTEXT && verdict == LBR_CS_HOP_PROVED)) {
 		rule->flags |= LBR_CS_RULE_SURE;
 		return true;
 	}
@@ -67,11 +68,12 @@ static bool judge(struct lbr_cs_scratch *s, struct search *search,
 	/* Go and JIT compilers ignore alignment, but keep frame pointers. */
 	if (rule->base == LBR_CS_BP && rule->offset == 8 &&
 	    !(s->to_exit.path.history & LBR_CS_PATH_STRAYED) &&
-	    !(s->callee_flags & LBR_CS_RULE_NO_RETURN))
+	    !s->callee_stuck)
 		likely = true;
 	if (likely && verdict == LBR_CS_HOP_PROVED && !lbr_cs_witness_disagrees(s))
 		return true;
-	if (likely && search->second_best.kind == LBR_CS_RULE_NONE)
+	if (likely && search->second_best.kind == LBR_CS_RULE_NONE &&
+	    (verdict == LBR_CS_HOP_PROVED || rule->kind == LBR_CS_RULE_SLOT))
 		search->second_best = *rule;
 	return false;
 }
@@ -82,6 +84,11 @@ static bool walk_to_exit(struct lbr_cs_scratch *s, struct search *search, unsign
 	unsigned int i, count;
 
 	while (lbr_cs_flow_next(&s->to_exit, max_steps) < LBR_CS_FLOW_PAUSED) {
+		if (lbr_cs_enters_handler(&s->to_exit)) {
+			search->rule = (struct lbr_cs_rule){ .kind = LBR_CS_RULE_OVERWRITTEN,
+							     .flags = LBR_CS_RULE_SURE };
+			return true;
+		}
 		count = lbr_cs_exit_rules(&s->to_exit, candidates);
 		for (i = 0; i < count; i++) {
 			if (judge(s, search, &candidates[i])) {
@@ -93,26 +100,37 @@ static bool walk_to_exit(struct lbr_cs_scratch *s, struct search *search, unsign
 	return false;
 }
 
-/* Cheap and sure methods come first. */
-static bool find_rule(struct lbr_cs_scratch *s, struct search *search, bool thorough)
+/* Whether the walk has probably run past a call that never returns. */
+static bool is_lost(const struct lbr_cs_flow *walk)
+{
+	return walk->event == LBR_CS_FLOW_OVER ||
+	       (walk->path.history & (LBR_CS_PATH_STRAYED | LBR_CS_PATH_MISALIGNED));
+}
+
+static bool search_thoroughly(struct lbr_cs_scratch *s, struct search *search)
 {
 	struct lbr_cs_rule *rule = &search->rule;
 
+	return (!is_lost(&s->to_exit) && walk_to_exit(s, search, MEDIUM_WALK)) ||
+	       lbr_cs_from_expected_call(s, LBR_CS_ENTRY_STEPS, rule) ||
+	       lbr_cs_from_ring(s, rule) || lbr_cs_from_call_sites(s, rule) ||
+	       lbr_cs_from_code_before(s, rule) || walk_to_exit(s, search, LONG_WALK);
+}
+
+/* Cheap and sure methods come first. */
+static bool find_rule(struct lbr_cs_scratch *s, struct search *search, bool thorough)
+{
 	lbr_cs_flow_begin(&s->to_exit, &s->code, s->frame->ip, 0);
 	if (!s->frame->interrupted)
 		lbr_cs_flow_after_call(&s->to_exit);
 
-	if (walk_to_exit(s, search, SHORT_WALK) ||
-	    lbr_cs_from_expected_call(s, LBR_CS_PROLOGUE_STEPS, rule))
-		return true;
-	if (thorough &&
-	    (walk_to_exit(s, search, MEDIUM_WALK) ||
-	     lbr_cs_from_expected_call(s, LBR_CS_ENTRY_STEPS, rule) ||
-	     lbr_cs_from_call_sites(s, rule) || lbr_cs_from_ring(s, rule) ||
-	     lbr_cs_from_code_before(s, rule) || walk_to_exit(s, search, LONG_WALK)))
-		return true;
-	*rule = search->second_best;
-	return rule->kind != LBR_CS_RULE_NONE;
+	if (!walk_to_exit(s, search, SHORT_WALK) &&
+	    !lbr_cs_from_expected_call(s, LBR_CS_PROLOGUE_STEPS, &search->rule) &&
+	    !(thorough && search_thoroughly(s, search)))
+		search->rule = search->second_best;
+	if (!search->saw_return && is_lost(&s->to_exit))
+		search->rule.flags |= LBR_CS_RULE_NO_RETURN;
+	return search->rule.kind != LBR_CS_RULE_NONE;
 }
 
 void lbr_cs_ask_for_study(struct lbr_cs_scratch *s)
@@ -165,11 +183,6 @@ bool lbr_cs_search(struct lbr_cs_scratch *s, struct lbr_cs_rule *rule)
 		}
 		if (find_rule(s, &search, thorough)) {
 			*rule = search.rule;
-			if (!search.saw_return && s->to_exit.steps > 0 &&
-			    (s->to_exit.event == LBR_CS_FLOW_OVER ||
-			     (s->to_exit.path.history &
-			      (LBR_CS_PATH_STRAYED | LBR_CS_PATH_MISALIGNED))))
-				rule->flags |= LBR_CS_RULE_NO_RETURN;
 			remember(s, *rule);
 			return true;
 		}

@@ -3,6 +3,7 @@
 #include "fallback.h"
 #include "hop.h"
 #include "landmark.h"
+#include "plain.h"
 #include "scan.h"
 #include "search.h"
 #include "witness.h"
@@ -29,6 +30,16 @@ static bool jumps_through_stack(struct lbr_cs_scratch *s)
 	       (before[3] == 0x89 && (before[4] & 0xc7) == 0x04 && before[5] == 0x24);
 }
 
+/* The same for the first switch to a coroutine, whose entry lies on its planted return. */
+static bool enters_coroutine(struct lbr_cs_scratch *s)
+{
+	u64 word;
+
+	return s->frame->regs && !lbr_cs_is_aligned_slot(s->caller->slot) &&
+	       lbr_cs_read_stack(s->code.memory, s->caller->sp, &word) &&
+	       lbr_cs_is_planted_return(&s->code, word);
+}
+
 static enum lbr_cs_end failure(struct lbr_cs_scratch *s)
 {
 	if (lbr_cs_nothing_above(s))
@@ -52,7 +63,7 @@ static enum lbr_cs_end accept_unproved(struct lbr_cs_scratch *s, enum lbr_cs_ver
 
 	switch (verdict) {
 	case LBR_CS_HOP_UNCALLED:
-		s->hidden = jumps_through_stack(s);
+		s->hidden = jumps_through_stack(s) || enters_coroutine(s);
 		s->tentative = !frame_record;
 		lbr_cs_look_up_interrupted(s, s->caller);
 		return GO_ON;
@@ -79,6 +90,8 @@ static enum lbr_cs_end follow(struct lbr_cs_scratch *s, const struct lbr_cs_rule
 
 	if (rule->kind == LBR_CS_RULE_OUTERMOST)
 		return LBR_CS_WHOLE;
+	if (rule->kind == LBR_CS_RULE_OVERWRITTEN)
+		return lbr_cs_hop_if_intact(s) ? GO_ON : LBR_CS_CUT_BAD_STACK;
 	if (rule->kind == LBR_CS_RULE_SIGNAL) {
 		if (!lbr_cs_hop_over_signal(s))
 			return LBR_CS_CUT_BAD_STACK;
@@ -88,7 +101,7 @@ static enum lbr_cs_end follow(struct lbr_cs_scratch *s, const struct lbr_cs_rule
 	verdict = lbr_cs_hop(s, rule);
 	if (verdict != LBR_CS_HOP_PROVED)
 		return accept_unproved(s, verdict);
-	/* libgcc rewrites the saved rbp before it enters an exception's handler. */
+	/* A wrong rbp or a wrong guess can land on an outer frame, which looks just as good. */
 	if ((rule->base != LBR_CS_SP || !(rule->flags & LBR_CS_RULE_SURE)) &&
 	    lbr_cs_witness_objects(s))
 		return LBR_CS_CUT_NO_RULE;
@@ -128,10 +141,10 @@ static void enter_caller(struct lbr_cs_scratch *s, const struct lbr_cs_rule *rul
 {
 	struct lbr_cs_frame *callee = s->frame;
 
-	s->callee_flags = rule->flags;
-	if (!s->caller->key.page && lbr_cs_is_frame_record(s, s->caller->slot) &&
-	    lbr_cs_same_object(callee->ip, s->caller->ip))
-		s->callee_flags |= LBR_CS_RULE_FRAME_RECORD;
+	s->callee_stuck = rule->flags & LBR_CS_RULE_NO_RETURN;
+	s->by_frame_record = !s->caller->key.page && !s->caller->interrupted &&
+			     lbr_cs_is_frame_record(s, s->caller->slot) &&
+			     lbr_cs_same_object(callee->ip, s->caller->ip);
 	s->stack_switches += s->caller->sp <= callee->sp;
 	lbr_cs_witness_advance(s);
 	s->frame = s->caller;
@@ -145,6 +158,11 @@ static enum lbr_cs_end unwind(struct lbr_cs_scratch *s, struct lbr_cs_chain *cha
 	enum lbr_cs_end end;
 
 	for (;;) {
+		/* Now and then the general loop gets every frame, to repeat lost requests. */
+		if (s->frame->cached && nr == chain->nr && !lbr_cs_rarely(s)) {
+			nr = lbr_cs_follow_plain(s, chain->ip + nr, chain->ip + chain->max) - chain->ip;
+			chain->nr = nr;
+		}
 		s->hidden = false;
 		s->tentative = false;
 		end = find_caller(s, &rule);
@@ -171,7 +189,7 @@ static void begin(struct lbr_cs_scratch *s, struct lbr_cs_cache *cache,
 	s->cache = cache;
 	s->sample = sample;
 	s->samples++;
-	s->callee_flags = 0;
+	s->callee_stuck = false;
 	s->stack_switches = 0;
 	s->scan_budget = LBR_CS_SCAN_BUDGET;
 	s->ring = (struct lbr_cs_witness){ sample->calls, sample->calls, true };
