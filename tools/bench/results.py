@@ -1,0 +1,68 @@
+# SPDX-License-Identifier: GPL-2.0
+"""One boot's measurements, and the figures that derive from them."""
+
+from dataclasses import dataclass
+
+LOOPS = ("loop-2", "loop-12", "loop-40")
+RETURNS = ("return-2", "return-12", "return-40")
+SWITCHING = (*LOOPS, *RETURNS, "threads-100", "threads-1000")
+PROGRAMS = ("sqlite3", "python3", "xz")
+MODULE_MODES = ("module", "module-lbr")
+
+# The task table has 8-byte buckets, and shrinks below 30% full.
+TABLE_BYTES_PER_TASK = 27
+
+
+@dataclass(frozen=True)
+class Run:
+    units: int
+    accesses: int
+    xstate: int
+    instructions: int
+    samples: int = 0
+    size: int = 0
+
+
+class Results:
+    """What guest.sh printed."""
+
+    def __init__(self, text: str) -> None:
+        self.runs = {(mode, workload): Run(*map(int, counts))
+                     for mode, workload, *counts in map(str.split, text.splitlines())}
+
+    def has(self, mode: str, workload: str) -> bool:
+        return (mode, workload) in self.runs
+
+    def accesses(self, mode: str, workload: str) -> float:
+        run = self.runs[mode, workload]
+        return run.accesses / run.units
+
+    def xstate(self, mode: str, workload: str) -> float:
+        run = self.runs[mode, workload]
+        return run.xstate / run.units
+
+    def instructions(self, mode: str, workload: str) -> float:
+        run = self.runs[mode, workload]
+        return run.instructions / run.units
+
+    def added(self, mode: str, workload: str, base: str = "fp") -> float:
+        """Instructions per unit beyond @base. Every perf event pays what "fp" does."""
+        return self.instructions(mode, workload) - self.instructions(base, workload)
+
+    def per_sample(self, mode: str, *workloads: str) -> float:
+        """All instructions that profiling added to the machine, perf's own too."""
+        added = sum(self.runs[mode, name].instructions - self.runs["none", name].instructions
+                    for name in workloads)
+        return added / sum(self.runs[mode, name].samples for name in workloads)
+
+    def accesses_per_sample(self, mode: str, *workloads: str) -> float:
+        runs = [self.runs[mode, name] for name in workloads]
+        return sum(run.accesses for run in runs) / sum(run.samples for run in runs)
+
+    def bytes_per_sample(self, mode: str, *workloads: str) -> float:
+        runs = [self.runs[mode, name] for name in workloads]
+        return sum(run.size for run in runs) / sum(run.samples for run in runs)
+
+    def bytes_per_task(self) -> float:
+        slab = self.runs["module", "memory"]
+        return slab.size / slab.units + TABLE_BYTES_PER_TASK
