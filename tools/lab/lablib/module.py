@@ -11,9 +11,11 @@ from .kernels import Kernel
 TEST_MODULES = "tools/testing/selftests/lbr_callstack/test_modules"
 SOURCES = ("Makefile", "Kconfig", "arch", "include", TEST_MODULES)
 SOURCE_SUFFIXES = ("", ".c", ".h", ".S", ".sh")
+GENERATED = (".*", "*.mod.c", "features.h")
 
 BUILD = f"""
     headers=$1 release=$2 layer=$3 kernel=$4
+    find . -name '*.ko' -delete
     make {root.JOBS} KERNELDIR="$headers" modules
     if [ -d {TEST_MODULES} ]; then
         make {root.JOBS} -C "$headers" M="$PWD/{TEST_MODULES}" modules
@@ -29,16 +31,18 @@ BUILD = f"""
 """
 
 
-def _sources() -> list[Path]:
+def _sources(top: Path) -> list[Path]:
     found = (path for name in SOURCES
-             for path in (CHECKOUT / name, *(CHECKOUT / name).rglob("*")))
+             for path in (top / name, *(top / name).rglob("*")))
     return sorted(path for path in found
                   if path.is_file() and path.suffix in SOURCE_SUFFIXES
-                  and not path.name.startswith(".")
-                  and not path.name.endswith(".mod.c"))
+                  and not any(map(path.match, GENERATED)))
 
 
 def _copy_changed(sources: list[Path], work: Path) -> None:
+    for copy in _sources(work):
+        if CHECKOUT / copy.relative_to(work) not in sources:
+            copy.unlink()
     for source in sources:
         copy = work / source.relative_to(CHECKOUT)
         if not copy.exists() or copy.read_bytes() != source.read_bytes():
@@ -47,7 +51,7 @@ def _copy_changed(sources: list[Path], work: Path) -> None:
 
 
 def layer(kernel: Kernel) -> Path:
-    sources = _sources()
+    sources = _sources(CHECKOUT)
 
     def build(directory: Path) -> None:
         work = workspace(
