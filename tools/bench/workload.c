@@ -189,6 +189,7 @@ static void *relay(void *thread)
 		wait_for_turn((long)thread);
 		pass_turn((long)thread);
 	}
+	return NULL;
 }
 
 static void go_round(int laps)

@@ -176,18 +176,15 @@ void lbr_cs_arming_fork(struct task_struct *child)
 {
 	struct lbr_cs_call calls[LBR_CS_MAX_CALLS];
 	struct lbr_cs_task *tracked;
-	unsigned int nr = 0;
 
 	rcu_read_lock();
 	tracked = track(child, lease_left());
 	/* A child on a stack of its own, such as a thread, returns from none of these. */
 	if (tracked && task_pt_regs(child)->sp == task_pt_regs(current)->sp) {
 		local_irq_disable();
-		nr = lbr_cs_cpu_read_calls(calls);
+		lbr_cs_stack_push(&tracked->stack, calls, lbr_cs_cpu_read_calls(calls));
 		local_irq_enable();
 	}
-	while (nr--)
-		lbr_cs_stack_push(&tracked->stack, calls[nr]);
 	rcu_read_unlock();
 }
 

@@ -195,7 +195,7 @@ void lbr_cs_cpu_forget_calls(void)
 
 static void push_no_call(struct lbr_cs_stack *stack)
 {
-	lbr_cs_stack_push(stack, (struct lbr_cs_call){});
+	lbr_cs_stack_push(stack, &(struct lbr_cs_call){}, 1);
 }
 
 /* The task will run a return that no call preceded. It must not pop a live one. */

@@ -9,6 +9,7 @@
 #include <linux/irq_work.h>
 #include <linux/magic.h>
 #include <linux/mm.h>
+#include <linux/pagemap.h>
 #include <linux/pid_namespace.h>
 #include <linux/sched/mm.h>
 #include <linux/userfaultfd_k.h>
@@ -46,11 +47,33 @@ struct lbr_cs_file {
 static struct request queue[1 << QUEUE_BITS];
 static struct workqueue_struct *pager_wq;
 
+/* A study makes dozens of small reads, for which kernel_read() is ten times dearer. */
+static bool read_cached(struct address_space *mapping, u64 offset, void *buffer, size_t size)
+{
+	struct folio *folio = filemap_get_folio(mapping, offset >> PAGE_SHIFT);
+	size_t start;
+	bool cached;
+
+	if (IS_ERR_OR_NULL(folio))
+		return false;
+	start = offset_in_folio(folio, offset);
+	cached = folio_test_uptodate(folio) && size <= folio_size(folio) - start;
+	if (cached)
+		memcpy(buffer, folio_address(folio) + start, size);
+	folio_put(folio);
+	return cached;
+}
+
 bool lbr_cs_read_file(struct lbr_cs_file *file, u64 offset, void *buffer, size_t size)
 {
+	struct address_space *mapping = file->file->f_mapping;
+	u64 file_size = i_size_read(mapping->host);
 	loff_t position = offset;
 
-	return position >= 0 && kernel_read(file->file, buffer, size, &position) == size;
+	if (offset > file_size || size > file_size - offset)
+		return false;
+	return read_cached(mapping, offset, buffer, size) ||
+	       kernel_read(file->file, buffer, size, &position) == size;
 }
 
 /* Any user can make a FUSE mount or a userfaultfd wait for ever, and the worker with it. */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* This CPU's LBR registers, in every format. Callers have IRQs off. */
+/* Starting, stopping and clearing this CPU's LBR. Callers have IRQs off. */
 #include <linux/cache.h>
 
 #include "compat.h"
@@ -10,26 +10,7 @@
 #define SELECT_NOT_KERNEL	BIT(0)
 #define SELECT_NOT_USER		BIT(1)
 
-/* Above these bits a FROM holds flags. A kernel address stays out of user range. */
-#define FROM_ADDRESS		GENMASK_ULL(60, 0)
-#define TO_BELOW_CYCLES		GENMASK_ULL(47, 0)
-
 struct lbr_cs_format lbr_cs_format __ro_after_init;
-
-static u32 slot(unsigned int top, unsigned int age)
-{
-	return lbr_cs_format.arch ? age : (top - age) & (lbr_cs_format.depth - 1);
-}
-
-static u32 from_msr(u32 slot)
-{
-	return (lbr_cs_format.arch ? MSR_ARCH_LBR_FROM_0 : MSR_LBR_NHM_FROM) + slot;
-}
-
-static u32 to_msr(u32 slot)
-{
-	return (lbr_cs_format.arch ? MSR_ARCH_LBR_TO_0 : MSR_LBR_NHM_TO) + slot;
-}
 
 /* Hypervisors hide registers that CPUID promises. Any context. */
 bool lbr_cs_hw_exists(void)
@@ -38,9 +19,9 @@ bool lbr_cs_hw_exists(void)
 
 	if (lbr_cs_format.arch)
 		return !rdmsrq_safe(MSR_ARCH_LBR_CTL, &value) &&
-		       !rdmsrq_safe(from_msr(0), &value);
+		       !rdmsrq_safe(MSR_ARCH_LBR_FROM_0, &value);
 	return !rdmsrq_safe(MSR_LBR_SELECT, &value) && !rdmsrq_safe(MSR_LBR_TOS, &value) &&
-	       !rdmsrq_safe(from_msr(lbr_cs_format.depth - 1), &value);
+	       !rdmsrq_safe(MSR_LBR_NHM_FROM + lbr_cs_format.depth - 1, &value);
 }
 
 bool lbr_cs_hw_is_recording(void)
@@ -99,32 +80,10 @@ void lbr_cs_hw_wipe(void)
 		return;
 	}
 	for (i = 0; i < lbr_cs_format.depth; i++) {
-		native_wrmsrq(from_msr(i), 0);
-		native_wrmsrq(to_msr(i), 0);
+		native_wrmsrq(MSR_LBR_NHM_FROM + i, 0);
+		native_wrmsrq(MSR_LBR_NHM_TO + i, 0);
 		if (lbr_cs_format.has_info)
 			native_wrmsrq(MSR_LBR_INFO_0 + i, 0);
 	}
 	native_wrmsrq(MSR_LBR_SELECT, 0);
-}
-
-unsigned int lbr_cs_hw_top(void)
-{
-	return lbr_cs_format.arch ? 0 : __rdmsr(MSR_LBR_TOS);
-}
-
-u64 lbr_cs_hw_from(unsigned int top, unsigned int age)
-{
-	return __rdmsr(from_msr(slot(top, age))) & FROM_ADDRESS;
-}
-
-u64 lbr_cs_hw_to(unsigned int top, unsigned int age)
-{
-	u64 to = __rdmsr(to_msr(slot(top, age)));
-
-	return lbr_cs_format.cycles_in_to ? to & TO_BELOW_CYCLES : to;
-}
-
-void lbr_cs_hw_set_from(unsigned int top, unsigned int age, u64 from)
-{
-	native_wrmsrq(from_msr(slot(top, age)), from);
 }

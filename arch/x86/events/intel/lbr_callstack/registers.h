@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* This CPU's LBR registers, in every format. Callers have IRQs off. */
+/* Starting, stopping and clearing this CPU's LBR. Callers have IRQs off. */
 #ifndef LBR_CS_REGISTERS_H
 #define LBR_CS_REGISTERS_H
 
@@ -50,11 +50,5 @@ void lbr_cs_hw_stop(void);
 
 /* Leave the stopped ring as Linux's driver does after a reset. */
 void lbr_cs_hw_wipe(void);
-
-/* An entry is named by the ring's top and its age, 0 for the newest. */
-unsigned int lbr_cs_hw_top(void);
-u64 lbr_cs_hw_from(unsigned int top, unsigned int age);
-u64 lbr_cs_hw_to(unsigned int top, unsigned int age);
-void lbr_cs_hw_set_from(unsigned int top, unsigned int age, u64 from);
 
 #endif

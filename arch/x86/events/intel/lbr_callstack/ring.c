@@ -13,7 +13,7 @@
  */
 #include <linux/limits.h>
 
-#include "registers.h"
+#include "entries.h"
 #include "ring.h"
 #include "xstate.h"
 
@@ -39,9 +39,15 @@ static bool is_placeholder(u64 from)
 	return from >= PLACEHOLDER_BASE && from <= PLACEHOLDER_LAST;
 }
 
+/* With 4-level paging too: above its limit lies nothing but the kernel. */
+static bool is_user(u64 from)
+{
+	return from < BIT_ULL(56);
+}
+
 static bool is_call(u64 from)
 {
-	return from > PLACEHOLDER_LAST && from < TASK_SIZE_MAX;
+	return from > PLACEHOLDER_LAST && is_user(from);
 }
 
 /* Without a placeholder the saved calls cannot be lined up, and all count as gone. */
@@ -52,25 +58,26 @@ static unsigned int returns(const struct lbr_cs_ring *ring, const struct changes
 	return (u8)(placeholder(ring->number) - changes->below);
 }
 
-static struct changes read_registers(struct lbr_cs_call *calls)
+static __always_inline struct changes read_registers(struct lbr_cs_call *calls)
 {
-	struct changes changes = { .top = lbr_cs_hw_top() };
+	struct changes changes = { .top = lbr_cs_read_top() };
+	struct lbr_cs_entries entries = lbr_cs_entries(changes.top);
+	unsigned int depth = lbr_cs_format.depth;
 
-	for (; changes.calls < lbr_cs_format.depth; changes.calls++) {
-		changes.below = lbr_cs_hw_from(changes.top, changes.calls);
+	for (; changes.calls < depth; changes.calls++, calls++) {
+		changes.below = lbr_cs_read_from(&entries, changes.calls);
 		if (!is_call(changes.below))
 			break;
-		calls[changes.calls].from = changes.below;
-		calls[changes.calls].to = lbr_cs_hw_to(changes.top, changes.calls);
+		calls->from = changes.below;
+		calls->to = lbr_cs_read_to(&entries, changes.calls);
 	}
 	return changes;
 }
 
-static bool save_by_xsaves(const struct lbr_cs_ring *ring, struct lbr_cs_stack *stack)
+static bool save_by_xsaves(struct lbr_cs_ring *ring, struct lbr_cs_stack *stack)
 {
 	const struct lbr_entry *entries = lbr_cs_xstate_save();
 	struct changes changes = {};
-	unsigned int age;
 
 	if (!entries)
 		return false;
@@ -78,11 +85,11 @@ static bool save_by_xsaves(const struct lbr_cs_ring *ring, struct lbr_cs_stack *
 		changes.below = entries[changes.calls].from;
 		if (!is_call(changes.below))
 			break;
+		ring->new_calls[changes.calls].from = changes.below;
+		ring->new_calls[changes.calls].to = entries[changes.calls].to;
 	}
 	lbr_cs_stack_pop(stack, returns(ring, &changes));
-	for (age = changes.calls; age--;)
-		lbr_cs_stack_push(stack,
-				  (struct lbr_cs_call){ entries[age].from, entries[age].to });
+	lbr_cs_stack_push(stack, ring->new_calls, changes.calls);
 	return true;
 }
 
@@ -91,18 +98,16 @@ static bool save_by_registers(struct lbr_cs_ring *ring, struct lbr_cs_stack *sta
 	struct lbr_cs_call *calls = ring->new_calls;
 	struct changes changes = read_registers(calls);
 	unsigned int gone = returns(ring, &changes);
-	unsigned int age;
 
 	/* Kernel branches: the filter was lost. */
-	if (changes.below >= TASK_SIZE_MAX)
+	if (!is_user(changes.below))
 		return false;
 	/* A ring that moved was recording. If it stopped since, the next save tells. */
 	if (!changes.calls && (!gone || !changes.below) && !lbr_cs_hw_is_recording())
 		return false;
 
 	lbr_cs_stack_pop(stack, gone);
-	for (age = changes.calls; age--;)
-		lbr_cs_stack_push(stack, calls[age]);
+	lbr_cs_stack_push(stack, calls, changes.calls);
 
 	ring->top = changes.top;
 	ring->newest = changes.calls ? calls[0].from : changes.below;
@@ -126,16 +131,13 @@ unsigned int lbr_cs_ring_read(const struct lbr_cs_ring *ring, const struct lbr_c
 	return lbr_cs_stack_read(stack, returns(ring, &changes), calls, changes.calls);
 }
 
-static void write_placeholder(const struct lbr_cs_ring *ring, unsigned int age)
-{
-	lbr_cs_hw_set_from(ring->top, age, placeholder(ring->number - age));
-}
-
 void lbr_cs_ring_restore(struct lbr_cs_ring *ring, const struct lbr_cs_stack *stack)
 {
 	/* One more than the stack holds, so that returning from all still leaves a number. */
 	unsigned int needed = min(stack->depth + 1, lbr_cs_format.depth);
-	unsigned int age;
+	struct lbr_cs_entries entries = lbr_cs_entries(ring->top);
+	unsigned int age, real = ring->real;
+	u8 number = ring->number;
 
 	if (lbr_cs_format.xsaves) {
 		lbr_cs_xstate_restore();
@@ -143,30 +145,32 @@ void lbr_cs_ring_restore(struct lbr_cs_ring *ring, const struct lbr_cs_stack *st
 		return;
 	}
 
-	for (age = 0; age < ring->real; age++)
-		write_placeholder(ring, age);
+	for (age = 0; age < real; age++)
+		lbr_cs_write_from(&entries, age, placeholder(number - age));
 
 	/* Zeroes gather at the old end: fill from there until a placeholder is met. */
-	for (age = needed; age-- > ring->real;) {
-		if (age < ring->filled && lbr_cs_hw_from(ring->top, age))
+	for (age = needed; age-- > real;) {
+		if (age < ring->filled && lbr_cs_read_from(&entries, age))
 			break;
-		write_placeholder(ring, age);
+		lbr_cs_write_from(&entries, age, placeholder(number - age));
 	}
 	ring->filled = max(ring->filled, needed);
 }
 
 bool lbr_cs_ring_is_intact(const struct lbr_cs_ring *ring)
 {
+	struct lbr_cs_entries entries = lbr_cs_entries(ring->top);
+
 	/* XRSTORS writes all there is to lose. */
 	if (lbr_cs_format.xsaves)
 		return true;
-	return ring->newest && lbr_cs_hw_from(ring->top, 0) == ring->newest;
+	return ring->newest && lbr_cs_read_from(&entries, 0) == ring->newest;
 }
 
 void lbr_cs_ring_reset(struct lbr_cs_ring *ring)
 {
 	lbr_cs_hw_set_filter(LBR_CS_USER_CALLS);
-	ring->top = lbr_cs_hw_top();
+	ring->top = lbr_cs_read_top();
 	/* Setting the filter has zeroed an architectural ring. */
 	ring->real = lbr_cs_format.arch ? 0 : lbr_cs_format.depth;
 	ring->filled = ring->real;

@@ -1,11 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
 /* ring.c against simulated registers, and against stacks that are never switched. */
 #include <kunit/test.h>
+#include <kunit/test-bug.h>
 #include <linux/prandom.h>
 
-#include "registers.h"
-#include "ring.h"
-#include "xstate.h"
+#include "compat.h"
+
+static u64 fake_read(u32 msr);
+static void fake_write(u32 msr, u64 value);
+
+#undef native_wrmsrq
+#define native_wrmsrq	fake_write
+#define __rdmsr		fake_read
+#include "ring.c"
 
 #define TASKS		3
 #define TRUE_DEPTH	128
@@ -61,28 +68,30 @@ void lbr_cs_hw_set_filter(enum lbr_cs_privilege privilege)
 		memset(hw.entries, 0, sizeof(hw.entries));
 }
 
-unsigned int lbr_cs_hw_top(void)
+/* Anything but an entry's FROM or TO fails the test. */
+static u64 *entry_register(u32 msr)
 {
-	hw.accesses += !lbr_cs_format.arch;
-	return hw.top;
+	u32 from = msr - (lbr_cs_format.arch ? MSR_ARCH_LBR_FROM_0 : MSR_LBR_NHM_FROM);
+	u32 to = msr - (lbr_cs_format.arch ? MSR_ARCH_LBR_TO_0 : MSR_LBR_NHM_TO);
+
+	if (from < lbr_cs_format.depth)
+		return &hw.entries[from].from;
+	if (to < lbr_cs_format.depth)
+		return &hw.entries[to].to;
+	kunit_fail_current_test("no register %#x", msr);
+	return &hw.entries[0].info;
 }
 
-u64 lbr_cs_hw_from(unsigned int top, unsigned int age)
+static u64 fake_read(u32 msr)
 {
 	hw.accesses++;
-	return entry(top, age)->from;
+	return msr == MSR_LBR_TOS && !lbr_cs_format.arch ? hw.top : *entry_register(msr);
 }
 
-u64 lbr_cs_hw_to(unsigned int top, unsigned int age)
+static void fake_write(u32 msr, u64 value)
 {
 	hw.accesses++;
-	return entry(top, age)->to;
-}
-
-void lbr_cs_hw_set_from(unsigned int top, unsigned int age, u64 from)
-{
-	hw.accesses++;
-	entry(top, age)->from = from;
+	*entry_register(msr) = value;
 }
 
 void lbr_cs_xstate_prepare(u64 newest)
@@ -259,7 +268,7 @@ static void return_without_call_spares_live_entries(struct kunit *test)
 	lbr_cs_ring_restore(&machine->ring, &thread->stack);
 	call(machine, thread, 5);
 	lbr_cs_ring_save(&machine->ring, &thread->stack);
-	lbr_cs_stack_push(&thread->stack, (struct lbr_cs_call){});
+	lbr_cs_stack_push(&thread->stack, &(struct lbr_cs_call){}, 1);
 	lbr_cs_ring_restore(&machine->ring, &thread->stack);
 
 	call(machine, thread, 2);

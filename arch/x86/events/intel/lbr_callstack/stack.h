@@ -22,11 +22,16 @@ static inline void lbr_cs_stack_forget(struct lbr_cs_stack *stack)
 	stack->depth = 0;
 }
 
-static inline void lbr_cs_stack_push(struct lbr_cs_stack *stack, struct lbr_cs_call call)
+/* @calls are newest first. */
+static inline void lbr_cs_stack_push(struct lbr_cs_stack *stack, const struct lbr_cs_call *calls,
+				     unsigned int count)
 {
-	stack->calls[++stack->top % LBR_CS_MAX_CALLS] = call;
-	if (stack->depth < LBR_CS_MAX_CALLS)
-		stack->depth++;
+	unsigned int top = stack->top + count;
+
+	stack->top = top;
+	stack->depth = min_t(unsigned int, stack->depth + count, LBR_CS_MAX_CALLS);
+	while (count--)
+		stack->calls[top-- % LBR_CS_MAX_CALLS] = *calls++;
 }
 
 static inline void lbr_cs_stack_pop(struct lbr_cs_stack *stack, unsigned int count)

@@ -3,9 +3,8 @@
 #include <linux/cpu.h>
 #include <linux/smp.h>
 
-#include "compat.h"
 #include "detect.h"
-#include "registers.h"
+#include "entries.h"
 
 /* An NMI, or a mitigation that stuffs calls, can spoil a try. */
 #define TRIES		4
@@ -13,15 +12,12 @@
 
 enum verdict { UNTRIED, WORKS, BROKEN };
 
-/* Inlined, since the calls to registers.c would move the ring. */
+/* Inlined, since a call would move the ring. */
 static __always_inline u64 newest_from(void)
 {
-	u32 msr = MSR_ARCH_LBR_FROM_0;
+	struct lbr_cs_entries entries = lbr_cs_entries(lbr_cs_read_top());
 
-	if (!lbr_cs_format.arch)
-		msr = MSR_LBR_NHM_FROM + (__rdmsr(MSR_LBR_TOS) & (lbr_cs_format.depth - 1));
-	/* Every format keeps these bits as they are. */
-	return __rdmsr(msr) & GENMASK_ULL(47, 0);
+	return lbr_cs_read_from(&entries, 0);
 }
 
 /* Return the ring's newest FROM if it is the call of this function, or else 0. */
@@ -29,7 +25,7 @@ static noinline notrace u64 own_call(void)
 {
 	u64 from = newest_from();
 
-	return from == ((_RET_IP_ - CALL_LENGTH) & GENMASK_ULL(47, 0)) ? from : 0;
+	return from == ((_RET_IP_ - CALL_LENGTH) & FROM_ADDRESS) ? from : 0;
 }
 
 /* IRQs off, so that no other user comes while the ring is borrowed. */
