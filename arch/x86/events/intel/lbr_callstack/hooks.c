@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The kernel functions that the module watches or replaces, and what it does there. */
-#include <linux/signal.h>
+#include <linux/mm.h>
+#include <linux/uprobes.h>
 #include <asm/unistd.h>
 
 #include "branch_stack.h"
@@ -111,7 +112,7 @@ static void *on_uretprobe(struct pt_regs *regs)
 {
 	struct pt_regs *user_regs = argument(regs, 0);
 
-	if (user_regs->orig_ax == __NR_uretprobe)
+	if (offset_in_page(user_regs->ip) > UPROBE_SWBP_INSN_SIZE)
 		lbr_cs_cpu_expect_return();
 	return NULL;
 }
@@ -188,7 +189,7 @@ int lbr_cs_hooks_start(void)
 	int err = register_ftrace_function(&replacing.ops);
 
 	if (err == -EBUSY)
-		pr_err("a livepatch or the like already replaces perf_callchain_user, unwind_user, intel_pmu_lbr_add or intel_pmu_lbr_del\n");
+		pr_err("kernel.ftrace_enabled is 0, or a livepatch already replaces perf_callchain_user or another function that the module does\n");
 	if (err)
 		return err;
 	err = register_ftrace_function(&watching.ops);

@@ -47,33 +47,60 @@ struct lbr_cs_file {
 static struct request queue[1 << QUEUE_BITS];
 static struct workqueue_struct *pager_wq;
 
-/* A study makes dozens of small reads, for which kernel_read() is ten times dearer. */
-static bool read_cached(struct address_space *mapping, u64 offset, void *buffer, size_t size)
+/*
+ * Only through the page cache. kernel_read() would obey the user's O_DIRECT and
+ * wait for locks that the user can hold. A hole in shared memory stays a hole.
+ */
+static struct folio *get_folio(struct file *file, u64 offset)
 {
-	struct folio *folio = filemap_get_folio(mapping, offset >> PAGE_SHIFT);
-	size_t start;
-	bool cached;
+	struct address_space *mapping = file->f_mapping;
+	struct folio *folio;
 
-	if (IS_ERR_OR_NULL(folio))
-		return false;
-	start = offset_in_folio(folio, offset);
-	cached = folio_test_uptodate(folio) && size <= folio_size(folio) - start;
-	if (cached)
-		memcpy(buffer, folio_address(folio) + start, size);
-	folio_put(folio);
-	return cached;
+	if (offset >= i_size_read(mapping->host))
+		return NULL;
+	folio = filemap_get_folio(mapping, offset >> PAGE_SHIFT);
+	if (!IS_ERR_OR_NULL(folio)) {
+		if (folio_test_uptodate(folio))
+			return folio;
+		folio_put(folio);
+	}
+	if (!mapping->a_ops->read_folio || !filemap_invalidate_trylock_shared(mapping))
+		return NULL;
+	folio = read_mapping_folio(mapping, offset >> PAGE_SHIFT, file);
+	filemap_invalidate_unlock_shared(mapping);
+	return IS_ERR(folio) ? NULL : folio;
 }
 
 bool lbr_cs_read_file(struct lbr_cs_file *file, u64 offset, void *buffer, size_t size)
 {
-	struct address_space *mapping = file->file->f_mapping;
-	u64 file_size = i_size_read(mapping->host);
-	loff_t position = offset;
+	u64 file_size = i_size_read(file->file->f_mapping->host);
 
 	if (offset > file_size || size > file_size - offset)
 		return false;
-	return read_cached(mapping, offset, buffer, size) ||
-	       kernel_read(file->file, buffer, size, &position) == size;
+	while (size) {
+		struct folio *folio = get_folio(file->file, offset);
+		size_t part = min_t(size_t, size, PAGE_SIZE - offset_in_page(offset));
+
+		if (!folio)
+			return false;
+		memcpy(buffer, folio_address(folio) + offset_in_folio(folio, offset), part);
+		folio_put(folio);
+		buffer += part;
+		offset += part;
+		size -= part;
+	}
+	return true;
+}
+
+/* The caller holds the mmap lock, which without retries the fault keeps. */
+static void map_in(struct vm_area_struct *vma, u64 address, u64 offset)
+{
+	struct folio *folio = get_folio(vma->vm_file, offset);
+
+	if (!folio)
+		return;
+	fixup_user_fault(vma->vm_mm, address, FAULT_FLAG_REMOTE, NULL);
+	folio_put(folio);
 }
 
 /* Any user can make a FUSE mount or a userfaultfd wait for ever, and the worker with it. */
@@ -98,8 +125,7 @@ static void serve_in(struct mm_struct *mm, const struct request *request)
 	if (is_servable(vma)) {
 		offset = ((u64)vma->vm_pgoff << PAGE_SHIFT) + request->address - vma->vm_start;
 		if (!request->page)
-			/* Without retries, which would drop the lock and let the mapping change. */
-			fixup_user_fault(mm, request->address, FAULT_FLAG_REMOTE, NULL);
+			map_in(vma, request->address, offset);
 		else if (lbr_cs_remote_page(mm, request->address) == request->page)
 			mapped.file = get_file(vma->vm_file);
 	}
@@ -185,7 +211,7 @@ int lbr_cs_pager_start(void)
 {
 	memset(queue, 0, sizeof(queue));
 	/* Waiting for it delays the chains of a process that may not live long. */
-	pager_wq = alloc_ordered_workqueue("lbr_callstack", WQ_HIGHPRI);
+	pager_wq = alloc_ordered_workqueue("lbr_callstack", WQ_HIGHPRI | WQ_FREEZABLE);
 	return pager_wq ? 0 : -ENOMEM;
 }
 

@@ -37,14 +37,22 @@ u64 lbr_cs_original_return(struct lbr_cs_memory *memory, u64 slot, u64 word)
 	return word;
 }
 
-/* Until the kernel has found the probe, the IP is one past its int3, in mid-instruction. */
-static bool is_past_probe(struct lbr_cs_memory *memory, u64 ip)
+static bool is_probe(struct lbr_cs_memory *memory, u64 address)
 {
 	u8 opcode;
 
+	return (lbr_cs_page(memory, address) & LBR_CS_PAGE_ANONYMOUS) &&
+	       lbr_cs_read(memory, address, &opcode, sizeof(opcode)) && opcode == UPROBE_SWBP_INSN;
+}
+
+/*
+ * While the kernel handles a probe, the IP is one past its int3, in
+ * mid-instruction, or at it with the stack pointer already moved by emulation.
+ */
+static bool is_handling_probe(struct lbr_cs_memory *memory, u64 ip)
+{
 	return task_pt_regs(current)->orig_ax == -1UL &&
-	       (lbr_cs_page(memory, ip - 1) & LBR_CS_PAGE_ANONYMOUS) &&
-	       lbr_cs_read(memory, ip - 1, &opcode, sizeof(opcode)) && opcode == UPROBE_SWBP_INSN;
+	       (is_probe(memory, ip - UPROBE_SWBP_INSN_SIZE) || is_probe(memory, ip));
 }
 
 /* The trampoline fills the first slot of the page where probed instructions are stepped. */
@@ -66,11 +74,12 @@ bool lbr_cs_undo_uprobe_step(struct lbr_cs_memory *memory, struct lbr_cs_sample 
 
 	if (unlikely(utask)) {
 		if (utask->xol_vaddr && sample->ip - utask->xol_vaddr < UPROBE_XOL_SLOT_BYTES) {
+			/* The kernel may be halfway through mending a stepped call's stack. */
 			sample->ip += utask->vaddr - utask->xol_vaddr;
-			return true;
+			return !nmi_in_kernel;
 		}
 		if (is_in_trampoline(memory, sample->ip))
 			return false;
 	}
-	return !(nmi_in_kernel && is_past_probe(memory, sample->ip));
+	return !(nmi_in_kernel && is_handling_probe(memory, sample->ip));
 }
