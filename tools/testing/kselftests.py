@@ -1,0 +1,134 @@
+#!/usr/bin/env python3
+# SPDX-License-Identifier: GPL-2.0
+"""Build the kselftests in the lab, run some in one guest, and print one plan."""
+
+import argparse
+import fcntl
+import re
+import shlex
+import subprocess
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import tap
+
+CHECKOUT = Path(__file__).resolve().parents[2]
+SOURCE = "tools/testing/selftests/lbr_callstack"
+BUILD = "build/selftests"
+
+PROGRAMS = ("switch", "module", "tasks", "stacks", "code", "limits", "languages", "sources",
+            "probes", "bpf", "sharing", "power", "tools", "refusal")
+
+# 9p does not survive a suspend, so the tests run from the guest's memory. New
+# cgroups get the perf controller only once some controller has been enabled.
+PREPARE_GUEST = f"""
+cp -r /src/{BUILD}/install /tmp
+cd /tmp/install/lbr_callstack
+echo +memory >/sys/fs/cgroup/cgroup.subtree_control
+export LBR_CALLSTACK_SUSPEND=1
+"""
+
+PROGRAM_OUTPUT = re.compile(r"^=== (\w+)\n(.*?)^=== status (\d+)$", re.MULTILINE | re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Machine:
+    kernel: str = "6.12"
+    cpu: str = "skylake"
+    model: list[str] = field(default_factory=list)
+    append: list[str] = field(default_factory=list)
+    no_module: bool = False
+
+    def vm(self, *options: str) -> list[str]:
+        return [str(CHECKOUT / "tools/lab/vm"), "--kernel", self.kernel, "--cpu", self.cpu,
+                "--timeout", "1800", *options,
+                *(f"--model={setting}" for setting in self.model),
+                *(f"--append={argument}" for argument in self.append),
+                *(["--no-module"] if self.no_module else []), "--"]
+
+    def lacks(self, reason: str | None) -> bool:
+        """Whether this machine is meant to skip tests for @reason."""
+        return {
+            "the CPU is not hybrid": self.cpu != "alderlake",
+            "the CPU has no PEBS": self.cpu != "skylake" or "pebs=absent" in self.model,
+            "the kernel has no deferred unwinding": self.kernel != "7.3",
+            "KVM gives guests no Architectural LBR": self.cpu in ("sapphirerapids", "alderlake"),
+            "lbr_callstack is built in": self.no_module,
+        }.get(reason or "", False)
+
+
+def build() -> None:
+    (CHECKOUT / BUILD).mkdir(parents=True, exist_ok=True)
+    with open(CHECKOUT / BUILD / "lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        made = subprocess.run(
+            [CHECKOUT / "tools/lab/lab", "run", "--", "make", "-s", "-j2", "-C", SOURCE,
+             "KSELFTEST_DIR=/linux/tools/testing/selftests", f"OUTPUT=/src/{BUILD}",
+             f"INSTALL_PATH=/src/{BUILD}/install", "USERCFLAGS=-Werror", "install_with_runner"],
+            stdout=sys.stderr)
+    if made.returncode:
+        sys.exit("the kselftests did not build")
+
+
+def selection(text: str) -> str:
+    if text.partition(":")[0] not in PROGRAMS:
+        raise argparse.ArgumentTypeError(
+            f"'{text}' does not start with one of: {', '.join(PROGRAMS)}")
+    return text
+
+
+def _command(chosen: str) -> str:
+    """The guest's command line for PROGRAM[:NAME,...]."""
+    program, _, names = chosen.partition(":")
+    is_script = (CHECKOUT / SOURCE / f"{program}_test.sh").exists()
+    words = [f"./{program}_test.sh" if is_script else f"./{program}_test"]
+    for name in filter(None, names.split(",")):
+        if name.startswith("*."):
+            words += ["-v", name.removeprefix("*.")]
+        else:
+            words += ["-r" if is_script or "." in name else "-f", name]
+    return f"echo === {program}; {shlex.join(words)} 2>&1; echo === status $?"
+
+
+def run(machine: Machine, selections: Sequence[str]) -> list[tap.Result]:
+    script = PREPARE_GUEST + "\n".join(map(_command, selections))
+    lines = []
+    with subprocess.Popen([*machine.vm(), "sh", "-c", script], stdout=subprocess.PIPE,
+                          text=True, errors="replace") as guest:
+        for line in guest.stdout or ():
+            lines.append(line)
+            if not re.match(r"# +(RUN|OK) ", line):
+                print(f"    {line}", end="", flush=True)
+
+    outputs = PROGRAM_OUTPUT.findall("".join(lines))
+    results = [replace(result, name=f"{program}:{result.name}")
+               for program, output, status in outputs
+               for result in tap.parse(output, int(status))
+               if not machine.lacks(result.skip_reason)]
+    if guest.returncode or len(outputs) != len(selections):
+        results.append(tap.Result(f"the guest ended with status {guest.returncode}", ok=False))
+    return results
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(
+        description=__doc__,
+        epilog="A NAME is a fixture (scheduling), a variant (*.lbr) or one test "
+        "(scheduling.lbr.forked_child). The options are those of tools/lab/vm.")
+    parser.add_argument("--kernel", default=Machine.kernel)
+    parser.add_argument("--cpu", default=Machine.cpu, type=str.lower)
+    parser.add_argument("--model", action="append", default=[], metavar="KEY=VALUE")
+    parser.add_argument("--append", action="append", default=[], metavar="ARGUMENT")
+    parser.add_argument("--no-module", action="store_true", help="the kernel has it built in")
+    parser.add_argument("selections", nargs="+", type=selection, metavar="PROGRAM[:NAME,...]",
+                        help=", ".join(PROGRAMS))
+    options = vars(parser.parse_args())
+    selections = options.pop("selections")
+    build()
+    return tap.report(run(Machine(**options), selections))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

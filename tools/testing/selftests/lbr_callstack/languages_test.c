@@ -1,0 +1,117 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Programs from other compilers, languages and runtimes. */
+#include "lib/harness.h"
+
+#define MIN_JIT_SAMPLES	200
+#define MIN_JIT_FRAMES	4
+
+#define SKIP_UNLESS_BUILT(name)	SKIP_UNLESS(exists(beside_program(name)), name " was not built")
+
+static struct profile *run(struct perf_event_attr attr, const char *name)
+{
+	return profile_run(attr, workload_create_program(name));
+}
+
+CALL_GRAPH_FIXTURE(language)
+
+TEST_F(language, frame_pointers)
+{
+	EXPECT_TRUE(chains_are_exact(run(self->attr, "program_frame_pointers"), 3));
+}
+
+TEST_F(language, clang_lto)
+{
+	SKIP_UNLESS_BUILT("program_clang_lto");
+	EXPECT_TRUE(chains_are_exact(run(self->attr, "program_clang_lto"), 3));
+}
+
+TEST_F(language, static_musl)
+{
+	SKIP_UNLESS_BUILT("program_musl");
+	EXPECT_TRUE(chains_are_exact(run(self->attr, "program_musl"), 1));
+}
+
+TEST_F(language, cxx_exceptions)
+{
+	SKIP_UNLESS_BUILT("program_exceptions");
+	EXPECT_TRUE(chains_are_exact(run(self->attr, "program_exceptions"), 3));
+}
+
+TEST_F(language, rust)
+{
+	SKIP_UNLESS_BUILT("program_rust");
+	EXPECT_TRUE(chains_are_exact(run(self->attr, "program_rust"), 2));
+}
+
+TEST_F(language, go)
+{
+	SKIP_UNLESS_BUILT("program_go");
+	EXPECT_TRUE(chains_are_exact(run(self->attr, "program_go"), 3));
+}
+
+/*
+ * Follow the frame pointers through the sample's copy of the stack, as the stock
+ * kernel would. Returns how many frames that gave, or -1 if the chain lacks one.
+ */
+static int frame_pointer_frames_kept(const struct sample *sample)
+{
+	unsigned int words = sample->stack_size / sizeof(*sample->stack);
+	uint64_t slot = (sample->bp - sample->sp) / sizeof(*sample->stack);
+	unsigned int at = 0;
+	int kept = 0;
+
+	while (slot + 1 < words) {
+		uint64_t outer = (sample->stack[slot] - sample->sp) / sizeof(*sample->stack);
+
+		do {
+			if (++at >= sample->nr_frames)
+				return -1;
+		} while (sample->frames[at] != sample->stack[slot + 1]);
+		kept++;
+		if (outer <= slot)
+			break;
+		slot = outer;
+	}
+	return kept;
+}
+
+SWITCH_FIXTURE(jit, true)
+
+/* Nothing knows the true chain here, but V8 keeps frame pointers. */
+TEST_F(jit, node_loses_no_frame)
+{
+	char *const argv[] = { "node", beside_program("jit.js"), NULL };
+	struct perf_event_attr attr = with_user_stack(cycles());
+	unsigned int deep = 0;
+	struct profile *profile;
+	pid_t pid;
+
+	SKIP_UNLESS(shell("command -v node >/dev/null"), "node is not installed");
+	pid = workload_create_command(argv);
+	workload_resume(pid);
+	workload_wait_for_stop(pid);
+	attr.exclude_kernel = 1;
+	attr.inherit = 0;
+	profile = profile_run(attr, pid);
+
+	/* Until the code of the outer frames is mapped in and known, chains may be cut. */
+	for (int round = 0; round < 2; round++) {
+		profile_forget(profile);
+		ASSERT_TRUE(eventually((profile_read(profile),
+					profile->nr_samples >= MIN_JIT_SAMPLES)));
+	}
+	for (unsigned int i = 0; i < profile->nr_samples; i++) {
+		int kept = frame_pointer_frames_kept(&profile->samples[i]);
+
+		ASSERT_GE(kept, 0)
+			print_sample("lacks a frame", &profile->samples[i]);
+		deep += kept >= MIN_JIT_FRAMES;
+	}
+	EXPECT_GT(deep, profile->nr_samples / 2);
+}
+
+int main(int argc, char **argv)
+{
+	prepare_machine();
+	return test_harness_run(argc, argv);
+}

@@ -1,0 +1,156 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <stddef.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+
+#include "bpf.h"
+
+#define MAX_STACKS	64
+
+#define INSN(op, dst, src, offset, value)	\
+	((struct bpf_insn){ .code = op, .dst_reg = dst, .src_reg = src, .off = offset, .imm = value })
+#define SET(dst, value)		INSN(BPF_ALU64 | BPF_MOV | BPF_K, dst, 0, 0, value)
+#define COPY(dst, src)		INSN(BPF_ALU64 | BPF_MOV | BPF_X, dst, src, 0, 0)
+#define CALL(helper)		INSN(BPF_JMP | BPF_CALL, 0, 0, 0, helper)
+#define EXIT			INSN(BPF_JMP | BPF_EXIT, 0, 0, 0, 0)
+#define SKIP_IF(dst, value, nr)	INSN(BPF_JMP32 | BPF_JEQ | BPF_K, dst, 0, nr, value)
+#define STORE(dst, src)		INSN(BPF_STX | BPF_MEM | BPF_DW, dst, src, 0, 0)
+#define LOAD_MAP(dst, kind, fd, offset)	\
+	INSN(BPF_LD | BPF_DW | BPF_IMM, dst, kind, 0, fd), INSN(0, 0, 0, 0, offset)
+
+struct program {
+	struct bpf_insn insns[32];
+	unsigned int nr;
+};
+
+#define APPEND(program, ...) do {						\
+	const struct bpf_insn more[] = { __VA_ARGS__ };				\
+										\
+	memcpy(&(program)->insns[(program)->nr], more, sizeof(more));		\
+	(program)->nr += sizeof(more) / sizeof(more[0]);			\
+} while (0)
+
+/* The kernel wants every unused byte zeroed, which a union's initialiser does not promise. */
+static union bpf_attr *blank(union bpf_attr *attr)
+{
+	return memset(attr, 0, sizeof(*attr));
+}
+
+static int bpf(enum bpf_cmd command, union bpf_attr *attr)
+{
+	int result = syscall(SYS_bpf, command, attr, sizeof(*attr));
+
+	if (result < 0)
+		die("BPF command %d failed", command);
+	return result;
+}
+
+static int create_map(enum bpf_map_type type, size_t value_size, unsigned int entries)
+{
+	union bpf_attr attr;
+
+	blank(&attr)->map_type = type;
+	attr.key_size = sizeof(uint32_t);
+	attr.value_size = value_size;
+	attr.max_entries = entries;
+	return bpf(BPF_MAP_CREATE, &attr);
+}
+
+static void look_up(int map, uint32_t key, void *value)
+{
+	union bpf_attr attr;
+
+	blank(&attr)->map_fd = map;
+	attr.key = (uintptr_t)&key;
+	attr.value = (uintptr_t)value;
+	bpf(BPF_MAP_LOOKUP_ELEM, &attr);
+}
+
+static size_t stack_size(const struct bpf_probe *probe)
+{
+	return sizeof(probe->result.data);
+}
+
+/* The context is in r6. */
+static void append_arguments(struct program *program, const struct bpf_probe *probe)
+{
+	int data = offsetof(typeof(probe->result), data);
+
+	if (probe->helper == BPF_FUNC_get_stack)
+		APPEND(program, COPY(1, 6), LOAD_MAP(2, BPF_PSEUDO_MAP_VALUE, probe->results, data),
+		       SET(3, stack_size(probe)), SET(4, BPF_F_USER_STACK));
+	else if (probe->helper == BPF_FUNC_get_stackid)
+		APPEND(program, COPY(1, 6), LOAD_MAP(2, BPF_PSEUDO_MAP_FD, probe->stacks, 0),
+		       SET(3, BPF_F_USER_STACK | BPF_F_REUSE_STACKID));
+	else
+		APPEND(program, LOAD_MAP(1, BPF_PSEUDO_MAP_VALUE, probe->results, data),
+		       SET(2, stack_size(probe)), SET(3, 0));
+}
+
+static int load_program(const struct bpf_probe *probe, pid_t pid)
+{
+	struct program program = {};
+	union bpf_attr attr;
+
+	APPEND(&program, COPY(6, 1), CALL(BPF_FUNC_get_current_pid_tgid), SKIP_IF(0, pid, 2),
+	       SET(0, 0), EXIT);
+	append_arguments(&program, probe);
+	APPEND(&program, CALL(probe->helper), LOAD_MAP(1, BPF_PSEUDO_MAP_VALUE, probe->results, 0),
+	       STORE(1, 0), SET(0, 0), EXIT);
+
+	blank(&attr)->prog_type = BPF_PROG_TYPE_TRACEPOINT;
+	attr.insns = (uintptr_t)program.insns;
+	attr.insn_cnt = program.nr;
+	attr.license = (uintptr_t)"GPL";
+	return bpf(BPF_PROG_LOAD, &attr);
+}
+
+struct bpf_probe *bpf_probe_attach(enum bpf_func_id helper, pid_t pid)
+{
+	struct perf_event_attr attr = tracepoint("syscalls/sys_enter_getppid");
+	struct bpf_probe *probe = calloc(1, sizeof(*probe));
+
+	if (!probe)
+		die("out of memory");
+	probe->helper = helper;
+	probe->results = create_map(BPF_MAP_TYPE_ARRAY, sizeof(probe->result), 1);
+	probe->stacks = create_map(BPF_MAP_TYPE_STACK_TRACE, stack_size(probe), MAX_STACKS);
+
+	/* As BPF tools do it: the event asks for no chain, and the program runs on every CPU. */
+	attr.sample_type = 0;
+	probe->event = syscall(SYS_perf_event_open, &attr, ALL_TASKS, test_cpus[0], -1, 0);
+	if (probe->event < 0 || ioctl(probe->event, PERF_EVENT_IOC_SET_BPF, load_program(probe, pid)))
+		die("cannot attach a BPF program");
+	return probe;
+}
+
+struct sample bpf_probe_read(struct bpf_probe *probe)
+{
+	struct sample sample = {};
+
+	look_up(probe->results, 0, &probe->result);
+	if (probe->result.value < 0) {
+		errno = -probe->result.value;
+		die("BPF helper %d failed", probe->helper);
+	}
+	if (probe->helper == BPF_FUNC_get_branch_snapshot) {
+		sample.records = (void *)probe->result.data;
+		sample.nr_records = probe->result.value / sizeof(*sample.records);
+		return sample;
+	}
+	if (probe->helper == BPF_FUNC_get_stackid)
+		look_up(probe->stacks, probe->result.value, probe->result.data);
+	/* Both helpers fill the rest with zeros. */
+	sample.frames = probe->result.data;
+	while (sample.nr_frames < PERF_MAX_STACK_DEPTH && sample.frames[sample.nr_frames])
+		sample.nr_frames++;
+	return sample;
+}
+
+void bpf_probe_detach(struct bpf_probe *probe)
+{
+	close(probe->event);
+}

@@ -1,0 +1,338 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "judge.h"
+#include "workload.h"
+
+#define MIN_SAMPLES		200
+#define MIN_SAMPLES_PER_PLACE	10
+/*
+ * A process's first chains may be cut, until the module's worker has had its turn.
+ * To show 99% all the same, a test takes more samples, up to this many.
+ */
+#define MAX_SAMPLES		20000
+#define FRAMES_SHOWN		24
+
+#define MIN_CALL_SIZE		2
+#define MAX_CALL_SIZE		7
+#define MAX_LIBC_FRAMES		3
+#define ENTRY_CODE_SIZE		64
+#define LOWEST_CODE		0x1000
+#define END_OF_USER_SPACE	0x800000000000
+
+static bool covers(const struct truth *truth, uint64_t address)
+{
+	return address >= truth->start && address < truth->end;
+}
+
+const struct truth *truth_at(uint64_t address)
+{
+	const struct truth *truths;
+	unsigned int nr = workload_truths(&truths);
+
+	for (unsigned int i = 0; i < nr; i++) {
+		if (covers(&truths[i], address))
+			return &truths[i];
+	}
+	return NULL;
+}
+
+bool has_marker(const struct sample *sample)
+{
+	return sample->nr_frames && sample->frames[sample->nr_frames - 1] == LBR_CALLSTACK_CUT;
+}
+
+static enum verdict judge_frames(const struct sample *sample, const struct truth *truth)
+{
+	const uint64_t *end = sample->frames + sample->nr_frames - has_marker(sample);
+	unsigned int known = truth->nr - !!(truth->flags & TRUTH_UNKNOWN_LIBC);
+	const uint64_t *frame = sample->frames + 1;
+	unsigned int matched = 0;
+	bool whole;
+
+	while (truth->flags & TRUTH_OPAQUE && frame < end && covers(truth, *frame))
+		frame++;
+	for (; frame < end && matched < known; frame++, matched++) {
+		if (*frame != truth->callers[matched])
+			return WRONG;
+	}
+
+	if (truth->flags & TRUTH_UNKNOWN_LIBC && frame < end) {
+		if (end - frame > MAX_LIBC_FRAMES)
+			return WRONG;
+		whole = end[-1] - truth->callers[known] < ENTRY_CODE_SIZE;
+	} else if (frame < end) {
+		return WRONG;
+	} else {
+		whole = matched == truth->nr;
+	}
+
+	/* A marker after the last true frame misleads nobody, so it counts as a cut. */
+	if (has_marker(sample))
+		return CUT;
+	return whole ? EXACT : WRONG;
+}
+
+static bool is_call_before(uint64_t from, uint64_t return_address, const struct truth *truth)
+{
+	uint64_t size = return_address - from;
+
+	if (is_relay(return_address))
+		return size == MIN_CALL_SIZE;
+	if (!size)
+		return truth->flags & TRUTH_WITHOUT_CALL;
+	return size >= MIN_CALL_SIZE && size <= MAX_CALL_SIZE;
+}
+
+/* Without the ring, an indirect call's target is wherever the inner frame is. */
+static bool is_plausible_target(const struct perf_branch_entry *record)
+{
+	if (is_relay(record->from))
+		return record->to == relay_stub(record->from) || record->to == record[-1].from;
+	return record->to >= LOWEST_CODE && record->to < END_OF_USER_SPACE;
+}
+
+/* The records must be the innermost calls of the same chain, with the marker if it goes on. */
+static bool records_agree(const struct sample *sample, const struct truth *truth)
+{
+	unsigned int nr_callers = sample->nr_frames - 1;
+	unsigned int nr = MIN(nr_callers, ring_depth());
+	bool cut = has_marker(sample) || nr_callers > nr;
+
+	if (sample->nr_records != nr || !nr || sample->hw_idx != -1ULL)
+		return false;
+	/* A 32-bit program has the raw ring, whose first target is the function's start. */
+	if (sample->records[0].to != sample->frames[0] &&
+	    !(truth->flags & TRUTH_32_BIT && sample->records[0].to == truth->start))
+		return false;
+	if (cut && sample->records[nr - 1].from != LBR_CALLSTACK_CUT)
+		return false;
+
+	for (unsigned int i = 0; i < nr - cut; i++) {
+		if (!is_call_before(sample->records[i].from, sample->frames[i + 1], truth) ||
+		    (i && !is_plausible_target(&sample->records[i])))
+			return false;
+	}
+	return true;
+}
+
+/* The kernel part comes first, and a sample from user mode starts at its own address. */
+static bool starts_right(const struct sample *sample)
+{
+	if (sample->in_kernel || !sample->ip || sample->precise)
+		return true;
+	return !sample->nr_kernel_frames && sample->frames[0] == sample->ip;
+}
+
+enum verdict judge(const struct sample *sample, const struct truth *truth)
+{
+	if (!starts_right(sample) || (sample->records && !records_agree(sample, truth)))
+		return WRONG;
+	return judge_frames(sample, truth);
+}
+
+static void tally_ring(struct tally *tally, const struct sample *sample)
+{
+	unsigned int seen = 0, kept = 0;
+
+	/* The first record's target is the sampled address, whatever the ring has. */
+	for (unsigned int i = 1; i < sample->nr_records; i++) {
+		const struct perf_branch_entry *record = &sample->records[i];
+
+		if (is_relay(record->from)) {
+			seen++;
+			kept += record->to == relay_stub(record->from);
+		}
+	}
+	tally->ring_kept += seen && kept == seen;
+	/* A sample from the middle of a save or restore has no ring to read. */
+	tally->ring_lost += kept < seen && !sample->in_kernel;
+}
+
+struct tally tally_of(const struct profile *profile)
+{
+	const struct truth *truths;
+	unsigned int nr_truths = workload_truths(&truths);
+	unsigned int hits[MAX_TRUTHS] = {};
+	struct tally tally = {};
+
+	for (unsigned int i = 0; i < profile->nr_samples; i++) {
+		const struct sample *sample = &profile->samples[i];
+		uint64_t address = sample->nr_frames ? sample->frames[0] : sample->ip;
+		unsigned int place = 0;
+		enum verdict verdict;
+
+		while (place < nr_truths && !covers(&truths[place], address))
+			place++;
+		if (place == nr_truths)
+			continue;
+
+		verdict = sample->nr_frames ? judge(sample, &truths[place]) : WRONG;
+		tally.judged++;
+		tally.verdicts[verdict]++;
+		tally.examples[verdict] = sample;
+		tally.in_kernel += sample->in_kernel && sample->nr_kernel_frames;
+		tally.places += ++hits[place] == MIN_SAMPLES_PER_PLACE;
+		tally_ring(&tally, sample);
+	}
+	return tally;
+}
+
+struct tally collect(struct profile *profile, unsigned int places, unsigned int nr)
+{
+	double deadline = seconds() + PATIENCE_SECONDS;
+	struct tally tally = tally_of(profile);
+
+	while (tally.judged < nr || tally.places < places) {
+		unsigned int enough = profile->nr_samples + nr - MIN(nr, tally.judged);
+
+		do {
+			if (seconds() > deadline)
+				die("of %u samples, %u are in noted functions, and in %u of %u",
+				    profile->nr_samples, tally.judged, tally.places, places);
+			profile_read(profile);
+		} while (profile->nr_samples < enough);
+		tally = tally_of(profile);
+	}
+	return tally;
+}
+
+static void print_addresses(const char *title, const uint64_t *addresses, unsigned int nr)
+{
+	printf("#   %s (%u):", title, nr);
+	for (unsigned int i = 0; i < MIN(nr, FRAMES_SHOWN); i++)
+		printf(" %" PRIx64, addresses[i]);
+	printf("\n");
+}
+
+void print_sample(const char *title, const struct sample *sample)
+{
+	const struct truth *truth = sample->nr_frames ? truth_at(sample->frames[0]) : NULL;
+
+	printf("# %s, sampled at %" PRIx64 ":\n", title, sample->ip);
+	print_addresses("frames", sample->frames, sample->nr_frames);
+	if (truth) {
+		printf("#   in the function at %" PRIx64 "\n", truth->start);
+		print_addresses("true callers", truth->callers, truth->nr);
+	}
+	if (sample->records) {
+		printf("#   records (%u, index %" PRId64 "):", sample->nr_records, sample->hw_idx);
+		for (unsigned int i = 0; i < sample->nr_records; i++)
+			printf(" %llx>%llx", sample->records[i].from, sample->records[i].to);
+		printf("\n");
+	}
+}
+
+static bool explain_unless(bool holds, const struct tally *tally)
+{
+	static const char * const titles[] = { "exact", "cut", "wrong" };
+
+	if (holds)
+		return true;
+	printf("# of %u chains, %u are cut and %u wrong; the ring was kept in %u and lost in %u\n",
+	       tally->judged, tally->verdicts[CUT], tally->verdicts[WRONG],
+	       tally->ring_kept, tally->ring_lost);
+	for (int verdict = 0; verdict < NR_VERDICTS; verdict++) {
+		if (tally->examples[verdict])
+			print_sample(titles[verdict], tally->examples[verdict]);
+	}
+	return false;
+}
+
+static bool is_99_percent(unsigned int part, unsigned int whole)
+{
+	return part * 100 >= whole * 99;
+}
+
+static bool is_exact(const struct tally *tally)
+{
+	return !tally->verdicts[WRONG] && is_99_percent(tally->verdicts[EXACT], tally->judged);
+}
+
+static bool has_ring(const struct tally *tally)
+{
+	return tally->ring_kept > tally->judged / 2 &&
+	       is_99_percent(tally->ring_kept, tally->ring_kept + tally->ring_lost);
+}
+
+bool chains_are_exact(struct profile *profile, unsigned int places)
+{
+	struct tally tally = collect(profile, places, MIN_SAMPLES);
+
+	while (!is_exact(&tally) && !tally.verdicts[WRONG] && tally.verdicts[CUT] * 100 < MAX_SAMPLES)
+		tally = collect(profile, places, tally.verdicts[CUT] * 100);
+	return explain_unless(is_exact(&tally), &tally);
+}
+
+bool chains_are_true(struct profile *profile, unsigned int places)
+{
+	struct tally tally = collect(profile, places, MIN_SAMPLES);
+
+	return explain_unless(!tally.verdicts[WRONG], &tally);
+}
+
+bool ring_is_kept(struct profile *profile, unsigned int places)
+{
+	struct tally tally;
+
+	if (!chains_are_exact(profile, places))
+		return false;
+	tally = tally_of(profile);
+	return explain_unless(has_ring(&tally), &tally);
+}
+
+bool ring_recovers(struct profile *profile)
+{
+	double deadline = seconds() + PATIENCE_SECONDS;
+	struct tally tally;
+
+	for (;;) {
+		tally = collect(profile, 1, MIN_SAMPLES);
+		if (has_ring(&tally) && is_exact(&tally))
+			return true;
+		if (tally.verdicts[WRONG] || seconds() > deadline)
+			return explain_unless(false, &tally);
+		profile_forget(profile);
+	}
+}
+
+bool chains_are_stock(struct profile *profile)
+{
+	struct tally tally = collect(profile, 1, MIN_SAMPLES);
+	unsigned int marked = 0;
+
+	for (unsigned int i = 0; i < profile->nr_samples; i++)
+		marked += has_marker(&profile->samples[i]);
+	return explain_unless(!marked && !tally.verdicts[EXACT], &tally);
+}
+
+/* The in-tree driver's first target is the last relay's stub, and ours the sampled address. */
+static bool records_come_from(struct profile *profile, bool mainline)
+{
+	struct tally tally = collect(profile, 1, MIN_SAMPLES);
+	unsigned int theirs = 0, ours = 0;
+
+	for (unsigned int i = 0; i < profile->nr_samples; i++) {
+		const struct sample *sample = &profile->samples[i];
+
+		if (sample->nr_records && is_relay(sample->records[0].from)) {
+			theirs += sample->records[0].to == relay_stub(sample->records[0].from);
+			ours += !is_relay(sample->records[0].to);
+		}
+	}
+	return explain_unless(is_99_percent(mainline ? theirs : ours, tally.judged) &&
+			      has_ring(&tally), &tally);
+}
+
+bool records_are_mainline(struct profile *profile)
+{
+	return records_come_from(profile, true);
+}
+
+bool records_are_ours(struct profile *profile)
+{
+	return records_come_from(profile, false);
+}

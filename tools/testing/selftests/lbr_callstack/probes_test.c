@@ -1,0 +1,173 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Uprobes, uretprobes and hardware breakpoints: as sources, and beside other events. */
+#include <inttypes.h>
+#include <linux/hw_breakpoint.h>
+
+#include "lib/harness.h"
+
+#define RETPROBE	1
+#define HITS		100
+/* The probed function's caller and callee. */
+#define PLACES		2
+
+void probed(void (*callee)(void));
+extern const char probed_single_stepped[], probed_return[];
+
+static int watched;
+
+static FRAME void callee(void)
+{
+	NOTE_CHAIN();
+	__atomic_store_n(&watched, 1, __ATOMIC_RELAXED);
+	spin(5000);
+}
+
+/* The probed function's chain is that of its callee, less the first caller. */
+static FRAME void note_probed(void)
+{
+	struct truth truth;
+
+	truth_trace(&truth);
+	truth.start = (uintptr_t)probed;
+	truth.end = (uintptr_t)probed_return + 1;
+	memmove(truth.callers, truth.callers + 1, --truth.nr * sizeof(*truth.callers));
+	truth_write(&truth);
+}
+
+static FRAME void call_probed(void (*function)(void))
+{
+	NOTE_CHAIN();
+	probed(function);
+	spin(5000);
+}
+
+/* All is noted before the first stop, since a uretprobe would mislead libgcc. */
+static FRAME void drive(void)
+{
+	for (long round = 0; in_phase(0); round++) {
+		void (*function)(void) = round ? callee : note_probed;
+
+		__asm__ volatile("" : "+r" (function), "+r" (round));
+		call_probed(function);
+		if (round == 1) {
+			map_in_code();
+			signal_self(SIGSTOP);
+		}
+	}
+}
+
+static void is_probed(void)
+{
+	relay(32, 3, drive);
+}
+
+static uint64_t file_offset(const void *code)
+{
+	FILE *maps = fopen("/proc/self/maps", "re");
+	uint64_t start, end, offset;
+
+	while (maps && fscanf(maps, "%" SCNx64 "-%" SCNx64 " %*s %" SCNx64 "%*[^\n]",
+			      &start, &end, &offset) == 3) {
+		if ((uintptr_t)code >= start && (uintptr_t)code < end) {
+			fclose(maps);
+			return (uintptr_t)code - start + offset;
+		}
+	}
+	die("cannot find code in /proc/self/maps");
+}
+
+static struct perf_event_attr uprobe(const void *code, uint64_t config)
+{
+	struct perf_event_attr attr = event(read_number(PMU_DIR "/uprobe/type"), config, 1);
+
+	attr.uprobe_path = (uintptr_t)"/proc/self/exe";
+	attr.probe_offset = file_offset(code);
+	attr.inherit = 0;
+	return attr;
+}
+
+static struct perf_event_attr breakpoint(const void *address, uint32_t type, uint64_t size)
+{
+	struct perf_event_attr attr = event(PERF_TYPE_BREAKPOINT, 0, 1);
+
+	attr.bp_addr = (uintptr_t)address;
+	attr.bp_type = type;
+	attr.bp_len = size;
+	attr.exclude_kernel = 1;
+	return attr;
+}
+
+FIXTURE(probe) {
+	struct perf_event_attr attr;
+};
+
+FIXTURE_VARIANT(probe) {
+	const void *address;
+	bool on_return;
+	uint32_t breakpoint;
+};
+
+FIXTURE_VARIANT_ADD(probe, first_instruction) { .address = probed };
+FIXTURE_VARIANT_ADD(probe, single_stepped) { .address = probed_single_stepped };
+FIXTURE_VARIANT_ADD(probe, single_stepped_return) { .address = probed_return };
+FIXTURE_VARIANT_ADD(probe, uretprobe) { .address = probed, .on_return = true };
+FIXTURE_VARIANT_ADD(probe, breakpoint) { .address = probed, .breakpoint = HW_BREAKPOINT_X };
+FIXTURE_VARIANT_ADD(probe, watchpoint) { .address = &watched, .breakpoint = HW_BREAKPOINT_W };
+
+FIXTURE_SETUP(probe)
+{
+	set_switch(true);
+	if (variant->breakpoint)
+		self->attr = breakpoint(variant->address, variant->breakpoint,
+					variant->address == &watched ? sizeof(watched) : sizeof(long));
+	else
+		self->attr = uprobe(variant->address, variant->on_return ? RETPROBE : 0);
+}
+
+FIXTURE_TEARDOWN(probe) {}
+
+TEST_F(probe, every_hit_has_its_chain)
+{
+	struct profile *profile = profile_run(self->attr, workload_run_to_stop(is_probed));
+	struct tally tally;
+
+	ASSERT_TRUE(chains_are_exact(profile, 1));
+	profile_forget(profile);
+	tally = collect(profile, 1, HITS);
+	EXPECT_EQ(tally.verdicts[EXACT], profile->nr_samples);
+}
+
+/* A debug exception stops the ring, and a uretprobe returns without a call. */
+TEST_F(probe, other_events_keep_their_ring)
+{
+	struct perf_event_attr attr = with_lbr(cycles());
+	pid_t pid = workload_create(is_probed);
+	struct profile *profile;
+
+	attr.exclude_kernel = 1;
+	profile = profile_run(attr, pid);
+	workload_wait_for_stop(pid);
+	profile_forget(profile);
+	self->attr.sample_period = 0;
+	profile_run(self->attr, pid);
+	EXPECT_TRUE(ring_is_kept(profile, PLACES));
+}
+
+/* While the kernel handles a probe, the user's registers are between two instructions. */
+TEST_F(probe, samples_inside_the_handler_are_true)
+{
+	struct perf_event_attr attr = cycles();
+	pid_t pid = workload_run_to_stop(is_probed);
+
+	self->attr.sample_period = 0;
+	profile_open(self->attr, pid);
+	attr.exclude_user = 1;
+	attr.sample_period = 5003;
+	EXPECT_TRUE(chains_are_true(profile_run(attr, pid), 1));
+}
+
+int main(int argc, char **argv)
+{
+	prepare_machine();
+	return test_harness_run(argc, argv);
+}

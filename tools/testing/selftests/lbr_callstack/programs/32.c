@@ -1,0 +1,79 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A 32-bit program with frame pointers and no libc, so that every call it ever
+ * makes is known. It forks, and both halves yield to each other.
+ */
+#include "../lib/truth.h"
+
+#define NR_EXIT			1
+#define NR_FORK			2
+#define NR_WRITE		4
+#define NR_SCHED_YIELD		158
+#define NR_PRCTL		172
+#define PR_SET_PDEATHSIG	1
+#define SIGKILL			9
+
+#define INLINE	inline __attribute__((always_inline))
+#define LEAF(name)							\
+	extern const char name##_start[] __asm__("__start_" #name);	\
+	extern const char name##_end[] __asm__("__stop_" #name);	\
+	static FRAME __attribute__((section(#name))) void name##_leaf(void)
+
+struct frame {
+	const struct frame *outer;
+	uintptr_t return_address;
+};
+
+static struct truth truth = { .flags = TRUTH_32_BIT };
+
+static INLINE long system_call(long nr, long a, long b, long c)
+{
+	__asm__ volatile("int $0x80" : "+a" (nr) : "b" (a), "c" (b), "d" (c) : "memory");
+	return nr;
+}
+
+static INLINE void note_and_work(const char *start, const char *end)
+{
+	truth.start = (uintptr_t)start;
+	truth.end = (uintptr_t)end;
+	for (const struct frame *frame = __builtin_frame_address(0); frame; frame = frame->outer)
+		truth.callers[truth.nr++] = frame->return_address;
+	system_call(NR_WRITE, TRUTH_FD, (long)&truth, sizeof(truth));
+	do
+		spin(5000);
+	while (!system_call(NR_SCHED_YIELD, 0, 0, 0));
+}
+
+LEAF(parent)
+{
+	note_and_work(parent_start, parent_end);
+}
+
+LEAF(child)
+{
+	note_and_work(child_start, child_end);
+}
+
+static FRAME void be_child(void)
+{
+	system_call(NR_PRCTL, PR_SET_PDEATHSIG, SIGKILL, 0);
+	child_leaf();
+	NO_TAIL_CALL();
+}
+
+static FRAME void split(void)
+{
+	if (system_call(NR_FORK, 0, 0, 0))
+		parent_leaf();
+	else
+		be_child();
+	NO_TAIL_CALL();
+}
+
+static FRAME __attribute__((used)) void run(void)
+{
+	split();
+	system_call(NR_EXIT, 1, 0, 0);
+}
+
+__asm__(".pushsection .text; .globl _start; _start: xor %ebp, %ebp; call run; hlt; .popsection");
