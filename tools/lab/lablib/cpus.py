@@ -96,11 +96,16 @@ SWITCHES = {
         needs={"xsaves": 1}),
     "pebs": Switch(("skylake",), {"present": {}, "absent": {"pebs": 0}}),
     "ring": Switch(ANY, {"records": {}, "dead": {"ring_is_dead": 1}}),
+    "truth": Switch(ANY, {
+        "off": {},
+        "chains": {"truth": 1},
+        "memory": {"truth": 1, "truth_has_memory": 1}}),
 }
+NO_VARIANTS = ("ring", "truth")
 
 # Each variant under which the module must work, with one CPU that it affects.
 VARIANTS = tuple((f"{key}={value}", switch.cpus[0])
-                 for key, switch in SWITCHES.items() if key != "ring"
+                 for key, switch in SWITCHES.items() if key not in NO_VARIANTS
                  for value in list(switch.values)[1:])
 
 
@@ -127,6 +132,8 @@ def _switch_properties(cpu: str, settings: Sequence[str]) -> Properties:
 def qemu_arguments(cpu: str, model: Sequence[str], smp: int) -> list[str]:
     title, features, defaults = CPUS[cpu]
     properties = {**defaults, **_switch_properties(cpu, model)}
+    if properties.get("truth") and smp != 1:
+        raise LabError("--model truth needs --smp 1")
     if properties.get("mwait"):
         features += ",+monitor"
     return ["-cpu", f"{BASE},{features},model-id=Emulated Intel {title}",

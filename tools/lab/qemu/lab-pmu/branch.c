@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Where branches and interrupts enter the model. */
 #include "qemu/osdep.h"
-#include "pmu.h"
+#include "shadow.h"
 #include "exec/helper-proto.h"
 
 void helper_lab_near_branch(CPUX86State *env, uint32_t kind, target_ulong from, target_ulong to)
 {
 	lab_lbr_branch(env->lab.pmu, kind, from, to);
+	if (lab_config.truth && env->lab.pmu->user)
+		shadow_branch(env, kind, from, to);
 }
 
 /* Only a far branch changes the ring, and with it what counts and records. */
@@ -19,6 +21,11 @@ static void far_branch(struct lab_pmu *pmu, uint64_t from, uint64_t from_sp)
 	lab_plan(pmu);
 	lab_lbr_far_branch(pmu, from, from_user);
 	lab_wake_monitors();
+
+	if (lab_config.truth && from_user && !pmu->user)
+		shadow_enter_kernel(pmu->env, from, from_sp);
+	if (lab_config.truth && !from_user && pmu->user)
+		shadow_leave_kernel(pmu->env);
 }
 
 void helper_lab_far_branch(CPUX86State *env, target_ulong from)
@@ -36,6 +43,8 @@ void lab_interrupt_begin(CPUX86State *env, int vector, bool software)
 	if (vector == EXCP01_DB && !software &&
 	    !(lab_config.step_keeps_enable && (env->dr[6] & DR6_BS)))
 		lab_lbr_disable(pmu);
+	if (vector == EXCP02_NMI && lab_config.truth && pmu->user)
+		truth_write_sample(pmu);
 }
 
 void lab_interrupt_end(CPUX86State *env)

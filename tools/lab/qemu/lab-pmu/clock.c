@@ -5,7 +5,7 @@
  * replaced by a shorter one, so an event can fall on any instruction.
  */
 #include "qemu/osdep.h"
-#include "pmu.h"
+#include "shadow.h"
 #include "exec/translation-block.h"
 
 void lab_catch_up(struct lab_pmu *pmu)
@@ -29,6 +29,8 @@ void lab_plan(struct lab_pmu *pmu)
 	pmu->deadline = MIN(overflow, MIN(pmu->pebs.interrupt_at, pmu->tripwire.interrupt_at));
 	pmu->env->lab.budget = pmu->deadline - now;
 	pmu->env->lab.branches = lab_lbr_plan(pmu);
+	if (lab_config.truth && pmu->user)
+		pmu->env->lab.branches |= SHADOW_BRANCHES;
 }
 
 bool lab_block_refused(CPUState *cpu, const TranslationBlock *block)

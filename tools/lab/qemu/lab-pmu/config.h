@@ -31,7 +31,9 @@
 	X(freeze_moves_tos)		\
 	X(addresses_are_extended)	\
 	X(reserved_is_ignored)		\
-	X(legacy_msrs_read_zero)
+	X(legacy_msrs_read_zero)	\
+	X(truth)			\
+	X(truth_has_memory)
 
 #define LAB_FIELD(name) uint32_t name;
 

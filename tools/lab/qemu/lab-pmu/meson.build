@@ -10,5 +10,9 @@ i386_system_ss.add(files(
   'msr.c',
   'pebs.c',
   'power.c',
+  'shadow.c',
+  'shadow-kernel.c',
   'tripwire.c',
+  'truth.c',
+  'truth-memory.c',
 ))

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef ACCURACY_RECORDING_H
+#define ACCURACY_RECORDING_H
+
+#include "truth-format.h"
+#include "unwind/unwind.h"
+
+void recording_open(const char *path);
+
+/* Bring memory to its state at sample @number, and return that sample. */
+const struct truth_sample *recording_advance(u64 number);
+struct lbr_cs_memory *recording_memory(u64 space);
+
+void recording_add_file(u64 start, u64 size, u64 offset, const char *path);
+void recording_forget_files(void);
+
+/* Do what the module's worker would before the next sample: map in pages, and study files. */
+void recording_serve_requests(struct lbr_cs_cache *cache);
+
+#endif

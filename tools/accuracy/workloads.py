@@ -1,0 +1,146 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The programs that are measured. All are Debian's own builds.
+
+Never study a held-out program's failures to improve the unwinder: its
+figures would then predict nothing. Move it to TUNING first, and replace it.
+"""
+
+import enum
+import shlex
+from typing import NamedTuple
+
+
+class Kind(enum.Enum):
+    PLAIN = "program"
+    FORK = "forked child"
+    SERVER = "server"
+    GO = "Go"
+    JIT = "JIT"
+
+
+class Workload(NamedTuple):
+    """@command runs among the files of inputs.py. A server is attached to
+    once @ready succeeds, and then serves @client."""
+
+    name: str
+    command: str
+    kind: Kind = Kind.PLAIN
+    ready: str = ""
+    client: str = ""
+    status: int = 0
+
+    @property
+    def argv(self) -> list[str]:
+        return shlex.split(self.command)
+
+
+PERL = r"""
+    use Data::Dumper; use Text::Wrap;
+    open F, "words"; while (<F>) { $n{lc $1}++ while /(\w+)/g; eval { die }; last if $. > 1200 }
+    print wrap("", "", join " ", sort { $n{$a} <=> $n{$b} or $a cmp $b } keys %n), Dumper(\%n)"""
+PYTHON = """
+import json, re
+for _ in range(2):
+    text = json.dumps(json.load(open("items.json")), indent=1, sort_keys=True)
+    print(sorted(set(re.findall("[a-z]+", text)), key=lambda word: word[::-1]))"""
+LUA = """
+    local function tree(n) return n > 0 and {tree(n - 1), tree(n - 1)} or {} end
+    local list = {}
+    for word in io.open("words"):read(90000):gmatch("%a+") do
+        list[#list + 1] = word:gsub("[aeiou]", string.upper)
+        pcall(error, tree(1))
+    end
+    table.sort(list, function(a, b) return a > b end)"""
+RUBY = """
+    words = File.read("words", 60000).split
+    each = words.each
+    1000.times { each.next }
+    p words.group_by(&:size).map { |_, list| list.sort_by(&:reverse).tally }
+    words.first(2000).each { |word| Integer(word) rescue word.gsub(/[aeiou]/) { $&.upcase } }"""
+PHP = """
+    $items = json_decode(file_get_contents("items.json"), true);
+    for ($i = 0; $i < 6; $i++) {
+        usort($items, fn($a, $b) => strcmp(md5($a["name"] . $i), md5($b["name"] . $i)));
+        echo preg_replace_callback("/[a-f]+/", fn($m) => ucfirst($m[0]), serialize($items));
+    }"""
+AWK = """
+    { for (i = 1; i <= NF; i++) { w = $i; gsub(/[aeiou]/, "-", w); n[w]++ } }
+    NR > LINES { exit } END { for (w in n) printf "%s %d\\n", toupper(w), n[w] }"""
+BASH = """
+    count() { local w; for w; do seen[$w]=$((${seen[$w]:-0} + 1)); done; }
+    declare -A seen; i=0
+    while ((i++ < 250)) && read -r line; do count ${line//e/E}; done <words"""
+SQL = """
+    create table t(n int, s text); create index i on t(s);
+    with recursive c(x) as (select 1 union all select x + 1 from c where x < 9000)
+        insert into t select x, cast(x * 7919 % 10007 as text) from c;
+    select a.n % 17, count(*), max(b.s) from t a join t b on a.s = b.s group by 1 order by 2"""
+NODE_TUNING = """
+    const words = fs.readFileSync("words", "utf8").split(/ /), seen = new Map();
+    const fib = n => n < 2 ? n : fib(n - 1) + fib(n - 2);
+    words.forEach(word => seen.set(word, (seen.get(word) || 0) + fib(word.length)));
+    JSON.stringify([...seen].sort((a, b) => a[1] - b[1]))"""
+NODE_HELD_OUT = """
+    class Tree {
+        add(key) { if (!this.key) this.key = key;
+                   else (this[key < this.key ? "left" : "right"] ??= new Tree()).add(key) }
+        *keys() { if (this.left) yield* this.left.keys(); yield this.key;
+                  if (this.right) yield* this.right.keys() }
+    }
+    for (let i = 0; i < 6; i++) {
+        const tree = new Tree();
+        for (const item of JSON.parse(fs.readFileSync("items.json"))) tree.add(item.name + i);
+        util.inspect([...tree.keys()].map(key => key.replace(/[aeiou]/g, c => c + c)));
+    }"""
+JQ = 'group_by(.tags[0]) | map({name: .[0].name | sub("a"; "b"), sum: map(.price) | add})'
+POSTGRES = "/usr/lib/postgresql/17/bin"
+PSQL = f"{POSTGRES}/psql -h /tmp -U postgres -c"
+
+quote = shlex.quote
+
+TUNING = (
+    Workload("perl", f"perl -e {quote(PERL)}"),
+    Workload("lua", f"lua5.4 -e {quote(LUA)}"),
+    Workload("gawk", f"gawk -v LINES=4000 {quote(AWK)} words"),
+    Workload("bash", f"bash -c {quote(BASH)}"),
+    Workload("sqlite3", f"sqlite3 :memory: {quote(SQL)}"),
+    Workload("xz", "xz -T2 -2 --block-size=100000 -c words"),
+    Workload("bzip2", "bzip2 -c words"),
+    Workload("xmllint", "xmllint --format items.xml items.xml items.xml items.xml"),
+    Workload("cmake", "cmake -P script.cmake"),
+    Workload("git", "git diff --no-index --word-diff --patience words items.xml", status=1),
+    Workload("objdump", "objdump -d /usr/bin/dash"),
+    Workload("perl-child", "perl -e " + quote(f"if (fork) {{ wait; exit }} {PERL}"), Kind.FORK),
+    Workload("nginx", "nginx -p . -c nginx.conf", Kind.SERVER,
+             ready="busybox wget -O- http://127.0.0.1:8080/script.cmake",
+             client="busybox nc 127.0.0.1 8080 <requests"),
+    Workload("gofmt", "/usr/lib/go/bin/gofmt /usr/share/go/src/net/http/h2_bundle.go", Kind.GO),
+    Workload("node-1", f"node -e {quote(NODE_TUNING)}", Kind.JIT),
+)
+
+HELD_OUT = (
+    Workload("python3", f"python3 -c {quote(PYTHON)}"),
+    Workload("ruby", f"ruby --disable-gems -e {quote(RUBY)}"),
+    Workload("php", f"php -n -r {quote(PHP)}"),
+    Workload("tclsh", "tclsh script.tcl"),
+    Workload("busybox", f"busybox awk -v LINES=1500 {quote(AWK)} words"),
+    Workload("cc1", "/usr/libexec/gcc/x86_64-linux-gnu/14/cc1 -quiet -O2 source.c -o -"),
+    Workload("jq", f"jq {quote(JQ)} items.json items.json"),
+    Workload("zstd", "zstd -15 -c words"),
+    Workload("brotli", "brotli -q 9 -c words"),
+    Workload("xsltproc", "xsltproc sort.xsl items.xml"),
+    Workload("clang-format", "clang-format" + " source.c" * 12),
+    Workload("python3-child", "python3 -c " + quote(
+        f"import os\nif os.fork():\n    os.wait()\n    os._exit(0){PYTHON}"), Kind.FORK),
+    Workload("postgres",
+             f"setpriv --reuid=postgres --regid=postgres --clear-groups {POSTGRES}/postgres "
+             "-D /var/lib/postgresql/17/main -k /tmp --hba_file=/tmp/inputs/hba.conf "
+             "--config_file=/dev/null --ident_file=/dev/null --fsync=off --jit=off", Kind.SERVER,
+             ready=f"{PSQL} 'select 1'",
+             client=f"for i in 1 2; do {PSQL} {quote(f'begin; {SQL}; rollback')} || exit; done"),
+    Workload("go-compile", "/usr/lib/go/pkg/tool/linux_amd64/compile -p p -o p.o source.go",
+             Kind.GO),
+    Workload("node-2", f"node -e {quote(NODE_HELD_OUT)}", Kind.JIT),
+)
+
+BY_NAME = {workload.name: workload for workload in TUNING + HELD_OUT}
