@@ -11,10 +11,13 @@ from truth import Registers
 # Turn each profile that is named into NAME.txt, and NAME.stitched if mainline's LBR is in it.
 CONVERT = f"""
     cd /mnt
-    script="perf script --no-inline --max-stack={MAX_FRAMES} --fields=pid,event,ip,uregs"
+    script() {{
+        perf script --no-inline --max-stack={MAX_FRAMES} --fields=pid,event,ip,uregs "$@" \\
+            2>/tmp/errors || {{ cat /tmp/errors >&2; exit 1; }}
+    }}
     for run; do
-        $script --input="$run" --show-mmap-events >"$run.txt"
-        case $run in *.others) $script --input="$run" --stitch-lbr >"$run.stitched" ;; esac
+        script --input="$run" --show-mmap-events >"$run.txt"
+        case $run in *.others) script --input="$run" --stitch-lbr >"$run.stitched" ;; esac
         rm "$run"
     done
 """
