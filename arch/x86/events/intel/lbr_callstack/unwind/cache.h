@@ -22,8 +22,12 @@
 #define LBR_CS_CACHE_SET_BITS	12
 #define LBR_CS_CACHE_WAYS	4
 
-/* In a key's page: the address is the last byte before a proved return address. */
-#define LBR_CS_KEY_RETURN	BIT(11)
+/* Spare bits of a key's page say what its address is, unless it is a sampled one. */
+#define LBR_CS_KEY_RETURN	BIT(11)	/* the last byte before a proved return address */
+#define LBR_CS_KEY_ENTRY	BIT(10)	/* a call's target, with a rule seen in that function */
+#define LBR_CS_KEY_BLOCK	BIT(9)	/* see lbr_cs_block_key() */
+
+#define LBR_CS_BLOCK_SIZE	512
 
 /**
  * struct lbr_cs_key - a place in code, and what shows that it has not changed
@@ -31,12 +35,21 @@
  * @space: the address space
  * @page: the identity of the page at @address
  * @code: the bytes from lbr_cs_key_code_start()
+ * @first_word: of a block, in place of @code
+ * @start: the offset in the block from where its rule holds
+ * @size: for how many bytes it does
  */
 struct lbr_cs_key {
 	u64 address;
 	u64 space;
 	u64 page;
-	u64 code[2];
+	union {
+		u64 code[2];
+		struct {
+			u64 first_word;
+			u32 start, size;
+		};
+	};
 };
 
 struct lbr_cs_cache_entry {
@@ -63,6 +76,16 @@ static inline bool lbr_cs_key_read_code(struct lbr_cs_memory *memory, struct lbr
 {
 	return lbr_cs_read(memory, lbr_cs_key_code_start(key->address), key->code,
 			   sizeof(key->code));
+}
+
+/* The key of a rule that holds for a stretch of the block around @place. */
+static inline struct lbr_cs_key lbr_cs_block_key(const struct lbr_cs_key *place)
+{
+	return (struct lbr_cs_key){
+		.address = place->address & -(u64)LBR_CS_BLOCK_SIZE,
+		.space = place->space,
+		.page = (place->page & ~LBR_CS_KEY_RETURN) | LBR_CS_KEY_BLOCK,
+	};
 }
 
 static inline struct lbr_cs_cache_entry *lbr_cs_cache_set(struct lbr_cs_cache *cache,

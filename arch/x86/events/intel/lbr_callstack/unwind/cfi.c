@@ -53,9 +53,9 @@ struct row {
 
 struct program {
 	struct lbr_cs_stream *stream;
-	u64 location, code_factor, data_factor;
+	u64 location, row_start, code_factor, data_factor;
 	u8 pointer_encoding;
-	bool augmented;
+	bool augmented, saves_ax;
 	unsigned int nr_remembered;
 	struct row row, initial, remembered[MAX_REMEMBERED];
 };
@@ -78,6 +78,7 @@ static void set_column(struct program *p, u64 number, u8 state, s64 operand)
 {
 	struct column *target = column(&p->row, number);
 
+	p->saves_ax |= general_register(number) == LBR_CS_AX;
 	if (target)
 		*target = (struct column){ operand,
 					   operand == (s32)operand ? state : LBR_CS_SAVED_LOST };
@@ -234,8 +235,10 @@ static void run_instruction(struct program *p)
 /* Every instruction moves the stream forward, and a record's size is bounded. */
 static void run(struct program *p, u64 end, u64 address)
 {
-	while (p->stream->address < end && p->location <= address && !p->stream->failed)
+	while (p->stream->address < end && p->location <= address && !p->stream->failed) {
+		p->row_start = p->location;
 		run_instruction(p);
+	}
 }
 
 /* Take a record's length, and return where it ends. */
@@ -316,8 +319,8 @@ static bool describe(const struct row *row, struct lbr_cs_rule *rule)
 	return rule->kind != LBR_CS_RULE_NONE;
 }
 
-/* The rule at the linked @address, from the FDE that @stream points at. */
-bool lbr_cs_cfi_rule(struct lbr_cs_stream *stream, u64 address, struct lbr_cs_rule *rule)
+/* The row at the linked @address, from the FDE that @stream points at. */
+bool lbr_cs_cfi_row(struct lbr_cs_stream *stream, u64 address, struct lbr_cs_row *result)
 {
 	struct program p = { .stream = stream, .row.base = NO_REGISTER };
 	u64 end = take_length(stream), id_field = stream->address, size, skipped;
@@ -332,7 +335,15 @@ bool lbr_cs_cfi_rule(struct lbr_cs_stream *stream, u64 address, struct lbr_cs_ru
 	if (address - p.location >= size || skipped > MAX_RECORD)
 		return false;
 	stream->address += skipped;
+	p.row_start = p.location;
+	result->after = p.location + size - address;
 
 	run(&p, end, address);
-	return !stream->failed && describe(&p.row, rule);
+	result->before = address - p.row_start;
+	if (p.location > address)
+		result->after = min(result->after, p.location - address);
+	/* Only libgcc's ways into a handler save rax. Parts of them must not be trusted. */
+	if (p.saves_ax)
+		*result = (struct lbr_cs_row){ .after = 1 };
+	return !stream->failed && describe(&p.row, &result->rule);
 }

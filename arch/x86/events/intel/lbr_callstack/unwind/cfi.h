@@ -5,6 +5,12 @@
 #include "rule.h"
 #include "stream.h"
 
-bool lbr_cs_cfi_rule(struct lbr_cs_stream *stream, u64 address, struct lbr_cs_rule *rule);
+/* A rule that also holds for @before bytes before an address, and @after from it. */
+struct lbr_cs_row {
+	struct lbr_cs_rule rule;
+	u64 before, after;
+};
+
+bool lbr_cs_cfi_row(struct lbr_cs_stream *stream, u64 address, struct lbr_cs_row *result);
 
 #endif

@@ -143,8 +143,10 @@ static u32 irregular_plain(const struct decoder *d, struct lbr_cs_insn *insn)
 			return form;
 		return d->prefixes & PREFIX_F3 ? 0 : OPC_OP(NOP);
 	case 0xb8 ... 0xbf:
-	case 0xc7:
-		if (insn->memory || extension || (d->prefixes & PREFIX_OPERAND))
+	case 0xc6 ... 0xc7:
+		if (extension)					/* xabort, xbegin */
+			return (form & ~OPC_WRITES_RM) | BIT(LBR_CS_AX);
+		if (insn->memory || (form & OPC_BYTE) || (d->prefixes & PREFIX_OPERAND))
 			return form;
 		insn->reg = insn->rm;
 		return form | OPC_OP(CONSTANT);
@@ -165,6 +167,8 @@ static u32 irregular_escaped(const struct decoder *d, const struct lbr_cs_insn *
 	u8 extension = insn->reg & 7;
 
 	switch (insn->opcode) {
+	case 0x00:						/* sldt, str */
+		return extension < 2 ? OPC_WRITES_RM : 0;
 	case 0x1e:						/* endbr64, rdssp */
 		if (f3 && extension == 7 && !insn->memory)
 			return OPC_OP(ENDBR);

@@ -22,17 +22,18 @@ struct segments {
 
 static bool read_header(struct lbr_cs_file *file, struct segments *segments)
 {
-	Elf64_Ehdr header;
+	struct elf64_hdr header;
 
 	if (!lbr_cs_read_file(file, 0, &header, sizeof(header)) ||
 	    memcmp(header.e_ident, ELFMAG, SELFMAG) || header.e_ident[EI_CLASS] != ELFCLASS64 ||
-	    header.e_machine != EM_X86_64 || header.e_phentsize != sizeof(Elf64_Phdr))
+	    header.e_machine != EM_X86_64 || header.e_phentsize != sizeof(struct elf64_phdr))
 		return false;
 	*segments = (struct segments){ file, header.e_phoff, header.e_phnum };
 	return segments->count <= MAX_SEGMENTS;
 }
 
-static bool read_segment(const struct segments *segments, unsigned int index, Elf64_Phdr *segment)
+static bool read_segment(const struct segments *segments, unsigned int index,
+			 struct elf64_phdr *segment)
 {
 	return index < segments->count &&
 	       lbr_cs_read_file(segments->file, segments->offset + index * sizeof(*segment),
@@ -43,7 +44,7 @@ static bool read_segment(const struct segments *segments, unsigned int index, El
 static bool find_addresses(const struct segments *segments, u64 offset, u64 *code, u64 *table)
 {
 	bool has_code = false, has_table = false;
-	Elf64_Phdr segment;
+	struct elf64_phdr segment;
 	unsigned int i;
 
 	for (i = 0; !(has_code && has_table) && read_segment(segments, i, &segment); i++) {
@@ -62,7 +63,7 @@ static bool find_addresses(const struct segments *segments, u64 offset, u64 *cod
 /* Point @stream at @address. */
 static bool seek(const struct segments *segments, struct lbr_cs_stream *stream, u64 address)
 {
-	Elf64_Phdr segment;
+	struct elf64_phdr segment;
 	unsigned int i;
 
 	for (i = 0; read_segment(segments, i, &segment); i++) {

@@ -185,7 +185,7 @@ enum lbr_cs_fit lbr_cs_try_entry(struct lbr_cs_scratch *s, const struct lbr_cs_l
 				 struct lbr_cs_rule *rule)
 {
 	struct lbr_cs_flow *walk = &s->from_entry;
-	bool seen_prologue = false, fits = false;
+	bool seen_prologue = false, fits = false, exactly = false;
 
 	lbr_cs_flow_begin(walk, &s->code, lead->entry, s->frame->key.address);
 	do {
@@ -196,11 +196,14 @@ enum lbr_cs_fit lbr_cs_try_entry(struct lbr_cs_scratch *s, const struct lbr_cs_l
 			continue;
 		seen_prologue = true;
 		fits = prologue_fits(s, lead, rule);
-		if (fits && lead->trusted && fits_exactly(s, rule))
-			return LBR_CS_FIT_EXACT_PROLOGUE;
+		exactly = fits && fits_exactly(s, rule);
+		if (exactly && lead->trusted)
+			return LBR_CS_FIT_PROLOGUE;
 	} while (walk->event < LBR_CS_FLOW_PAUSED);
 
+	if (walk->event == LBR_CS_FLOW_OVER)
+		return exactly ? LBR_CS_FIT_UNREACHED : LBR_CS_FIT_NONE;
 	if (!fits)
 		return LBR_CS_FIT_NONE;
-	return walk->event == LBR_CS_FLOW_OVER ? LBR_CS_FIT_UNREACHED : LBR_CS_FIT_PROLOGUE;
+	return exactly ? LBR_CS_FIT_PROLOGUE : LBR_CS_FIT_LOOSE;
 }

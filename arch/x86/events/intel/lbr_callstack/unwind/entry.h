@@ -8,9 +8,9 @@
 /* How well an entry explains the current frame. The better ones come last. */
 enum lbr_cs_fit {
 	LBR_CS_FIT_NONE,
+	LBR_CS_FIT_LOOSE,	/* its prologue fits rbp alone, as after alloca */
 	LBR_CS_FIT_UNREACHED,	/* its prologue fits, but no path leads to the address */
-	LBR_CS_FIT_PROLOGUE,	/* its prologue fits, and the function is too large to tell more */
-	LBR_CS_FIT_EXACT_PROLOGUE,	/* a trusted lead's prologue fits rsp too */
+	LBR_CS_FIT_PROLOGUE,	/* its prologue fits, and the walk was too short to tell more */
 	LBR_CS_FIT_PATH,	/* a path leads to the address */
 };
 

@@ -97,7 +97,8 @@ static bool as_detached_return(struct lbr_cs_flow *walk, struct lbr_cs_candidate
 	struct lbr_cs_rule *rule = &candidate->rule;
 	int kept;
 
-	if (walk->insn.op != LBR_CS_OP_RETURN || walk->path.calls || sp.symbol != LBR_CS_SP ||
+	if (walk->insn.op != LBR_CS_OP_RETURN || walk->path.calls ||
+	    !lbr_cs_equal(sp, lbr_cs_value(LBR_CS_SP, 0)) ||
 	    !describe(walk, lbr_cs_plus(sp, -8), candidate))
 		return false;
 	if (target.symbol < LBR_CS_NR_REGS && !target.offset) {
@@ -112,7 +113,8 @@ static bool as_detached_return(struct lbr_cs_flow *walk, struct lbr_cs_candidate
 	rule->base = source.symbol;
 	rule->extra = source.offset;
 	for (kept = 0; kept < LBR_CS_NR_KEPT; kept++) {
-		source = lbr_cs_source(&walk->machine, walk->path.state.regs[lbr_cs_kept_reg(kept)]);
+		target = walk->path.state.regs[lbr_cs_kept_reg(kept)];
+		source = lbr_cs_source(&walk->machine, target);
 		if (source.symbol == rule->base)
 			lbr_cs_rule_save(rule, kept, LBR_CS_SAVED_BY_BASE, source.offset);
 	}

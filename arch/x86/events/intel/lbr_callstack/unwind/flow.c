@@ -87,7 +87,7 @@ static bool prefer_taken(const struct lbr_cs_flow *walk, u64 target)
 	return distance(target, goal) < distance(next, goal);
 }
 
-/* Compilers touch each page of a large frame, until "cmp %r11, %rsp; jne" falls through. */
+/* Compilers touch each page of a large frame, in a loop that ends "cmp %r11, %rsp; jne". */
 static bool ends_probe_loop(struct lbr_cs_flow *walk)
 {
 	return walk->insn.opcode == SHORT_JNE && walk->insn.imm < 0 &&
@@ -260,6 +260,7 @@ static bool step(struct lbr_cs_flow *walk)
 	case LBR_CS_OP_CALL:
 		if (is_real_call(walk))
 			return call(walk);
+		path->calls++;
 		lbr_cs_push(&walk->machine, &path->state, lbr_cs_value(LBR_CS_UNKNOWN, 0));
 		return jump(walk, path->ip + insn->imm);
 	case LBR_CS_OP_CALL_INDIRECT:
@@ -304,10 +305,9 @@ enum lbr_cs_event lbr_cs_flow_next(struct lbr_cs_flow *walk, unsigned int max_st
 			walk->event = LBR_CS_FLOW_OVER;
 		else if (walk->goal && walk->path.ip == walk->goal)
 			walk->event = LBR_CS_AT_GOAL;
-		else if (walk->steps >= max_steps)
+		if (walk->event != LBR_CS_FLOW_PAUSED || walk->steps >= max_steps)
 			break;
-		else
-			alive = step(walk);
+		alive = step(walk);
 	}
 	return walk->event;
 }

@@ -149,12 +149,11 @@ static void restore(struct lbr_cs_scratch *s, const struct lbr_cs_rule *rule, u6
 /* Fill in s->caller by a rule that names a slot. Nothing else changes. */
 enum lbr_cs_verdict lbr_cs_hop(struct lbr_cs_scratch *s, const struct lbr_cs_rule *rule)
 {
-	bool detached = rule->kind == LBR_CS_RULE_REGISTER || rule->kind == LBR_CS_RULE_CONTEXT;
 	struct lbr_cs_frame *caller = s->caller;
 	u64 base;
 
 	if (!lbr_cs_register(s, rule->base, &base) ||
-	    !(detached ? read_detached(s, rule, base) : read_slot(s, rule, base)))
+	    !(lbr_cs_is_detached(rule) ? read_detached(s, rule, base) : read_slot(s, rule, base)))
 		return LBR_CS_HOP_BAD_STACK;
 
 	caller->sp = caller->slot + 8 + 8 * rule->dropped;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Three ways to learn where the current frame's function begins. Each returns
- * true with a rule that leads to s->caller.
+ * Learn where the current frame's function begins from a call to it: one in the
+ * ring, or one on the stack. True comes with a rule that leads to s->caller.
  */
 #ifndef LBR_CS_UNWIND_LEADS_H
 #define LBR_CS_UNWIND_LEADS_H
@@ -13,11 +13,15 @@
 /* A search starts no new walk with less, so that outer frames get their share. */
 #define LBR_CS_RESERVE		600
 
+static inline bool lbr_cs_can_afford_walk(const struct lbr_cs_scratch *s)
+{
+	return s->code.budget > LBR_CS_RESERVE;
+}
+
 bool lbr_cs_from_expected_call(struct lbr_cs_scratch *s, unsigned int max_steps,
 			       struct lbr_cs_rule *rule);
 bool lbr_cs_from_ring(struct lbr_cs_scratch *s, struct lbr_cs_rule *rule);
 bool lbr_cs_from_call_sites(struct lbr_cs_scratch *s, struct lbr_cs_rule *rule);
-bool lbr_cs_from_code_before(struct lbr_cs_scratch *s, struct lbr_cs_rule *rule);
 bool lbr_cs_callee_agrees(struct lbr_cs_scratch *s, const struct lbr_cs_rule *rule,
 			  unsigned int max_steps);
 

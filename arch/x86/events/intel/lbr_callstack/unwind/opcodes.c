@@ -6,14 +6,14 @@
 #include "decode.h"
 #include "opcodes.h"
 
-#define AX	(1 << LBR_CS_AX)
-#define CX	(1 << LBR_CS_CX)
-#define DX	(1 << LBR_CS_DX)
-#define BX	(1 << LBR_CS_BX)
-#define SP	(1 << LBR_CS_SP)
-#define BP	(1 << LBR_CS_BP)
-#define SI	(1 << LBR_CS_SI)
-#define DI	(1 << LBR_CS_DI)
+#define AX	BIT(LBR_CS_AX)
+#define CX	BIT(LBR_CS_CX)
+#define DX	BIT(LBR_CS_DX)
+#define BX	BIT(LBR_CS_BX)
+#define SP	BIT(LBR_CS_SP)
+#define BP	BIT(LBR_CS_BP)
+#define SI	BIT(LBR_CS_SI)
+#define DI	BIT(LBR_CS_DI)
 
 #define I8	OPC_IMM_8
 #define IZ	OPC_IMM_OPERAND
@@ -25,9 +25,6 @@
 #define TO_OPC	(OPC_REG_IN_OPCODE | OPC_WRITES_RM)
 #define STOP	OPC_OP(STOP)
 
-/* The six forms of add, or, adc, sbb, and, sub and xor. */
-#define ARITHMETIC	TO_RM | BYTE, TO_RM, TO_REG | BYTE, TO_REG, AX | I8, AX | IZ
-
 const u32 lbr_cs_map_forms[LBR_CS_NR_MAPS] = {
 	[LBR_CS_MAP_0F38] = MODRM,
 	[LBR_CS_MAP_0F3A] = MODRM | I8,
@@ -36,13 +33,21 @@ const u32 lbr_cs_map_forms[LBR_CS_NR_MAPS] = {
 
 const u32 lbr_cs_opcodes[LBR_CS_NR_MAPS][256] = {
 	[LBR_CS_MAP_PLAIN] = {
-		[0x00] = ARITHMETIC, STOP, STOP,
-		[0x08] = ARITHMETIC, STOP, OPC_ESCAPE,
-		[0x10] = ARITHMETIC, STOP, STOP,
-		[0x18] = ARITHMETIC, STOP, STOP,
-		[0x20] = ARITHMETIC, OPC_PREFIX, STOP,
-		[0x28] = ARITHMETIC, OPC_PREFIX, STOP,
-		[0x30] = ARITHMETIC, OPC_PREFIX, STOP,
+		/* add, or, adc, sbb, and, sub, xor and cmp */
+		[0x00] = TO_RM | BYTE, TO_RM, TO_REG | BYTE, TO_REG,
+		[0x04] = AX | I8, AX | IZ, STOP, STOP,
+		[0x08] = TO_RM | BYTE, TO_RM, TO_REG | BYTE, TO_REG,
+		[0x0c] = AX | I8, AX | IZ, STOP, OPC_ESCAPE,
+		[0x10] = TO_RM | BYTE, TO_RM, TO_REG | BYTE, TO_REG,
+		[0x14] = AX | I8, AX | IZ, STOP, STOP,
+		[0x18] = TO_RM | BYTE, TO_RM, TO_REG | BYTE, TO_REG,
+		[0x1c] = AX | I8, AX | IZ, STOP, STOP,
+		[0x20] = TO_RM | BYTE, TO_RM, TO_REG | BYTE, TO_REG,
+		[0x24] = AX | I8, AX | IZ, OPC_PREFIX, STOP,
+		[0x28] = TO_RM | BYTE, TO_RM, TO_REG | BYTE, TO_REG,
+		[0x2c] = AX | I8, AX | IZ, OPC_PREFIX, STOP,
+		[0x30] = TO_RM | BYTE, TO_RM, TO_REG | BYTE, TO_REG,
+		[0x34] = AX | I8, AX | IZ, OPC_PREFIX, STOP,
 		[0x38] = MODRM, MODRM, MODRM, MODRM, I8, IZ, OPC_PREFIX, STOP,
 		[0x40 ... 0x4f] = OPC_PREFIX,
 		[0x50 ... 0x57] = OPC_REG_IN_OPCODE | OPC_OP(PUSH),
@@ -69,7 +74,7 @@ const u32 lbr_cs_opcodes[LBR_CS_NR_MAPS][256] = {
 		[0xb8 ... 0xbf] = TO_OPC | OPC_IMM_FULL | ODD,
 		[0xc0] = TO_RM | BYTE | I8, TO_RM | I8,
 		[0xc2] = OPC_IMM_16 | OPC_OP(RETURN), OPC_OP(RETURN), OPC_ESCAPE, OPC_ESCAPE,
-		[0xc6] = TO_RM | BYTE | I8, TO_RM | IZ | ODD,
+		[0xc6] = TO_RM | BYTE | I8 | ODD, TO_RM | IZ | ODD,
 		[0xc8] = SP | BP | OPC_IMM_ENTER, BP | OPC_OP(LEAVE), OPC_IMM_16 | STOP, STOP,
 		[0xcc] = STOP, AX | I8, STOP, STOP,
 		[0xd0] = TO_RM | BYTE, TO_RM, TO_RM | BYTE, TO_RM, STOP, STOP, STOP, AX,
@@ -84,7 +89,7 @@ const u32 lbr_cs_opcodes[LBR_CS_NR_MAPS][256] = {
 		[0xfe] = MODRM | BYTE | ODD, MODRM | ODD,
 	},
 	[LBR_CS_MAP_0F] = {
-		[0x00] = TO_RM, MODRM | AX | CX | DX, TO_REG, TO_REG,
+		[0x00] = MODRM | ODD, MODRM | AX | CX | DX, TO_REG, TO_REG,
 		[0x04] = STOP, AX | CX | OPC_OP(SYSCALL),
 		[0x06 ... 0x0c] = STOP,
 		[0x0d] = MODRM, 0, MODRM | I8,

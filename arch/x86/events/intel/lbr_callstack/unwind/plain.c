@@ -20,15 +20,14 @@ static __always_inline void restore(struct lbr_cs_frame *frame, enum lbr_cs_kept
 								 LBR_CS_HELD_NOTHING;
 }
 
-/* Append return addresses at @next, up to @end, and return where they stop. */
-u64 *lbr_cs_follow_plain(struct lbr_cs_scratch *s, u64 *next, const u64 *end)
+void lbr_cs_follow_plain(struct lbr_cs_scratch *s, struct lbr_cs_chain *chain)
 {
 	const struct lbr_cs_call *call = s->ring.next;
 	const struct lbr_cs_call *last = s->ring.in_step ? s->ring.end : call;
 	struct lbr_cs_memory *memory = s->code.memory;
 	struct lbr_cs_frame *frame = s->frame;
 	struct lbr_cs_key key = { .space = frame->key.space };
-	const u64 *first = next;
+	u64 *next = chain->ip + chain->nr, *end = chain->ip + chain->max;
 	u64 sp = frame->sp;
 
 	while (next < end && (frame->rule.flags & LBR_CS_RULE_PLAIN) &&
@@ -48,7 +47,8 @@ u64 *lbr_cs_follow_plain(struct lbr_cs_scratch *s, u64 *next, const u64 *end)
 		/* Only a proved return address, in an executable page, can be found. */
 		key.address = ip - 1;
 		key.page = lbr_cs_page(memory, key.address) | LBR_CS_KEY_RETURN;
-		if (!lbr_cs_key_read_code(memory, &key) || !lbr_cs_cache_find(s->cache, &key, &rule))
+		if (!lbr_cs_key_read_code(memory, &key) ||
+		    !lbr_cs_cache_find(s->cache, &key, &rule))
 			break;
 
 		restore(frame, LBR_CS_KEPT_BP, slot);
@@ -61,12 +61,12 @@ u64 *lbr_cs_follow_plain(struct lbr_cs_scratch *s, u64 *next, const u64 *end)
 		*next++ = ip;
 	}
 
-	if (next > first) {
+	if (next > chain->ip + chain->nr) {
 		frame->ip = next[-1];
 		frame->sp = sp;
 		frame->interrupted = false;
 		frame->regs = NULL;
 		s->ring.next = call;
+		chain->nr = next - chain->ip;
 	}
-	return next;
 }

@@ -4,6 +4,6 @@
 
 #include "scratch.h"
 
-u64 *lbr_cs_follow_plain(struct lbr_cs_scratch *s, u64 *next, const u64 *end);
+void lbr_cs_follow_plain(struct lbr_cs_scratch *s, struct lbr_cs_chain *chain);
 
 #endif

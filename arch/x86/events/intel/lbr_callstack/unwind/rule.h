@@ -65,6 +65,11 @@ struct lbr_cs_rule {
 	u8 dropped;
 };
 
+static inline bool lbr_cs_is_detached(const struct lbr_cs_rule *rule)
+{
+	return rule->kind == LBR_CS_RULE_REGISTER || rule->kind == LBR_CS_RULE_CONTEXT;
+}
+
 static inline void lbr_cs_rule_save(struct lbr_cs_rule *rule, enum lbr_cs_kept kept,
 				    enum lbr_cs_saved where, s64 offset)
 {

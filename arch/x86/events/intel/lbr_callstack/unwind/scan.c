@@ -64,7 +64,8 @@ void lbr_cs_want_outer_pages(struct lbr_cs_scratch *s, u64 missing)
 	lbr_cs_want_page(s->code.memory, missing);
 	lbr_cs_scan_begin(&scan, s->frame->sp | 8, ~0ULL, OUTER_WORDS);
 	while (wanted < OUTER_PAGES && lbr_cs_scan_word(s, &scan)) {
-		if (!lbr_cs_is_aligned_slot(scan.slot) || !lbr_cs_same_object(scan.word, missing) ||
+		if (!lbr_cs_is_aligned_slot(scan.slot) || scan.word < s->sample->min_address ||
+		    !lbr_cs_same_object(scan.word, missing) ||
 		    (scan.word ^ missing) < LBR_CS_PAGE_SIZE ||
 		    lbr_cs_page(s->code.memory, scan.word - 1))
 			continue;

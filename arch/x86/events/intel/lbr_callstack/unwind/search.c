@@ -1,16 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The order of the methods, and what makes a rule good enough. */
+#include "backward.h"
 #include "exit.h"
 #include "fallback.h"
 #include "hop.h"
 #include "landmark.h"
 #include "leads.h"
 #include "search.h"
+#include "shortcut.h"
 #include "witness.h"
 
+/* What a search costs, besides its walks. */
+#define SEARCH_STEPS	8
 #define SHORT_WALK	48
 #define MEDIUM_WALK	250
 #define LONG_WALK	700
+
+/* A rule that took this many steps is worth reusing, and one that took more a study. */
+#define WORTH_REUSE	12
+#define WORTH_STUDY	120
 
 /* Searches in vain after which an address gets only the cheap methods. */
 #define MAX_SEARCHES	3
@@ -52,7 +60,7 @@ static bool judge(struct lbr_cs_scratch *s, struct search *search,
 	*rule = candidate->rule;
 	search->saw_return |= candidate->grade >= LBR_CS_LIKELY;
 	if (candidate->grade == LBR_CS_CERTAIN ||
-	    (rule->kind == LBR_CS_RULE_CONTEXT && verdict == LBR_CS_HOP_PROVED)) {
+	    (lbr_cs_is_detached(rule) && verdict <= LBR_CS_HOP_UNCALLED)) {
 		rule->flags |= LBR_CS_RULE_SURE;
 		return true;
 	}
@@ -156,7 +164,11 @@ static void remember(struct lbr_cs_scratch *s, struct lbr_cs_rule rule)
 
 static int searches_so_far(const struct lbr_cs_frame *frame)
 {
-	return frame->cached && frame->rule.kind == LBR_CS_RULE_NONE ? frame->rule.extra : 0;
+	if (!frame->cached)
+		return 0;
+	if (frame->rule.kind == LBR_CS_RULE_NONE)
+		return frame->rule.extra;
+	return frame->rule.flags & LBR_CS_RULE_SURE ? MAX_SEARCHES : 0;
 }
 
 static void remember_failure(struct lbr_cs_scratch *s, bool fair)
@@ -169,23 +181,40 @@ static void remember_failure(struct lbr_cs_scratch *s, bool fair)
 		remember(s, none);
 }
 
+static bool find_by_code(struct lbr_cs_scratch *s, struct lbr_cs_rule *rule)
+{
+	bool thorough = searches_so_far(s->frame) < MAX_SEARCHES || lbr_cs_rarely(s);
+	int budget = s->code.budget;
+	struct search search = {};
+
+	if (lbr_cs_landmark_rule(s, rule)) {
+		remember(s, *rule);
+		return true;
+	}
+	if (!find_rule(s, &search, thorough))
+		return false;
+
+	*rule = search.rule;
+	remember(s, *rule);
+	if (budget - s->code.budget >= WORTH_REUSE)
+		lbr_cs_remember_for_function(s, rule);
+	if (budget - s->code.budget >= WORTH_STUDY && s->frame->key.page)
+		lbr_cs_ask_for_study(s);
+	return true;
+}
+
 /* Returns true with the best rule for the current frame. Its hop may yet fail. */
 bool lbr_cs_search(struct lbr_cs_scratch *s, struct lbr_cs_rule *rule)
 {
-	bool thorough = searches_so_far(s->frame) < MAX_SEARCHES || lbr_cs_rarely(s);
 	bool fair = s->code.budget > LBR_CS_BUDGET / 2;
-	struct search search = {};
 
-	if (s->code.budget > 0) {
-		if (lbr_cs_landmark_rule(s, rule)) {
+	if (lbr_cs_spend(&s->code, SEARCH_STEPS)) {
+		if (lbr_cs_from_block(s, rule) || lbr_cs_from_same_function(s, rule)) {
 			remember(s, *rule);
 			return true;
 		}
-		if (find_rule(s, &search, thorough)) {
-			*rule = search.rule;
-			remember(s, *rule);
+		if (find_by_code(s, rule))
 			return true;
-		}
 	}
 
 	if (lbr_cs_by_expected_return(s, rule) || lbr_cs_by_top_of_stack(s, rule)) {
@@ -199,6 +228,6 @@ bool lbr_cs_search(struct lbr_cs_scratch *s, struct lbr_cs_rule *rule)
 			remember(s, *rule);
 		return true;
 	}
-	remember_failure(s, fair && !s->code.missed);
+	remember_failure(s, fair && !s->code.missed && lbr_cs_page(s->code.memory, s->frame->sp));
 	return false;
 }

@@ -4,7 +4,9 @@
 #include "cfi.h"
 #include "elf.h"
 
-#define INT3	0xcc
+#define INT3		0xcc
+/* A block has one stretch, which a prologue's short rows should not take. */
+#define MIN_STRETCH	32
 
 /* Whether @file holds the code that was sampled, but for breakpoints. */
 static bool holds_code(struct lbr_cs_file *file, const struct lbr_cs_key *key, u64 offset)
@@ -22,26 +24,52 @@ static bool holds_code(struct lbr_cs_file *file, const struct lbr_cs_key *key, u
 	return true;
 }
 
-static bool read_rule(struct lbr_cs_file *file, u64 offset, struct lbr_cs_rule *rule)
+static bool read_row(struct lbr_cs_file *file, u64 offset, struct lbr_cs_row *row)
 {
 	struct lbr_cs_stream stream;
 	u64 address = 0;
 
 	return lbr_cs_find_fde(file, offset, &stream, &address) &&
-	       lbr_cs_cfi_rule(&stream, address, rule);
+	       lbr_cs_cfi_row(&stream, address, row);
+}
+
+/* Spare the row's other addresses their search. Only this page's identity is known. */
+static void store_blocks(struct lbr_cs_cache *cache, struct lbr_cs_file *file,
+			 struct lbr_cs_key place, u64 offset, const struct lbr_cs_row *row)
+{
+	u64 address = place.address, in_page = address % LBR_CS_PAGE_SIZE;
+	u64 end = address + min_t(u64, row->after, LBR_CS_PAGE_SIZE - in_page);
+	struct lbr_cs_key block;
+
+	for (place.address -= min(row->before, in_page); place.address < end;
+	     place.address += block.size) {
+		block = lbr_cs_block_key(&place);
+		block.start = place.address - block.address;
+		block.size = min_t(u64, end - place.address, LBR_CS_BLOCK_SIZE - block.start);
+		if (block.size >= MIN_STRETCH &&
+		    lbr_cs_read_file(file, offset + (block.address - address), &block.first_word,
+				     sizeof(block.first_word)))
+			lbr_cs_cache_store(cache, &block, &row->rule);
+	}
 }
 
 static void study_entry(struct lbr_cs_cache *cache, struct lbr_cs_file *file,
 			struct lbr_cs_key *key, u64 offset)
 {
-	struct lbr_cs_rule rule, tabled;
+	struct lbr_cs_rule rule;
+	struct lbr_cs_row row;
 
-	if (!lbr_cs_cache_recall(cache, key, &rule) ||
-	    (rule.flags & (LBR_CS_RULE_SURE | LBR_CS_RULE_STUDIED)))
+	if (!lbr_cs_cache_recall(cache, key, &rule) || (rule.flags & LBR_CS_RULE_STUDIED))
 		return;
-	if (holds_code(file, key, offset) && read_rule(file, offset, &tabled)) {
-		tabled.flags = rule.flags | LBR_CS_RULE_SURE;
-		rule = tabled;
+	if (holds_code(file, key, offset) && read_row(file, offset, &row)) {
+		row.rule.flags = LBR_CS_RULE_SURE | LBR_CS_RULE_STUDIED;
+		if (row.rule.kind == LBR_CS_RULE_SLOT)
+			store_blocks(cache, file, *key, offset, &row);
+		/* Hand-written tables are wrong more often than a rule that was confirmed. */
+		if (!(rule.flags & LBR_CS_RULE_SURE)) {
+			row.rule.flags |= rule.flags;
+			rule = row.rule;
+		}
 	}
 	rule.flags |= LBR_CS_RULE_STUDIED;
 	lbr_cs_cache_store(cache, key, &rule);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* One frame per step, until the outermost or until a hop cannot be proved. */
+#include "backward.h"
 #include "fallback.h"
 #include "hop.h"
 #include "landmark.h"
@@ -48,6 +49,8 @@ static enum lbr_cs_end failure(struct lbr_cs_scratch *s)
 		lbr_cs_want_outer_pages(s, s->frame->key.address);
 		return LBR_CS_CUT_MISSING_PAGE;
 	}
+	if (!lbr_cs_page(s->code.memory, s->frame->sp))
+		return LBR_CS_CUT_BAD_STACK;
 	return s->code.budget > 0 ? LBR_CS_CUT_NO_RULE : LBR_CS_CUT_BUDGET;
 }
 
@@ -56,15 +59,19 @@ static enum lbr_cs_end failure(struct lbr_cs_scratch *s)
  * What a frame-pointer walk would report is kept. Other pushed addresses are
  * tentative: they count only once a later hop has been proved.
  */
-static enum lbr_cs_end accept_unproved(struct lbr_cs_scratch *s, enum lbr_cs_verdict verdict)
+static enum lbr_cs_end accept_unproved(struct lbr_cs_scratch *s, const struct lbr_cs_rule *rule,
+				       enum lbr_cs_verdict verdict)
 {
 	bool frame_record = verdict <= LBR_CS_HOP_ABSENT &&
 			    lbr_cs_is_frame_record(s, s->caller->slot);
 
 	switch (verdict) {
 	case LBR_CS_HOP_UNCALLED:
-		s->hidden = jumps_through_stack(s) || enters_coroutine(s);
+		s->hidden = lbr_cs_is_detached(rule) || jumps_through_stack(s) ||
+			    enters_coroutine(s);
 		s->tentative = !frame_record;
+		if (s->tentative && !s->hidden && lbr_cs_looks_like_entry(&s->code, s->caller->ip))
+			return LBR_CS_CUT_NO_RULE;
 		lbr_cs_look_up_interrupted(s, s->caller);
 		return GO_ON;
 	case LBR_CS_HOP_ABSENT:
@@ -100,22 +107,12 @@ static enum lbr_cs_end follow(struct lbr_cs_scratch *s, const struct lbr_cs_rule
 
 	verdict = lbr_cs_hop(s, rule);
 	if (verdict != LBR_CS_HOP_PROVED)
-		return accept_unproved(s, verdict);
+		return accept_unproved(s, rule, verdict);
 	/* A wrong rbp or a wrong guess can land on an outer frame, which looks just as good. */
 	if ((rule->base != LBR_CS_SP || !(rule->flags & LBR_CS_RULE_SURE)) &&
 	    lbr_cs_witness_objects(s))
 		return LBR_CS_CUT_NO_RULE;
 	return GO_ON;
-}
-
-/* A sure rule that fails has met a bad stack. Unwind tables, though, can be wrong. */
-static bool is_worth_search(struct lbr_cs_scratch *s, enum lbr_cs_end end)
-{
-	u8 flags = s->frame->rule.flags;
-
-	if (end == LBR_CS_CUT_MISSING_PAGE && (flags & LBR_CS_RULE_SURE))
-		return false;
-	return !(flags & LBR_CS_RULE_SURE) || ((flags & LBR_CS_RULE_STUDIED) && lbr_cs_rarely(s));
 }
 
 static enum lbr_cs_end find_caller(struct lbr_cs_scratch *s, struct lbr_cs_rule *rule)
@@ -131,7 +128,8 @@ static enum lbr_cs_end find_caller(struct lbr_cs_scratch *s, struct lbr_cs_rule 
 		if (!(rule->flags & (LBR_CS_RULE_SURE | LBR_CS_RULE_STUDIED)) && lbr_cs_rarely(s))
 			lbr_cs_ask_for_study(s);
 		end = follow(s, rule);
-		if (end == GO_ON || end == LBR_CS_WHOLE || !is_worth_search(s, end))
+		if (end == GO_ON || end == LBR_CS_WHOLE ||
+		    (end == LBR_CS_CUT_MISSING_PAGE && (rule->flags & LBR_CS_RULE_SURE)))
 			return end;
 	}
 	return lbr_cs_search(s, rule) ? follow(s, rule) : failure(s);
@@ -160,8 +158,8 @@ static enum lbr_cs_end unwind(struct lbr_cs_scratch *s, struct lbr_cs_chain *cha
 	for (;;) {
 		/* Now and then the general loop gets every frame, to repeat lost requests. */
 		if (s->frame->cached && nr == chain->nr && !lbr_cs_rarely(s)) {
-			nr = lbr_cs_follow_plain(s, chain->ip + nr, chain->ip + chain->max) - chain->ip;
-			chain->nr = nr;
+			lbr_cs_follow_plain(s, chain);
+			nr = chain->nr;
 		}
 		s->hidden = false;
 		s->tentative = false;

@@ -5,14 +5,13 @@
 
 /* How far above the stack pointer a skipped return address is looked for. */
 #define OBJECTION_WORDS		128
-#define THUNK_REACH		24
 
-const struct lbr_cs_call *lbr_cs_witness_find(const struct lbr_cs_witness *ring, u64 return_address)
+const struct lbr_cs_call *lbr_cs_witness_find(const struct lbr_cs_witness *ring, u64 address)
 {
 	const struct lbr_cs_call *call;
 
 	for (call = ring->next; call < ring->end; call++)
-		if (lbr_cs_returns_to(call, return_address))
+		if (lbr_cs_returns_to(call, address))
 			return call;
 	return NULL;
 }
@@ -23,12 +22,6 @@ bool lbr_cs_witness_confirms(struct lbr_cs_scratch *s)
 	const struct lbr_cs_call *expected = lbr_cs_witness_expected(&s->ring);
 
 	return expected && lbr_cs_returns_to(expected, s->caller->ip);
-}
-
-/* A zero-length call and a retpoline's call make no frame. */
-static bool makes_frame(const struct lbr_cs_call *call)
-{
-	return call->to - call->from > THUNK_REACH;
 }
 
 /* The ring knows nothing of a signal, whose frame takes two hops. */
@@ -48,8 +41,8 @@ bool lbr_cs_witness_disagrees(struct lbr_cs_scratch *s)
 {
 	const struct lbr_cs_call *expected = lbr_cs_witness_expected(&s->ring);
 
-	return expected && !lbr_cs_returns_to(expected, s->caller->ip) && makes_frame(expected) &&
-	       !is_signal_hop(s);
+	return expected && !lbr_cs_returns_to(expected, s->caller->ip) &&
+	       lbr_cs_witness_is_frame(expected) && !is_signal_hop(s);
 }
 
 /*

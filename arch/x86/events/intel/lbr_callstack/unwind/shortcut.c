@@ -1,0 +1,88 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/minmax.h>
+
+#include "hop.h"
+#include "shortcut.h"
+#include "witness.h"
+
+#define MAX_FRAME_WORDS	256
+#define CHUNK_WORDS	16
+
+/* A study found that one rule holds for a stretch of code. */
+bool lbr_cs_from_block(struct lbr_cs_scratch *s, struct lbr_cs_rule *rule)
+{
+	struct lbr_cs_key block = lbr_cs_block_key(&s->frame->key);
+	u64 word;
+
+	return lbr_cs_cache_recall(s->cache, &block, rule) &&
+	       s->frame->key.address - block.address - block.start < block.size &&
+	       lbr_cs_read(s->code.memory, block.address, &word, sizeof(word)) &&
+	       word == block.first_word && lbr_cs_hop(s, rule) == LBR_CS_HOP_PROVED &&
+	       !lbr_cs_witness_objects(s);
+}
+
+static bool entry_key(struct lbr_cs_scratch *s, u64 entry, struct lbr_cs_key *key)
+{
+	key->address = entry;
+	key->space = s->sample->space;
+	key->page = lbr_cs_page(s->code.memory, entry) | LBR_CS_KEY_ENTRY;
+	return lbr_cs_key_read_code(s->code.memory, key);
+}
+
+/* In a prologue or an epilogue the true slot lies lower, and holds the same address. */
+static bool is_lowest_copy(struct lbr_cs_scratch *s)
+{
+	u64 words[CHUNK_WORDS], at = s->frame->sp, left = (s->caller->slot - at) / 8;
+
+	if (left > MAX_FRAME_WORDS || !lbr_cs_spend(&s->code, left / CHUNK_WORDS))
+		return false;
+	for (; left; at += sizeof(words)) {
+		unsigned int count = min_t(u64, left, CHUNK_WORDS);
+
+		if (!lbr_cs_read(s->code.memory, at, words, count * sizeof(*words)))
+			return false;
+		for (left -= count; count; count--)
+			if (words[count - 1] == s->caller->ip)
+				return false;
+	}
+	return true;
+}
+
+static bool leads_to(struct lbr_cs_scratch *s, const struct lbr_cs_rule *rule,
+		     const struct lbr_cs_call *call)
+{
+	return lbr_cs_hop(s, rule) == LBR_CS_HOP_PROVED && lbr_cs_returns_to(call, s->caller->ip);
+}
+
+/* The ring names the function and its return address, so a rule is easy to test. */
+bool lbr_cs_from_same_function(struct lbr_cs_scratch *s, struct lbr_cs_rule *rule)
+{
+	const struct lbr_cs_call *call = lbr_cs_witness_expected(&s->ring);
+	struct lbr_cs_key key;
+	u64 top;
+
+	if (!call || !lbr_cs_witness_is_frame(call))
+		return false;
+	if (s->frame->regs && lbr_cs_is_aligned_slot(s->frame->sp) &&
+	    lbr_cs_read_stack(s->code.memory, s->frame->sp, &top) && lbr_cs_returns_to(call, top)) {
+		*rule = (struct lbr_cs_rule){
+			.kind = LBR_CS_RULE_SLOT, .base = LBR_CS_SP, .flags = LBR_CS_RULE_SURE,
+		};
+		return leads_to(s, rule, call);
+	}
+	return entry_key(s, call->to, &key) && lbr_cs_cache_find(s->cache, &key, rule) &&
+	       leads_to(s, rule, call) && is_lowest_copy(s);
+}
+
+/* @rule has just led to s->caller. One based on rbp would fit frameless callees too. */
+void lbr_cs_remember_for_function(struct lbr_cs_scratch *s, const struct lbr_cs_rule *rule)
+{
+	struct lbr_cs_rule general = *rule;
+	struct lbr_cs_key key;
+
+	if (rule->kind != LBR_CS_RULE_SLOT || rule->base != LBR_CS_SP || !rule->offset ||
+	    !lbr_cs_witness_confirms(s) || !entry_key(s, s->ring.next->to, &key))
+		return;
+	general.flags = (rule->flags & LBR_CS_RULE_NO_RETURN) | LBR_CS_RULE_SURE;
+	lbr_cs_cache_store(s->cache, &key, &general);
+}
