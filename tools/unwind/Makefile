@@ -1,17 +1,57 @@
 # SPDX-License-Identifier: GPL-2.0
 # The unwinder's host programs. Run it in the lab's root, from the top of the checkout:
-#     tools/lab/lab run -- make -f tools/unwind/Makefile build/unwind/bench
+#     tools/lab/lab run -- make -f tools/unwind/Makefile build/unwind/step
 
 include tools/unwind/library.mk
 
+HERE := tools/unwind
 OUT := build/unwind
 FLAGS := $(UNWIND_CFLAGS) -g -Wall -Werror
+SANITIZE := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all
 
-$(OUT)/%.o: $(UNWIND_DIR)/%.c $(UNWIND_HEADERS)
+OBJECTS := $(UNWIND_SOURCES:$(UNWIND_DIR)/%.c=$(OUT)/plain/%.o)
+SANITIZED := $(UNWIND_SOURCES:$(UNWIND_DIR)/%.c=$(OUT)/sanitized/%.o)
+.SECONDARY:
+
+$(OUT)/plain/%.o: $(UNWIND_DIR)/%.c $(UNWIND_HEADERS)
 	@mkdir -p $(@D)
 	gcc $(FLAGS) -O2 -c -o $@ $<
 
-OBJECTS := $(UNWIND_SOURCES:$(UNWIND_DIR)/%.c=$(OUT)/%.o)
+$(OUT)/sanitized/%.o: $(UNWIND_DIR)/%.c $(UNWIND_HEADERS)
+	@mkdir -p $(@D)
+	clang $(FLAGS) $(SANITIZE) -fsanitize=fuzzer-no-link -c -o $@ $<
 
-$(OUT)/bench: tools/unwind/bench.c $(OBJECTS)
+$(OUT)/bench: $(HERE)/bench.c $(OBJECTS)
 	gcc $(FLAGS) -O2 -o $@ $^ -lunwind
+
+$(OUT)/step: $(wildcard $(HERE)/step/*.[ch]) $(OBJECTS)
+	gcc $(FLAGS) -O2 -o $@ $(filter-out %.h,$^)
+
+$(OUT)/sweep: $(HERE)/sweep.c $(HERE)/zydis.c $(OUT)/plain/decode.o $(OUT)/plain/opcodes.o
+	gcc $(FLAGS) -O2 -o $@ $^ -lZydis
+
+$(OUT)/fuzz-decoder: $(HERE)/zydis.c $(addprefix $(OUT)/sanitized/,decode.o opcodes.o)
+$(OUT)/fuzz-elf: $(addprefix $(OUT)/sanitized/,cfi.o elf.o stream.o)
+$(OUT)/fuzz-unwinder: $(SANITIZED)
+$(OUT)/fuzz-%: $(HERE)/fuzz/%.c
+	clang $(FLAGS) $(SANITIZE) -fsanitize=fuzzer -o $@ $^ -lZydis
+
+$(OUT)/elf-seed: $(HERE)/fuzz/elf_seed.cc
+	@mkdir -p $(@D)
+	g++ -O2 -s -shared -fPIC -nostdlib -Wl,-e,entry,-z,noseparate-code,-z,norelro -o $@ $<
+
+# Programs to single-step. What follows the dash picks the compiler.
+COMPILE_optimized := gcc -O2
+COMPILE_frame-pointers := gcc -O0 -Wl,-z,now
+COMPILE_hardened := gcc -Os -Wl,-z,now -fstack-clash-protection -fcf-protection=none \
+	-mindirect-branch=thunk -mfunction-return=thunk
+COMPILE_clang-lto := clang -O2 -flto -fuse-ld=lld -Wl,-z,now
+COMPILE_musl := musl-gcc -O2 -static
+
+$(OUT)/shapes-%: $(HERE)/tests/shapes.c
+	@mkdir -p $(@D)
+	$(COMPILE_$*) -Wall -Werror -o $@ $<
+
+$(OUT)/throw-%: $(HERE)/tests/throw.cc
+	@mkdir -p $(@D)
+	$(COMPILE_$*) -Wall -Werror -o $@ $< -lstdc++

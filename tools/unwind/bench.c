@@ -34,8 +34,6 @@ struct lbr_cs_memory {
 	int nr_code;
 };
 
-extern void *__libc_stack_end;
-
 static struct lbr_cs_memory self;
 static struct lbr_cs_cache *cache;
 static struct lbr_cs_scratch *scratch;
@@ -114,7 +112,6 @@ static __attribute__((noipa)) int by_unwinder(u64 *ips)
 	asm volatile("mov %%rsp, %1; mov %%rbp, %2; mov %%rbx, %3; lea 0(%%rip), %0"
 		     : "=a"(sample.ip), "=m"(sample.regs[LBR_CS_SP]), "=m"(sample.regs[LBR_CS_BP]),
 		       "=m"(sample.regs[LBR_CS_BX]));
-	sample.start_stack = (u64)__libc_stack_end + 16;
 	lbr_cs_unwind(cache, scratch, &self, &sample, &chain);
 	return chain.end == LBR_CS_WHOLE ? chain.nr : 0;
 }
@@ -159,23 +156,36 @@ static __attribute__((noipa)) int compare(void)
 }
 
 /* A cycle of functions with different frames, so that neighbours share no rule. */
-#define LEVEL(name, next, size)							\
-	static __attribute__((noipa)) int next(int depth);			\
-	static __attribute__((noipa)) int name(int depth)			\
-	{									\
-		volatile char locals[size];					\
-										\
-		locals[0] = 0;							\
-		return (depth ? next(depth - 1) : compare()) + locals[0];	\
-	}
+static int first_level(int depth);
 
-LEVEL(level_a, level_b, 8)
-LEVEL(level_b, level_c, 40)
-LEVEL(level_c, level_d, 100)
-LEVEL(level_d, level_e, 24)
-LEVEL(level_e, level_a, 300)
+static __always_inline int descend(int depth, int (*next)(int depth), volatile char *locals)
+{
+	locals[0] = 0;
+	return (depth ? next(depth - 1) : compare()) + locals[0];
+}
 
-int main(void)
+static __attribute__((noipa)) int third_level(int depth)
+{
+	char locals[300];
+
+	return descend(depth, first_level, locals);
+}
+
+static __attribute__((noipa)) int second_level(int depth)
+{
+	char locals[40];
+
+	return descend(depth, third_level, locals);
+}
+
+static __attribute__((noipa)) int first_level(int depth)
+{
+	char locals[8];
+
+	return descend(depth, second_level, locals);
+}
+
+int main(int argc, char **argv)
 {
 	static const int depths[] = { 2, 12, 40, 118 };
 	const u64 stack_size = 1 << 16;
@@ -186,10 +196,10 @@ int main(void)
 		error(1, errno, "cannot allocate");
 	dl_iterate_phdr(add_code, NULL);
 	self.recent = self.code;
-	self.stack = (struct range){ (u64)__libc_stack_end - stack_size, stack_size + 16 };
+	self.stack = (struct range){ (u64)argv - stack_size, stack_size };
 
 	printf("frames  unwinder/ns  unw_backtrace/ns  ratio\n");
 	for (size_t i = 0; i < ARRAY_SIZE(depths); i++)
-		level_a(depths[i]);
+		first_level(depths[i]);
 	return 0;
 }

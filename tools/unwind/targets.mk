@@ -1,10 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0
 
-UNWIND_MAKE := tools/lab/lab run -- make -s -j2 -f tools/unwind/Makefile
+FUZZ_SECONDS ?= 120
 
 ## bench-unwind   time the unwinder against libunwind, on the host
 bench-unwind:
-	@$(UNWIND_MAKE) build/unwind/bench
+	@tools/lab/lab run -- make -s -f tools/unwind/Makefile build/unwind/bench
 	@tools/lab/lab run -- build/unwind/bench
 
-.PHONY: bench-unwind
+## fuzz           fuzz the decoder, the unwinder and the ELF reader, each for FUZZ_SECONDS (120)
+fuzz:
+	@tools/lab/lab run -- tools/unwind/check --fuzz "$(FUZZ_SECONDS)"
+
+.PHONY: bench-unwind fuzz

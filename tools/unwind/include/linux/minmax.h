@@ -4,6 +4,6 @@
 
 #define min_t(type, a, b)	({ type a_ = (a), b_ = (b); a_ < b_ ? a_ : b_; })
 #define max_t(type, a, b)	({ type a_ = (a), b_ = (b); a_ > b_ ? a_ : b_; })
-#define min(a, b)		min_t(__typeof__((a) + (b)), a, b)
+#define min(a, b)		({ __auto_type x_ = (a); __auto_type y_ = (b); x_ < y_ ? x_ : y_; })
 
 #endif

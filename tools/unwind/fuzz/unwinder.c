@@ -1,0 +1,137 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The unwinder on any registers, ring, stack and code. The input's 16-bit words
+ * stand for pointers, so that mutations keep hitting code and stack.
+ */
+#include <assert.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <linux/kernel.h>
+
+#include "unwind/unwind.h"
+
+#define CODE_PAGES	3
+#define CODE_AREA	0x400000
+/* The input's code straddles the first two pages. */
+#define CODE		(CODE_AREA + LBR_CS_PAGE_SIZE - 128)
+#define STACK		0x7ffe00000000
+#define STACK_WORDS	48
+#define CALLS		4
+#define MAX_FRAMES	32
+#define MAX_ACCESSES	50000
+
+struct input {
+	u8 page_flags[CODE_PAGES], nr_calls;
+	u16 ip, regs[LBR_CS_NR_REGS], calls[CALLS][2], stack[STACK_WORDS];
+	u8 code[512];
+};
+
+struct lbr_cs_memory {
+	u8 code[CODE_PAGES * LBR_CS_PAGE_SIZE];
+	u64 stack[STACK_WORDS];
+	const u8 *page_flags;
+	unsigned int accesses;
+};
+
+u64 lbr_cs_page(struct lbr_cs_memory *memory, u64 address)
+{
+	u64 page = (address - CODE_AREA) / LBR_CS_PAGE_SIZE;
+	u8 flags;
+
+	assert(++memory->accesses < MAX_ACCESSES);
+	if (page >= CODE_PAGES)
+		return address - STACK < sizeof(memory->stack) ? LBR_CS_PAGE_PRESENT : 0;
+	flags = (memory->page_flags[page] & 15) ^ (LBR_CS_PAGE_PRESENT | LBR_CS_PAGE_EXECUTABLE);
+	return flags & LBR_CS_PAGE_PRESENT ? page * LBR_CS_PAGE_SIZE | flags : 0;
+}
+
+bool lbr_cs_read(struct lbr_cs_memory *memory, u64 address, void *buffer, size_t size)
+{
+	assert(size && size <= LBR_CS_PAGE_SIZE);
+	if (!lbr_cs_page(memory, address) || !lbr_cs_page(memory, address + size - 1))
+		return false;
+	if (address >= STACK)
+		memcpy(buffer, (u8 *)memory->stack + (address - STACK), size);
+	else
+		memcpy(buffer, memory->code + (address - CODE_AREA), size);
+	return true;
+}
+
+bool lbr_cs_read_stack(struct lbr_cs_memory *memory, u64 address, u64 *word)
+{
+	return lbr_cs_read(memory, address, word, sizeof(*word));
+}
+
+void lbr_cs_want_page(struct lbr_cs_memory *memory, u64 address) {}
+void lbr_cs_want_study(struct lbr_cs_memory *memory, u64 address, u64 page) {}
+
+bool lbr_cs_read_file(struct lbr_cs_file *file, u64 offset, void *buffer, size_t size)
+{
+	abort();
+}
+
+static u64 pointer(u16 word)
+{
+	u64 offset = word >> 2;
+
+	switch (word & 3) {
+	case 0:
+		return CODE + offset % 512;
+	case 1:
+		return STACK + offset % (8 * STACK_WORDS);
+	case 2:
+		return offset;
+	default:
+		return -offset;
+	}
+}
+
+static void check(const struct lbr_cs_sample *sample, const struct lbr_cs_chain *chain)
+{
+	assert(chain->nr <= chain->max && chain->end < LBR_CS_NR_ENDS);
+	assert(chain->nr ? chain->ip[0] == sample->ip : chain->end == LBR_CS_CUT_LOW_ADDRESS);
+	for (unsigned int i = 0; i < chain->nr; i++)
+		assert(chain->ip[i] >= sample->min_address);
+}
+
+int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
+{
+	static struct lbr_cs_sample sample = { .min_address = 1 << 16 };
+	static struct lbr_cs_memory memory;
+	static void *cache, *scratch;
+	struct lbr_cs_call calls[CALLS];
+	struct input input = {};
+	u64 ips[MAX_FRAMES];
+
+	if (!cache) {
+		cache = calloc(1, lbr_cs_cache_size);
+		scratch = calloc(1, lbr_cs_scratch_size);
+	}
+	memcpy(&input, data, min(size, sizeof(input)));
+	memcpy(memory.code + (CODE - CODE_AREA), input.code, sizeof(input.code));
+	memory.page_flags = input.page_flags;
+	for (int i = 0; i < STACK_WORDS; i++)
+		memory.stack[i] = pointer(input.stack[i]);
+	for (int i = 0; i < LBR_CS_NR_REGS; i++)
+		sample.regs[i] = pointer(input.regs[i] ^ (i == LBR_CS_SP));
+	for (int i = 0; i < CALLS; i++) {
+		calls[i].from = pointer(input.calls[i][0]);
+		calls[i].to = pointer(input.calls[i][1]);
+	}
+	sample.ip = pointer(input.ip);
+	sample.calls = calls;
+	sample.nr_calls = input.nr_calls % (CALLS + 1);
+	sample.start_stack = STACK + sizeof(memory.stack);
+	sample.space++;
+
+	/* Cold, and then with what it has learned. */
+	for (int round = 0; round < 2; round++) {
+		struct lbr_cs_chain chain = { ips, MAX_FRAMES };
+
+		memory.accesses = 0;
+		lbr_cs_unwind(cache, scratch, &memory, &sample, &chain);
+		check(&sample, &chain);
+	}
+	return 0;
+}
