@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from limits import limits
-from results import PROGRAMS, SWITCHING, Results
+from results import LOOPS, PROGRAMS, RETURNS, THREADS, Results
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 LAB = CHECKOUT / "tools/lab"
@@ -42,11 +42,12 @@ def table(title: str, rows: Iterable[str], cell: Callable[[str, str], float],
 
 
 def report(results: Results) -> None:
-    if results.has("module", SWITCHING[0]):
-        workloads = (*SWITCHING, "syscall", "fork-exec")
+    workloads = [name for name in (*LOOPS, *RETURNS, *THREADS, "syscall", "fork-exec")
+                 if results.has("module", name)]
+    if workloads:
         table("LBR and DEBUGCTL accesses a switch, system call or fork", workloads,
               results.accesses)
-        if results.xstate("mainline", SWITCHING[0]):
+        if results.xstate("mainline", workloads[0]):
             table("XSAVES and XRSTORS", workloads, results.xstate)
         table("Instructions beyond those with frame pointers", workloads, results.added,
               MODES[1:])

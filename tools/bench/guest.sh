@@ -6,7 +6,6 @@
 set -eu
 
 SWITCH=/sys/bus/event_source/devices/cpu/lbr_callstack
-SWITCHING="loop-2 loop-12 loop-40 return-2 return-12 return-40 threads-100 threads-1000"
 # Long enough that switching workloads take no sample.
 NEVER=2000000000
 PERIOD=200003
@@ -31,20 +30,24 @@ record()
 	echo "$on" >$SWITCH
 	if [ -z "$graph" ]; then
 		"$@"
-	elif ! perf record -N --no-bpf-event -m 64M -e cycles:u -c "$period" \
+	elif ! perf record -N --no-bpf-event -m 16M -e cycles:u -c "$period" \
 		--call-graph "$graph" -- "$@" 2>log; then
 		cat log >&2
 		exit 1
 	fi
 }
 
-switches()
+switch_between()
 {
 	for mode in none idle fp dwarf mainline module module-lbr; do
-		# shellcheck disable=SC2086
-		record $mode $NEVER ./workload $SWITCHING syscall fork-exec >result
+		record $mode $NEVER ./workload "$@" >result
 		sed "s/^/$mode /" result
 	done
+}
+
+switches()
+{
+	switch_between loop-2 loop-12 loop-40 return-2 return-12 return-40 syscall fork-exec
 }
 
 sample()
@@ -87,6 +90,7 @@ for _ in range(8):
 
 threads()
 {
+	switch_between threads-100 threads-1000
 	modes="none module" period=20011
 	sample spin-100
 	sample spin-1000

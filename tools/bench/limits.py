@@ -4,7 +4,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from results import LOOPS, MODULE_MODES, PROGRAMS, RETURNS, SWITCHING, Results
+from results import LOOPS, MODULE_MODES, PROGRAMS, RETURNS, THREADS, Results
 
 SAMPLE_INSTRUCTIONS = 10_000
 TASK_BYTES = 1024
@@ -44,13 +44,22 @@ def _register_limits(results: Results, cpu: str, mode: str) -> Iterator[Limit]:
 def _switch_limits(results: Results, cpu: str) -> Iterator[Limit]:
     for mode in MODULE_MODES:
         yield from _register_limits(results, cpu, mode)
-        for workload in SWITCHING:
+        for workload in (*LOOPS, *RETURNS):
             yield Limit(f"{mode} {workload}: instructions added to a switch",
                         results.added(mode, workload), results.added("mainline", workload))
     yield Limit("switch on, nothing profiled: accesses",
                 sum(run.accesses + run.xstate
                     for (mode, _), run in results.runs.items() if mode == "idle"), 0)
-    for name, measure in (("accesses", results.accesses), ("instructions", results.added)):
+
+
+def _thread_limits(results: Results) -> Iterator[Limit]:
+    for workload in THREADS:
+        yield Limit(f"module {workload}: instructions added to a switch",
+                    results.added("module", workload), results.added("mainline", workload))
+    yield Limit("ten times the threads: instructions a sample",
+                results.per_sample("module", "spin-1000"),
+                SAME * results.per_sample("module", "spin-100"))
+    for name, measure in (("accesses", results.accesses), ("instructions", results.instructions)):
         yield Limit(f"ten times the threads: {name} a switch",
                     round(measure("module", "threads-1000"), 1),
                     SAME * round(measure("module", "threads-100"), 1))
@@ -71,9 +80,7 @@ def limits(results: Results, cpu: str) -> Iterator[Limit]:
     if results.has("module", PROGRAMS[0]):
         yield from _sample_limits(results)
     if results.has("module", "spin-100"):
-        yield Limit("ten times the threads: instructions a sample",
-                    results.per_sample("module", "spin-1000"),
-                    SAME * results.per_sample("module", "spin-100"))
+        yield from _thread_limits(results)
     if results.has("after-bpftrace", "loop-12"):
         run = results.runs["after-bpftrace", "loop-12"]
         yield Limit("ten seconds after bpftrace: accesses", run.accesses + run.xstate, 0)

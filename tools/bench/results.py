@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 LOOPS = ("loop-2", "loop-12", "loop-40")
 RETURNS = ("return-2", "return-12", "return-40")
-SWITCHING = (*LOOPS, *RETURNS, "threads-100", "threads-1000")
+THREADS = ("threads-100", "threads-1000")
 PROGRAMS = ("sqlite3", "python3", "xz")
 MODULE_MODES = ("module", "module-lbr")
 

@@ -117,7 +117,7 @@ static void drop_stopped_ring(struct cpu_state *cpu)
 }
 
 /* Bring the running task's stack up to date, or mark it unknown. */
-static void save(struct cpu_state *cpu)
+static __always_inline void save(struct cpu_state *cpu)
 {
 	if (!cpu->tracked)
 		return;
@@ -130,7 +130,7 @@ static void save(struct cpu_state *cpu)
 	lbr_cs_stack_forget(&cpu->tracked->stack);
 }
 
-static void restore(struct cpu_state *cpu, struct task_struct *task)
+static __always_inline void restore(struct cpu_state *cpu, struct task_struct *task)
 {
 	/* Kernel threads make no user calls, so the ring may run on through them. */
 	if (task->flags & PF_KTHREAD) {

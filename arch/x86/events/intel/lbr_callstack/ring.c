@@ -74,26 +74,45 @@ static __always_inline struct changes read_registers(struct lbr_cs_call *calls)
 	return changes;
 }
 
-static bool save_by_xsaves(struct lbr_cs_ring *ring, struct lbr_cs_stack *stack)
+/* Real calls come first, so halving finds their end. */
+static struct changes find_changes(const struct lbr_entry *entries)
+{
+	unsigned int calls = 0, depth = lbr_cs_format.depth, step;
+
+#pragma GCC unroll 6
+	for (step = LBR_CS_MAX_CALLS; step; step /= 2)
+		if (calls + step <= depth && entries[calls + step - 1].from > PLACEHOLDER_LAST)
+			calls += step;
+	return (struct changes){ .calls = calls, .below = calls < depth ? entries[calls].from : 0 };
+}
+
+/* The filter came back with the entries, so none is the kernel's. */
+static bool save_by_xsaves(const struct lbr_cs_ring *ring, struct lbr_cs_stack *stack)
 {
 	const struct lbr_entry *entries = lbr_cs_xstate_save();
-	struct changes changes = {};
+	struct changes changes;
+	unsigned int age;
 
 	if (!entries)
 		return false;
-	for (; changes.calls < lbr_cs_format.depth; changes.calls++) {
-		changes.below = entries[changes.calls].from;
-		if (!is_call(changes.below))
-			break;
-		ring->new_calls[changes.calls].from = changes.below;
-		ring->new_calls[changes.calls].to = entries[changes.calls].to;
-	}
+	changes = find_changes(entries);
 	lbr_cs_stack_pop(stack, returns(ring, &changes));
-	lbr_cs_stack_push(stack, ring->new_calls, changes.calls);
+	lbr_cs_stack_grow(stack, changes.calls);
+
+	/* In two runs, since the stack is a circle. */
+	for (age = 0; age < changes.calls;) {
+		struct lbr_cs_call *call = lbr_cs_stack_at(stack, age);
+		unsigned int end = min_t(unsigned int, changes.calls,
+					 age + (stack->calls + LBR_CS_MAX_CALLS - call));
+
+#pragma GCC unroll 4
+		for (; age < end; age++)
+			*call++ = (struct lbr_cs_call){ entries[age].from, entries[age].to };
+	}
 	return true;
 }
 
-static bool save_by_registers(struct lbr_cs_ring *ring, struct lbr_cs_stack *stack)
+static noinline bool save_by_registers(struct lbr_cs_ring *ring, struct lbr_cs_stack *stack)
 {
 	struct lbr_cs_call *calls = ring->new_calls;
 	struct changes changes = read_registers(calls);
@@ -131,19 +150,14 @@ unsigned int lbr_cs_ring_read(const struct lbr_cs_ring *ring, const struct lbr_c
 	return lbr_cs_stack_read(stack, returns(ring, &changes), calls, changes.calls);
 }
 
-void lbr_cs_ring_restore(struct lbr_cs_ring *ring, const struct lbr_cs_stack *stack)
+static noinline void restore_by_registers(struct lbr_cs_ring *ring,
+					  const struct lbr_cs_stack *stack)
 {
 	/* One more than the stack holds, so that returning from all still leaves a number. */
 	unsigned int needed = min(stack->depth + 1, lbr_cs_format.depth);
 	struct lbr_cs_entries entries = lbr_cs_entries(ring->top);
 	unsigned int age, real = ring->real;
 	u8 number = ring->number;
-
-	if (lbr_cs_format.xsaves) {
-		lbr_cs_xstate_restore();
-		ring->number = U8_MAX;
-		return;
-	}
 
 	for (age = 0; age < real; age++)
 		lbr_cs_write_from(&entries, age, placeholder(number - age));
@@ -155,6 +169,16 @@ void lbr_cs_ring_restore(struct lbr_cs_ring *ring, const struct lbr_cs_stack *st
 		lbr_cs_write_from(&entries, age, placeholder(number - age));
 	}
 	ring->filled = max(ring->filled, needed);
+}
+
+void lbr_cs_ring_restore(struct lbr_cs_ring *ring, const struct lbr_cs_stack *stack)
+{
+	if (lbr_cs_format.xsaves) {
+		ring->number = U8_MAX;
+		lbr_cs_xstate_restore();
+	} else {
+		restore_by_registers(ring, stack);
+	}
 }
 
 bool lbr_cs_ring_is_intact(const struct lbr_cs_ring *ring)

@@ -22,21 +22,32 @@ static inline void lbr_cs_stack_forget(struct lbr_cs_stack *stack)
 	stack->depth = 0;
 }
 
+static inline struct lbr_cs_call *lbr_cs_stack_at(struct lbr_cs_stack *stack, unsigned int age)
+{
+	return &stack->calls[(stack->top + age) % LBR_CS_MAX_CALLS];
+}
+
+/* The caller fills in the @count new calls. */
+static inline void lbr_cs_stack_grow(struct lbr_cs_stack *stack, unsigned int count)
+{
+	stack->top -= count;
+	stack->depth = min_t(unsigned int, stack->depth + count, LBR_CS_MAX_CALLS);
+}
+
 /* @calls are newest first. */
 static inline void lbr_cs_stack_push(struct lbr_cs_stack *stack, const struct lbr_cs_call *calls,
 				     unsigned int count)
 {
-	unsigned int top = stack->top + count;
+	unsigned int age;
 
-	stack->top = top;
-	stack->depth = min_t(unsigned int, stack->depth + count, LBR_CS_MAX_CALLS);
-	while (count--)
-		stack->calls[top-- % LBR_CS_MAX_CALLS] = *calls++;
+	lbr_cs_stack_grow(stack, count);
+	for (age = 0; age < count; age++)
+		*lbr_cs_stack_at(stack, age) = calls[age];
 }
 
 static inline void lbr_cs_stack_pop(struct lbr_cs_stack *stack, unsigned int count)
 {
-	stack->top -= count;
+	stack->top += count;
 	stack->depth -= min(count, stack->depth);
 }
 
@@ -50,7 +61,7 @@ static inline unsigned int lbr_cs_stack_read(const struct lbr_cs_stack *stack, u
 	unsigned int age;
 
 	for (age = skip; age < stack->depth && nr < LBR_CS_MAX_CALLS; age++) {
-		calls[nr] = stack->calls[(stack->top - age) % LBR_CS_MAX_CALLS];
+		calls[nr] = stack->calls[(stack->top + age) % LBR_CS_MAX_CALLS];
 		if (calls[nr].from)
 			nr++;
 	}

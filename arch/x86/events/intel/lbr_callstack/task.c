@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The table of tracked tasks. */
+#include <linux/hash.h>
 #include <linux/rhashtable.h>
 #include <linux/slab.h>
 
@@ -11,10 +12,26 @@
 
 static_assert(sizeof(struct lbr_cs_task) <= 640);
 
+/* Users do not choose the addresses of tasks, so one multiplication will do. */
+static u32 hash_task(const void *key, u32 length, u32 seed)
+{
+	return hash_64(*(const unsigned long *)key ^ seed, 32);
+}
+
+/* The default would call memcmp() at each context switch. */
+static int compare_task(struct rhashtable_compare_arg *arg, const void *object)
+{
+	const struct lbr_cs_task *tracked = object;
+
+	return tracked->task != *(struct task_struct *const *)arg->key;
+}
+
 static const struct rhashtable_params table_params = {
 	.head_offset = offsetof(struct lbr_cs_task, node),
 	.key_offset = offsetof(struct lbr_cs_task, task),
 	.key_len = sizeof(struct task_struct *),
+	.hashfn = hash_task,
+	.obj_cmpfn = compare_task,
 	.automatic_shrinking = true,
 };
 
