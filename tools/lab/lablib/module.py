@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 from . import root
-from .cache import CHECKOUT, key, part, step, workspace
+from .cache import CHECKOUT, part, step, workspace
 from .kernels import Kernel
 
 TEST_MODULES = "tools/testing/selftests/lbr_callstack/test_modules"
@@ -15,6 +15,7 @@ GENERATED = (".*", "*.mod.c", "features.h")
 
 BUILD = f"""
     headers=$1 release=$2 layer=$3 kernel=$4
+    export KCFLAGS=-g0
     find . -name '*.ko' -delete
     make {root.JOBS} KERNELDIR="$headers" modules
     if [ -d {TEST_MODULES} ]; then
@@ -54,8 +55,7 @@ def layer(kernel: Kernel) -> Path:
     sources = _sources(CHECKOUT)
 
     def build(directory: Path) -> None:
-        work = workspace(
-            f"module-{key([str(CHECKOUT), kernel.directory.name])}")
+        work = workspace(f"module-{kernel.directory.name}")
         _copy_changed(sources, work)
         step(f"compiling the module for {kernel.name}",
              root.script(BUILD, kernel.headers, kernel.release,
