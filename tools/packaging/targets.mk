@@ -1,0 +1,16 @@
+# SPDX-License-Identifier: GPL-2.0
+
+## install        install the module by DKMS, and lbr-callstack under PREFIX (/usr/local)
+## uninstall      unload the module, and remove all that install added
+install uninstall:
+	@tools/packaging/installer $@
+
+## deb            build the Debian packages into build/
+deb:
+	@tools/packaging/build-deb
+
+## test-install   install, use and remove the module in a guest, both ways
+test-install:
+	tools/testing/run_suites.py test-matrix "user-install-*"
+
+.PHONY: install uninstall deb test-install
