@@ -7,6 +7,7 @@ import os
 import re
 import signal
 import subprocess
+import tempfile
 import textwrap
 import time
 from collections import Counter
@@ -25,11 +26,16 @@ ALLOCATING = "main;serve;allocate;malloc"
 
 def sh(script, status=0, stdin=""):
     """Run @script, check its exit status, and return all that it printed."""
-    result = subprocess.run(["bash", "-eo", "pipefail", "-c", script], input=stdin, text=True,
-                            errors="surrogateescape", stdout=subprocess.PIPE,
-                            stderr=subprocess.STDOUT)
-    assert result.returncode == status, f"{result.stdout}\n{script}\nstatus {result.returncode}"
-    return result.stdout
+    # Files, since perf takes a pipe to be its data file.
+    with tempfile.TemporaryFile("w+") as source, tempfile.TemporaryFile() as output:
+        source.write(stdin)
+        source.seek(0)
+        found = subprocess.call(["bash", "-eo", "pipefail", "-c", script], stdin=source,
+                                stdout=output, stderr=output)
+        output.seek(0)
+        text = output.read().decode(errors="replace")
+    assert found == status, f"{text}\n{script}\nexited with {found}"
+    return text
 
 
 def expect(pattern, text):
@@ -82,7 +88,7 @@ def parse_folded(text):
 
 
 def recorded_stacks(options=""):
-    return parse_folded(sh(f"perf script {options} | lbr-callstack fold"))
+    return parse_folded(sh(f"perf script --no-inline {options} | lbr-callstack fold"))
 
 
 def share(stacks, pattern, among=""):

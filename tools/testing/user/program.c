@@ -49,7 +49,7 @@ static FRAME void serve(int depth)
 
 int main(int argc, char **argv)
 {
-	int rounds = argc > 1 ? atoi(argv[1]) : 50;
+	int rounds = argc > 1 ? atoi(argv[1]) : 30;
 	int depth = atoi(getenv("DEPTH") ?: "0");
 
 	while (rounds--)
