@@ -21,12 +21,25 @@ BUILD = "build/selftests"
 PROGRAMS = ("switch", "module", "tasks", "stacks", "code", "limits", "languages", "sources",
             "probes", "bpf", "sharing", "power", "tools", "refusal")
 
-# 9p does not survive a suspend, so the tests run from the guest's memory. New
-# cgroups get the perf controller only once some controller has been enabled.
+GROUPS = {
+    # The least that shows the ring saved, restored, shared and lost to sleep.
+    "basics": ["tasks:*.lbr", "sharing:neighbour,branch_event.task.comes_second",
+               "power:power.idle,power.hotplug"],
+    # Whatever depends on the CPU, and one test for each hook in the kernel.
+    "hardware": [
+        "switch:control,on", "tasks:*.lbr,*.lbr_all", "code:code.lbr.zero_length_call",
+        "stacks:stack.lbr.signals,stack.lbr.ring_overflowed_and_drained",
+        "limits:limit.records_end_at_the_depth_of_the_ring",
+        "sources:records,precise,source.off_cpu,source.deferred_unwinding",
+        "probes:*.single_stepped,*.uretprobe,*.watchpoint", "bpf:bpf",
+        "sharing:*.task,*.pt,neighbour,snapshot,kvm", "power"],
+    "everything": [program for program in PROGRAMS if program not in ("tools", "refusal")],
+}
+
+# 9p does not survive a suspend, so the tests run from the guest's memory.
 PREPARE_GUEST = f"""
 cp -r /src/{BUILD}/install /tmp
 cd /tmp/install/lbr_callstack
-echo +memory >/sys/fs/cgroup/cgroup.subtree_control
 export LBR_CALLSTACK_SUSPEND=1
 """
 
@@ -55,7 +68,6 @@ class Machine:
             "the CPU has no PEBS": self.cpu != "skylake" or "pebs=absent" in self.model,
             "the kernel has no deferred unwinding": self.kernel != "7.3",
             "KVM gives guests no Architectural LBR": self.cpu in ("sapphirerapids", "alderlake"),
-            "lbr_callstack is built in": self.no_module,
         }.get(reason or "", False)
 
 
@@ -73,9 +85,9 @@ def build() -> None:
 
 
 def selection(text: str) -> str:
-    if text.partition(":")[0] not in PROGRAMS:
+    if text not in GROUPS and text.partition(":")[0] not in PROGRAMS:
         raise argparse.ArgumentTypeError(
-            f"'{text}' does not start with one of: {', '.join(PROGRAMS)}")
+            f"'{text}' names none of: {', '.join([*PROGRAMS, *GROUPS])}")
     return text
 
 
@@ -93,6 +105,7 @@ def _command(chosen: str) -> str:
 
 
 def run(machine: Machine, selections: Sequence[str]) -> list[tap.Result]:
+    selections = [part for chosen in selections for part in GROUPS.get(chosen, [chosen])]
     script = PREPARE_GUEST + "\n".join(map(_command, selections))
     lines = []
     with subprocess.Popen([*machine.vm(), "sh", "-c", script], stdout=subprocess.PIPE,
@@ -123,7 +136,7 @@ def main() -> int:
     parser.add_argument("--append", action="append", default=[], metavar="ARGUMENT")
     parser.add_argument("--no-module", action="store_true", help="the kernel has it built in")
     parser.add_argument("selections", nargs="+", type=selection, metavar="PROGRAM[:NAME,...]",
-                        help=", ".join(PROGRAMS))
+                        help=f"{', '.join(PROGRAMS)}; or a group: {', '.join(GROUPS)}")
     options = vars(parser.parse_args())
     selections = options.pop("selections")
     build()

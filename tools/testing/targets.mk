@@ -5,4 +5,8 @@
 test test-matrix:
 	@set -f; tools/testing/run_suites.py $@ $(SUITES)
 
-.PHONY: test test-matrix
+## selftest       run the selftests on this machine, as root, and write a report
+selftest:
+	@tools/testing/selftest
+
+.PHONY: test test-matrix selftest

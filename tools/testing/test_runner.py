@@ -11,6 +11,9 @@ from pathlib import Path
 import run_suites
 import tap
 
+sys.path.insert(0, str(run_suites.CHECKOUT / "tools/lab"))
+from lablib import cpus, kernels  # noqa: E402
+
 # What a suite does, and the last line that the runner must print for it.
 CASES = {
     "passes": (r"printf '1..2\nok 1 a\nok 2 b\n'", "2 passed, 0 failed"),
@@ -50,6 +53,18 @@ def refused(suites: str, pattern: str, message: str) -> bool:
     return False
 
 
+def matrix_is_complete() -> bool:
+    commands = [" ".join(suite.command) + " "
+                for suite in run_suites.read_suites(run_suites.CHECKOUT)
+                if suite.target == "test-matrix"]
+    wanted = [f"--kernel {kernel} --cpu {cpu} " for kernel in kernels.SERIES for cpu in cpus.NAMES]
+    wanted += [f"--cpu {cpu} --model {variant} " for variant, cpu in cpus.VARIANTS]
+    missing = [options for options in wanted if not any(options in line for line in commands)]
+    for options in missing:
+        print(f"# no suite has {options}")
+    return not missing
+
+
 sys.exit(tap.report([
     *(tap.Result(name, judged_as(["sh", "-c", script], summary))
       for name, (script, summary) in CASES.items()),
@@ -58,4 +73,5 @@ sys.exit(tap.report([
     tap.Result("open quote", refused("\ntest a 'b", "a", "suites:2")),
     tap.Result("same name", refused("test a b\ntest a c", "a", "is taken")),
     tap.Result("unknown name", refused("test a true", "b", "There are: a")),
+    tap.Result("the matrix has every kernel, CPU and switch", matrix_is_complete()),
 ]))

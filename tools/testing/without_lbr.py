@@ -1,0 +1,33 @@
+#!/usr/bin/env python3
+# SPDX-License-Identifier: GPL-2.0
+"""Run the installed kselftests as kernel CI does, on a machine without LBR."""
+
+import re
+import subprocess
+import sys
+
+import kselftests
+import tap
+
+REFUSAL = "refusal_test.sh"
+
+
+def main() -> int:
+    kselftests.build()
+    guest = subprocess.run(
+        [*kselftests.Machine(cpu="none").vm(), "sh", "-c",
+         kselftests.PREPARE_GUEST + "../run_kselftest.sh"], stdout=subprocess.PIPE, text=True)
+    print(re.sub("^", "    ", guest.stdout.rstrip(), flags=re.MULTILINE))
+
+    programs = tap.parse(guest.stdout, guest.returncode)
+    reasons = guest.stdout.count("# 1..0 # SKIP this machine has no LBR")
+    return tap.report([
+        *(tap.Result(f"{result.name} passes", result.passed) if REFUSAL in result.name
+          else tap.Result(f"{result.name} skips", result.skip_reason is not None)
+          for result in programs),
+        tap.Result("every program ran", len(programs) == len(kselftests.PROGRAMS)),
+        tap.Result("every skip has its reason", reasons == len(programs) - 1)])
+
+
+if __name__ == "__main__":
+    sys.exit(main())
