@@ -25,7 +25,7 @@ TEST_GEN_FILES += $(call if_installed,rustc,program_rust)
 TEST_GEN_FILES += $(call if_installed,go,program_go)
 
 LIBRARY = $(patsubst lib/%,$(OUTPUT)/%.o,$(basename $(wildcard lib/*.c lib/*.S)))
-LOCAL_HDRS := $(wildcard lib/*.h)
+LOCAL_HDRS := $(wildcard *.h lib/*.h)
 EXTRA_CLEAN = $(LIBRARY)
 
 include $(KSELFTEST_DIR)/lib.mk
@@ -59,10 +59,10 @@ $(OUTPUT)/program_rust: programs/rust.rs $(OUTPUT)/truth.o
 $(OUTPUT)/program_go: programs/go.go
 	go build -ldflags=-s -o $@ $<
 
-$(OUTPUT)/program_musl: programs/musl.c lib/truth.h
+$(OUTPUT)/program_musl: programs/musl.c programs/leaf.h lib/truth.h
 	musl-gcc -O2 -Wall -static $< -o $@
 
-$(OUTPUT)/program_32: programs/32.c lib/truth.h
+$(OUTPUT)/program_32: programs/32.c programs/leaf.h lib/truth.h
 	$(CC) -m32 -O2 -Wall -static -nostdlib -ffreestanding -fno-pie -no-pie \
 		-fno-stack-protector -fno-omit-frame-pointer $< -o $@
 

@@ -20,7 +20,8 @@ static enum verdict next_hit(struct bpf_probe *probe, pid_t pid)
 	workload_wait_for_stop(pid);
 	sample = bpf_probe_read(probe);
 	truth = truth_at(sample.frames[0]);
-	if (!truth || judge(&sample, truth) == WRONG || sample.nr_frames + UNPROVED_FRAMES <= truth->nr) {
+	if (!truth || judge(&sample, truth) == WRONG ||
+	    sample.nr_frames + UNPROVED_FRAMES <= truth->nr) {
 		print_sample("unexpected", &sample);
 		die("a BPF program got a bad stack");
 	}

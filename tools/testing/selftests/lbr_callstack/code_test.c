@@ -6,19 +6,9 @@
 #include <time.h>
 
 #include "lib/harness.h"
+#include "shapes.h"
 
 #define PLT_ENTRY_SIZE	16
-
-struct shape {
-	const char *outer;
-	/* Where the inner function returns to. */
-	const char *return_address;
-	const char *inner;
-	const char *end;
-};
-
-extern const struct shape shape_hand_written, shape_zero_length_call, shape_return_as_jump,
-			  shape_jump_as_call, shape_retpoline, shape_frame_pointers, shape_plt;
 
 typedef void (*code_t)(long argument, void *pointer);
 
@@ -87,10 +77,15 @@ static void use_shape(const struct shape *shape, const char *code)
 	foreign.inner.callers[0] = (uintptr_t)code + (shape->return_address - shape->outer);
 }
 
+static struct profile *run(struct perf_event_attr attr)
+{
+	return profile_run(attr, workload_create(runs_foreign_code));
+}
+
 static struct profile *run_shape(struct perf_event_attr attr, const struct shape *shape)
 {
 	use_shape(shape, shape->outer);
-	return profile_run(attr, workload_create(runs_foreign_code));
+	return run(attr);
 }
 
 static struct profile *run_generated(struct perf_event_attr attr, const struct shape *shape)
@@ -102,7 +97,7 @@ static struct profile *run_generated(struct perf_event_attr attr, const struct s
 		die("cannot map memory for code");
 	memcpy(code, shape->outer, shape->end - shape->outer);
 	use_shape(shape, code);
-	return profile_run(attr, workload_create(runs_foreign_code));
+	return run(attr);
 }
 
 CALL_GRAPH_FIXTURE(code)
@@ -154,7 +149,7 @@ TEST_F(code, plt)
 	memcpy(&distance, after_call - sizeof(distance), sizeof(distance));
 	use_shape(&shape_plt, shape_plt.outer);
 	set_range(&foreign.inner, after_call + distance, after_call + distance + PLT_ENTRY_SIZE);
-	EXPECT_TRUE(chains_are_exact(profile_run(self->attr, workload_create(runs_foreign_code)), 2));
+	EXPECT_TRUE(chains_are_exact(run(self->attr), 2));
 }
 
 TEST_F(code, vdso)
@@ -169,7 +164,7 @@ TEST_F(code, vdso)
 	foreign.pointer = &now;
 	foreign.outer.flags = TRUTH_OPAQUE;
 	set_range(&foreign.outer, (char *)header, (char *)header + header->e_shoff);
-	EXPECT_TRUE(chains_are_exact(profile_run(self->attr, workload_create(runs_foreign_code)), 1));
+	EXPECT_TRUE(chains_are_exact(run(self->attr), 1));
 }
 
 /* See programs/plugin.S. Phases 0 and 2 run the small one, and phase 1 the large one. */

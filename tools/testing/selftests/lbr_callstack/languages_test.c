@@ -5,7 +5,10 @@
 #define MIN_JIT_SAMPLES	200
 #define MIN_JIT_FRAMES	4
 
-#define SKIP_UNLESS_BUILT(name)	SKIP_UNLESS(exists(beside_program(name)), name " was not built")
+static bool is_built(const char *name)
+{
+	return exists(beside_program(name));
+}
 
 static struct profile *run(struct perf_event_attr attr, const char *name)
 {
@@ -21,31 +24,31 @@ TEST_F(language, frame_pointers)
 
 TEST_F(language, clang_lto)
 {
-	SKIP_UNLESS_BUILT("program_clang_lto");
+	SKIP_UNLESS(is_built("program_clang_lto"), "built without clang with lld");
 	EXPECT_TRUE(chains_are_exact(run(self->attr, "program_clang_lto"), 3));
 }
 
 TEST_F(language, static_musl)
 {
-	SKIP_UNLESS_BUILT("program_musl");
+	SKIP_UNLESS(is_built("program_musl"), "built without musl-gcc");
 	EXPECT_TRUE(chains_are_exact(run(self->attr, "program_musl"), 1));
 }
 
 TEST_F(language, cxx_exceptions)
 {
-	SKIP_UNLESS_BUILT("program_exceptions");
+	SKIP_UNLESS(is_built("program_exceptions"), "built without g++");
 	EXPECT_TRUE(chains_are_exact(run(self->attr, "program_exceptions"), 3));
 }
 
 TEST_F(language, rust)
 {
-	SKIP_UNLESS_BUILT("program_rust");
+	SKIP_UNLESS(is_built("program_rust"), "built without rustc");
 	EXPECT_TRUE(chains_are_exact(run(self->attr, "program_rust"), 2));
 }
 
 TEST_F(language, go)
 {
-	SKIP_UNLESS_BUILT("program_go");
+	SKIP_UNLESS(is_built("program_go"), "built without go");
 	EXPECT_TRUE(chains_are_exact(run(self->attr, "program_go"), 3));
 }
 

@@ -10,6 +10,7 @@
 #define MAX_SAMPLE_RATE	"/proc/sys/kernel/perf_event_max_sample_rate"
 #define THROTTLE_LIMIT	"/proc/sys/kernel/perf_cpu_time_max_percent"
 
+#define NR_SETUPS	4
 #define REPEATS		5
 #define CALL_DEPTH	12
 #define ROUND_TRIPS	2000
@@ -17,7 +18,7 @@
 #define PERF_FREQUENCY	4000
 #define ACCURACY_SAMPLES 4000
 /* So long that no sample is taken. */
-#define NEVER		(1ULL << 40)
+#define NEVER		1000000000000
 
 struct setup {
 	const char *name;
@@ -25,15 +26,12 @@ struct setup {
 	bool lbr;
 };
 
-static const struct setup setups[] = {
+static const struct setup setups[NR_SETUPS] = {
 	{ "switch off, -g" },
 	{ "switch off, --call-graph lbr", .lbr = true },
 	{ "switch on, -g", .on = true },
 	{ "switch on, --call-graph lbr", .on = true, .lbr = true },
 };
-
-#define for_each_setup(setup) \
-	for (setup = setups; setup < setups + sizeof(setups) / sizeof(*setups); setup++)
 
 static void trade_bytes(void)
 {
@@ -124,7 +122,7 @@ static void report_times(void)
 
 	printf("Time, best of %d, %d calls below the test's own frames\n", REPEATS, CALL_DEPTH);
 	printf("%-32s %16s %16s\n", "", "ns per switch", "ns per sample");
-	for_each_setup(setup) {
+	for (setup = setups; setup < setups + NR_SETUPS; setup++) {
 		struct burst trading = time_bursts(setup, switches, NEVER);
 		struct burst idle = time_bursts(setup, spins, NEVER);
 		/* Few enough samples for the buffer. */
@@ -169,7 +167,7 @@ int main(void)
 
 	printf("Chains on cycles:pp at up to %d Hz, in short functions\n", PERF_FREQUENCY);
 	printf("%-32s %8s %8s %8s %10s\n", "", "exact", "cut", "false", "throttles");
-	for_each_setup(setup) {
+	for (setup = setups; setup < setups + NR_SETUPS; setup++) {
 		if (setup->on)
 			report_accuracy(setup);
 	}

@@ -4,16 +4,14 @@
 #include <linux/hw_breakpoint.h>
 
 #include "lib/harness.h"
+#include "probed.h"
 
 #define RETPROBE	1
 #define HITS		100
 /* The probed function's caller and callee. */
 #define PLACES		2
 
-void probed(void (*callee)(void));
-extern const char probed_single_stepped[], probed_return[];
-
-static int watched;
+static long watched;
 
 static FRAME void callee(void)
 {
@@ -76,7 +74,7 @@ static uint64_t file_offset(const void *code)
 	die("cannot find code in /proc/self/maps");
 }
 
-static struct perf_event_attr uprobe(const void *code, uint64_t config)
+static struct perf_event_attr probe_at(const void *code, uint64_t config)
 {
 	struct perf_event_attr attr = event(read_number(PMU_DIR "/uprobe/type"), config, 1);
 
@@ -86,13 +84,13 @@ static struct perf_event_attr uprobe(const void *code, uint64_t config)
 	return attr;
 }
 
-static struct perf_event_attr breakpoint(const void *address, uint32_t type, uint64_t size)
+static struct perf_event_attr breakpoint(const void *address, uint32_t type)
 {
 	struct perf_event_attr attr = event(PERF_TYPE_BREAKPOINT, 0, 1);
 
 	attr.bp_addr = (uintptr_t)address;
 	attr.bp_type = type;
-	attr.bp_len = size;
+	attr.bp_len = sizeof(long);
 	attr.exclude_kernel = 1;
 	return attr;
 }
@@ -118,10 +116,9 @@ FIXTURE_SETUP(probe)
 {
 	set_switch(true);
 	if (variant->breakpoint)
-		self->attr = breakpoint(variant->address, variant->breakpoint,
-					variant->address == &watched ? sizeof(watched) : sizeof(long));
+		self->attr = breakpoint(variant->address, variant->breakpoint);
 	else
-		self->attr = uprobe(variant->address, variant->on_return ? RETPROBE : 0);
+		self->attr = probe_at(variant->address, variant->on_return ? RETPROBE : 0);
 }
 
 FIXTURE_TEARDOWN(probe) {}

@@ -1,8 +1,10 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0
 # On a machine whose LBR is missing or records nothing, loading fails and says why.
+# run_tests calls the tests by name.
+# shellcheck disable=SC2317
 
-# shellcheck source=tools/testing/selftests/lbr_callstack/lib/tap.sh
+# shellcheck source=lib/tap.sh
 . "$(dirname "$0")/tap.sh"
 
 log_lines()

@@ -8,7 +8,10 @@
 #define OTHER_STACK_SIZE	(128 * 1024)
 
 /* Make the compiler believe that the memory at @pointer is used. */
-#define USE(pointer)	__asm__ volatile("" : : "r" (pointer) : "memory")
+static inline void use(void *pointer)
+{
+	__asm__ volatile("" : : "r" (pointer) : "memory");
+}
 
 static void (*body)(void);
 
@@ -104,7 +107,7 @@ static FRAME void with_alloca(void)
 
 	NOTE_CHAIN();
 	size = (size + 104) % 3000;
-	USE(alloca(size));
+	use(alloca(size));
 	below_frame();
 	NO_TAIL_CALL();
 }
@@ -119,9 +122,9 @@ static FRAME void with_realigned_frame(void)
 	char aligned[64] __attribute__((aligned(256)));
 
 	NOTE_CHAIN();
-	USE(aligned);
+	use(aligned);
 	below_frame();
-	USE(aligned);
+	use(aligned);
 }
 
 TEST_F(stack, realigned_frame)
@@ -134,9 +137,9 @@ static FRAME void with_huge_frame(void)
 	char huge[1 << 20];
 
 	NOTE_CHAIN();
-	USE(huge);
+	use(huge);
 	below_frame();
-	USE(huge);
+	use(huge);
 }
 
 TEST_F(stack, frame_of_1_mib)

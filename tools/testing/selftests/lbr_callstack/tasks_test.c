@@ -121,6 +121,10 @@ static void child_works(void)
 	relay(32, 3, fork_here);
 }
 
+/* From the variant. Each test has a process of its own. */
+static struct perf_event_attr attr;
+static bool all_tasks;
+
 FIXTURE(scheduling) {};
 
 FIXTURE_VARIANT(scheduling) {
@@ -136,33 +140,28 @@ FIXTURE_VARIANT_ADD(scheduling, lbr_all) { .lbr = true, .all_tasks = true };
 FIXTURE_SETUP(scheduling)
 {
 	set_switch(true);
+	attr = variant->lbr ? with_lbr(cycles()) : cycles();
+	all_tasks = variant->all_tasks;
 }
 
 FIXTURE_TEARDOWN(scheduling) {}
 
-static struct profile *run_on(struct perf_event_attr attr,
-			      const FIXTURE_VARIANT(scheduling) *variant, pid_t pid)
+static struct profile *run(pid_t pid)
 {
-	struct profile *profile = profile_open(variant->lbr ? with_lbr(attr) : attr,
-					       variant->all_tasks ? ALL_TASKS : pid);
+	struct profile *profile = profile_open(attr, all_tasks ? ALL_TASKS : pid);
 
 	workload_resume(pid);
 	return profile;
 }
 
-static struct profile *run(const FIXTURE_VARIANT(scheduling) *variant, pid_t pid)
-{
-	return run_on(cycles(), variant, pid);
-}
-
 TEST_F(scheduling, one_task)
 {
-	EXPECT_TRUE(all_is_kept(run(variant, workload_create(stays_down)), 1));
+	EXPECT_TRUE(all_is_kept(run(workload_create(stays_down)), 1));
 }
 
 TEST_F(scheduling, processes_block_on_one_cpu)
 {
-	struct profile *profile = run(variant, workload_create(two_processes_block));
+	struct profile *profile = run(workload_create(two_processes_block));
 
 	EXPECT_TRUE(all_is_kept(profile, 2));
 	EXPECT_GT(tally_of(profile).in_kernel, 0);
@@ -170,22 +169,22 @@ TEST_F(scheduling, processes_block_on_one_cpu)
 
 TEST_F(scheduling, threads_block_on_one_cpu)
 {
-	EXPECT_TRUE(all_is_kept(run(variant, workload_create(two_threads_block)), 2));
+	EXPECT_TRUE(all_is_kept(run(workload_create(two_threads_block)), 2));
 }
 
 TEST_F(scheduling, threads_migrate)
 {
-	EXPECT_TRUE(all_is_kept(run(variant, workload_create(two_threads_migrate)), 2));
+	EXPECT_TRUE(all_is_kept(run(workload_create(two_threads_migrate)), 2));
 }
 
 TEST_F(scheduling, forked_child)
 {
-	EXPECT_TRUE(all_is_kept(run(variant, workload_create(child_works)), 1));
+	EXPECT_TRUE(all_is_kept(run(workload_create(child_works)), 1));
 }
 
 TEST_F(scheduling, after_exec)
 {
-	EXPECT_TRUE(chains_are_exact(run(variant, workload_create_program("program_gcc")), 3));
+	EXPECT_TRUE(chains_are_exact(run(workload_create_program("program_gcc")), 3));
 }
 
 /*
@@ -194,12 +193,10 @@ TEST_F(scheduling, after_exec)
  */
 TEST_F(scheduling, raw_ring_of_32_bit_program)
 {
-	struct perf_event_attr attr = cycles();
-
 	SKIP_UNLESS(exists("/proc/sys/abi/vsyscall32"), "the kernel runs no 32-bit programs");
 	/* Within a context switch even the stock kernel gives up, and leaves no marker. */
 	attr.exclude_kernel = 1;
-	EXPECT_TRUE(chains_are_exact(run_on(attr, variant, workload_create_program("program_32")), 2));
+	EXPECT_TRUE(chains_are_exact(run(workload_create_program("program_32")), 2));
 }
 
 CALL_GRAPH_FIXTURE(selection)

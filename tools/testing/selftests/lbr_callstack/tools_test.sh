@@ -1,9 +1,11 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0
 # Stock perf and bpftrace show the whole chain of a program without frame pointers.
+# run_tests calls the tests by name.
+# shellcheck disable=SC2317
 
 here=$(cd "$(dirname "$0")" && pwd)
-# shellcheck source=tools/testing/selftests/lbr_callstack/lib/tap.sh
+# shellcheck source=lib/tap.sh
 . "$here/tap.sh"
 
 SWITCH=$PMU_DIR/lbr_callstack
@@ -15,7 +17,7 @@ MIN_CHAINS=100
 # Reads "perf script -F ip,sym". Of the chains in inner(), 99% must be whole, and none false.
 judge_chains()
 {
-	awk -v RS= -F '\n' -v least=$MIN_CHAINS '
+	awk -v RS= -F '\n' -v least="$MIN_CHAINS" '
 	{
 		chain = ""
 		for (i = 1; i <= NF; i++) {
@@ -68,7 +70,7 @@ shows_callers()
 
 record_g()
 {
-	record_and_judge -g -e cycles -c $PERIOD ./nested $ROUNDS
+	record_and_judge -g -e cycles -c "$PERIOD" ./nested "$ROUNDS"
 	perf report -i perf.data --stdio --no-children -g callee --comms nested |
 		sed 's/--/ /g' | shows_callers
 }
@@ -76,40 +78,40 @@ record_g()
 # With no event named, perf picks the most precise one that it can get.
 record_lbr()
 {
-	record_and_judge --call-graph lbr -c $PERIOD ./nested $ROUNDS
+	record_and_judge --call-graph lbr -c "$PERIOD" ./nested "$ROUNDS"
 }
 
 record_cpu_clock()
 {
 	start_program
-	record_and_judge -g -e cpu-clock -F 500 -p $program sleep 2
+	record_and_judge -g -e cpu-clock -F 500 -p "$program" sleep 2
 }
 
 record_tracepoint()
 {
-	record_and_judge -g -e syscalls:sys_enter_getppid ./nested $ROUNDS
+	record_and_judge -g -e syscalls:sys_enter_getppid ./nested "$ROUNDS"
 }
 
 record_all_cpus()
 {
-	record_and_judge -a --call-graph lbr -e cycles -c $PERIOD --synth=no ./nested $ROUNDS
+	record_and_judge -a --call-graph lbr -e cycles -c "$PERIOD" --synth=no ./nested "$ROUNDS"
 }
 
 record_one_cpu()
 {
-	record_and_judge -C 0 -g -e cycles -c $PERIOD --synth=no taskset -c 0 ./nested $ROUNDS
+	record_and_judge -C 0 -g -e cycles -c "$PERIOD" --synth=no taskset -c 0 ./nested "$ROUNDS"
 }
 
 record_group()
 {
-	record_and_judge -g -e '{cycles,instructions}' -c $((2 * PERIOD + 1)) ./nested $ROUNDS
+	record_and_judge -g -e '{cycles,instructions}' -c $((2 * PERIOD + 1)) ./nested "$ROUNDS"
 }
 
 record_cgroup()
 {
-	mkdir -p /sys/fs/cgroup/$CGROUP
+	mkdir -p "/sys/fs/cgroup/$CGROUP"
 	trap 'rmdir /sys/fs/cgroup/$CGROUP' EXIT
-	record_and_judge -a -g -e cycles -c $PERIOD -G $CGROUP --synth=no \
+	record_and_judge -a -g -e cycles -c "$PERIOD" -G "$CGROUP" --synth=no \
 		sh -c "echo 0 >/sys/fs/cgroup/$CGROUP/cgroup.procs; exec ./nested $ROUNDS"
 }
 
@@ -117,9 +119,9 @@ record_deferred()
 {
 	if ! grep -qw unwind_user /proc/kallsyms; then
 		echo "the kernel has no deferred unwinding"
-		exit $KSFT_SKIP
+		exit "$KSFT_SKIP"
 	fi
-	record_and_judge --call-graph fp,defer -e syscalls:sys_enter_getppid ./nested $ROUNDS
+	record_and_judge --call-graph fp,defer -e syscalls:sys_enter_getppid ./nested "$ROUNDS"
 }
 
 # It draws once a second for as long as its input stays open, and until its reader leaves.
@@ -129,7 +131,7 @@ top_g()
 	start_program
 	mkfifo keys
 	timeout 120 perf top --stdio --no-children -g -d 1 -e cycles -c $((10 * PERIOD)) \
-		-p $program -K <>keys | sed '/ _start/q' | shows_callers
+		-p "$program" -K <>keys | sed '/ _start/q' | shows_callers
 }
 
 trace()

@@ -10,28 +10,43 @@
 
 #define MAX_STACKS	64
 
-#define INSN(op, dst, src, offset, value)	\
-	((struct bpf_insn){ .code = op, .dst_reg = dst, .src_reg = src, .off = offset, .imm = value })
-#define SET(dst, value)		INSN(BPF_ALU64 | BPF_MOV | BPF_K, dst, 0, 0, value)
-#define COPY(dst, src)		INSN(BPF_ALU64 | BPF_MOV | BPF_X, dst, src, 0, 0)
-#define CALL(helper)		INSN(BPF_JMP | BPF_CALL, 0, 0, 0, helper)
-#define EXIT			INSN(BPF_JMP | BPF_EXIT, 0, 0, 0, 0)
-#define SKIP_IF(dst, value, nr)	INSN(BPF_JMP32 | BPF_JEQ | BPF_K, dst, 0, nr, value)
-#define STORE(dst, src)		INSN(BPF_STX | BPF_MEM | BPF_DW, dst, src, 0, 0)
-#define LOAD_MAP(dst, kind, fd, offset)	\
-	INSN(BPF_LD | BPF_DW | BPF_IMM, dst, kind, 0, fd), INSN(0, 0, 0, 0, offset)
-
 struct program {
 	struct bpf_insn insns[32];
 	unsigned int nr;
 };
 
-#define APPEND(program, ...) do {						\
-	const struct bpf_insn more[] = { __VA_ARGS__ };				\
-										\
-	memcpy(&(program)->insns[(program)->nr], more, sizeof(more));		\
-	(program)->nr += sizeof(more) / sizeof(more[0]);			\
-} while (0)
+static void emit(struct program *program, struct bpf_insn insn)
+{
+	program->insns[program->nr++] = insn;
+}
+
+static void set(struct program *program, int reg, int value)
+{
+	emit(program, (struct bpf_insn){ BPF_ALU64 | BPF_MOV | BPF_K, reg, .imm = value });
+}
+
+static void copy(struct program *program, int to, int from)
+{
+	emit(program, (struct bpf_insn){ BPF_ALU64 | BPF_MOV | BPF_X, to, from });
+}
+
+static void load_map(struct program *program, int reg, int kind, int map, int offset)
+{
+	emit(program, (struct bpf_insn){ BPF_LD | BPF_DW | BPF_IMM, reg, kind, .imm = map });
+	emit(program, (struct bpf_insn){ .imm = offset });
+}
+
+static void call(struct program *program, enum bpf_func_id helper)
+{
+	emit(program, (struct bpf_insn){ BPF_JMP | BPF_CALL, .imm = helper });
+}
+
+/* Two instructions. */
+static void leave(struct program *program)
+{
+	set(program, BPF_REG_0, 0);
+	emit(program, (struct bpf_insn){ BPF_JMP | BPF_EXIT });
+}
 
 /* The kernel wants every unused byte zeroed, which a union's initialiser does not promise. */
 static union bpf_attr *blank(union bpf_attr *attr)
@@ -75,19 +90,24 @@ static size_t stack_size(const struct bpf_probe *probe)
 }
 
 /* The context is in r6. */
-static void append_arguments(struct program *program, const struct bpf_probe *probe)
+static void pass_arguments(struct program *program, const struct bpf_probe *probe)
 {
 	int data = offsetof(typeof(probe->result), data);
 
-	if (probe->helper == BPF_FUNC_get_stack)
-		APPEND(program, COPY(1, 6), LOAD_MAP(2, BPF_PSEUDO_MAP_VALUE, probe->results, data),
-		       SET(3, stack_size(probe)), SET(4, BPF_F_USER_STACK));
-	else if (probe->helper == BPF_FUNC_get_stackid)
-		APPEND(program, COPY(1, 6), LOAD_MAP(2, BPF_PSEUDO_MAP_FD, probe->stacks, 0),
-		       SET(3, BPF_F_USER_STACK | BPF_F_REUSE_STACKID));
-	else
-		APPEND(program, LOAD_MAP(1, BPF_PSEUDO_MAP_VALUE, probe->results, data),
-		       SET(2, stack_size(probe)), SET(3, 0));
+	if (probe->helper == BPF_FUNC_get_stack) {
+		copy(program, BPF_REG_1, BPF_REG_6);
+		load_map(program, BPF_REG_2, BPF_PSEUDO_MAP_VALUE, probe->results, data);
+		set(program, BPF_REG_3, stack_size(probe));
+		set(program, BPF_REG_4, BPF_F_USER_STACK);
+	} else if (probe->helper == BPF_FUNC_get_stackid) {
+		copy(program, BPF_REG_1, BPF_REG_6);
+		load_map(program, BPF_REG_2, BPF_PSEUDO_MAP_FD, probe->stacks, 0);
+		set(program, BPF_REG_3, BPF_F_USER_STACK | BPF_F_REUSE_STACKID);
+	} else {
+		load_map(program, BPF_REG_1, BPF_PSEUDO_MAP_VALUE, probe->results, data);
+		set(program, BPF_REG_2, stack_size(probe));
+		set(program, BPF_REG_3, 0);
+	}
 }
 
 static int load_program(const struct bpf_probe *probe, pid_t pid)
@@ -95,11 +115,16 @@ static int load_program(const struct bpf_probe *probe, pid_t pid)
 	struct program program = {};
 	union bpf_attr attr;
 
-	APPEND(&program, COPY(6, 1), CALL(BPF_FUNC_get_current_pid_tgid), SKIP_IF(0, pid, 2),
-	       SET(0, 0), EXIT);
-	append_arguments(&program, probe);
-	APPEND(&program, CALL(probe->helper), LOAD_MAP(1, BPF_PSEUDO_MAP_VALUE, probe->results, 0),
-	       STORE(1, 0), SET(0, 0), EXIT);
+	copy(&program, BPF_REG_6, BPF_REG_1);
+	call(&program, BPF_FUNC_get_current_pid_tgid);
+	emit(&program, (struct bpf_insn){ BPF_JMP32 | BPF_JEQ | BPF_K, .off = 2, .imm = pid });
+	leave(&program);
+
+	pass_arguments(&program, probe);
+	call(&program, probe->helper);
+	load_map(&program, BPF_REG_1, BPF_PSEUDO_MAP_VALUE, probe->results, 0);
+	emit(&program, (struct bpf_insn){ BPF_STX | BPF_MEM | BPF_DW, BPF_REG_1, BPF_REG_0 });
+	leave(&program);
 
 	blank(&attr)->prog_type = BPF_PROG_TYPE_TRACEPOINT;
 	attr.insns = (uintptr_t)program.insns;
@@ -122,7 +147,8 @@ struct bpf_probe *bpf_probe_attach(enum bpf_func_id helper, pid_t pid)
 	/* As BPF tools do it: the event asks for no chain, and the program runs on every CPU. */
 	attr.sample_type = 0;
 	probe->event = syscall(SYS_perf_event_open, &attr, ALL_TASKS, test_cpus[0], -1, 0);
-	if (probe->event < 0 || ioctl(probe->event, PERF_EVENT_IOC_SET_BPF, load_program(probe, pid)))
+	if (probe->event < 0 ||
+	    ioctl(probe->event, PERF_EVENT_IOC_SET_BPF, load_program(probe, pid)))
 		die("cannot attach a BPF program");
 	return probe;
 }

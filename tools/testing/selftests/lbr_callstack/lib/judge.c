@@ -60,15 +60,12 @@ static enum verdict judge_frames(const struct sample *sample, const struct truth
 			return WRONG;
 	}
 
-	if (truth->flags & TRUTH_UNKNOWN_LIBC && frame < end) {
-		if (end - frame > MAX_LIBC_FRAMES)
-			return WRONG;
-		whole = end[-1] - truth->callers[known] < ENTRY_CODE_SIZE;
-	} else if (frame < end) {
+	if (end - frame > (truth->flags & TRUTH_UNKNOWN_LIBC ? MAX_LIBC_FRAMES : 0))
 		return WRONG;
-	} else {
+	if (frame < end)
+		whole = end[-1] - truth->callers[known] < ENTRY_CODE_SIZE;
+	else
 		whole = matched == truth->nr;
-	}
 
 	/* A marker after the last true frame misleads nobody, so it counts as a cut. */
 	if (has_marker(sample))
@@ -124,7 +121,9 @@ static bool starts_right(const struct sample *sample)
 {
 	if (sample->in_kernel || !sample->ip || sample->precise)
 		return true;
-	return !sample->nr_kernel_frames && sample->frames[0] == sample->ip;
+	/* The copy of an instruction that a uprobe steps is shown at its original's address. */
+	return !sample->nr_kernel_frames &&
+	       (sample->frames[0] == sample->ip || !truth_at(sample->ip));
 }
 
 enum verdict judge(const struct sample *sample, const struct truth *truth)
@@ -262,7 +261,8 @@ bool chains_are_exact(struct profile *profile, unsigned int places)
 {
 	struct tally tally = collect(profile, places, MIN_SAMPLES);
 
-	while (!is_exact(&tally) && !tally.verdicts[WRONG] && tally.verdicts[CUT] * 100 < MAX_SAMPLES)
+	while (!is_exact(&tally) && !tally.verdicts[WRONG] &&
+	       tally.verdicts[CUT] * 100 < MAX_SAMPLES)
 		tally = collect(profile, places, tally.verdicts[CUT] * 100);
 	return explain_unless(is_exact(&tally), &tally);
 }

@@ -91,7 +91,7 @@ static void restore(int status, void *argument)
 	struct setting *setting = argument;
 
 	if (!eventually(write_number(setting->path, setting->value) != EBUSY))
-		die("cannot restore %s", setting->path);
+		die("cannot put back %s", setting->path);
 }
 
 void preserve(const char *path)

@@ -2,6 +2,7 @@
 #include <asm/perf_regs.h>
 #include <errno.h>
 #include <limits.h>
+#include <linux/const.h>
 #include <poll.h>
 #include <stddef.h>
 #include <stdio.h>
@@ -25,8 +26,8 @@
 /* Newer than some distributions' headers. */
 #define RECORD_CALLCHAIN_DEFERRED	22
 #define CONTEXT_USER_DEFERRED		((uint64_t)-640)
-#define ATTR_DEFER_CALLCHAIN		(1ULL << 38)
-#define ATTR_DEFER_OUTPUT		(1ULL << 39)
+#define ATTR_DEFER_CALLCHAIN		_BITULL(38)
+#define ATTR_DEFER_OUTPUT		_BITULL(39)
 
 struct perf_event_attr event(uint32_t type, uint64_t config, uint64_t period)
 {

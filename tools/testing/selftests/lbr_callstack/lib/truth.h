@@ -55,7 +55,7 @@ void truth_note(bool *noted, uint64_t flags);
 #endif
 
 /* After a call, this keeps it from becoming a jump. */
-#define NO_TAIL_CALL()	__asm__ volatile("" ::: "memory")
+#define NO_TAIL_CALL()	({ __asm__ volatile("" ::: "memory"); })
 
 /* Work that makes no call, of two instructions a round. */
 static inline __attribute__((always_inline)) void spin(unsigned int rounds)

@@ -64,7 +64,7 @@ pid_t workload_create(void (*function)(void))
 static void execute(void)
 {
 	execvp(program[0], program);
-	die("cannot execute %s", program[0]);
+	die("cannot run %s", program[0]);
 }
 
 static void descend_and_execute(void)

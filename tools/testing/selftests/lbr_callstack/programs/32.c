@@ -3,7 +3,7 @@
  * A 32-bit program with frame pointers and no libc, so that every call it ever
  * makes is known. It forks, and both halves yield to each other.
  */
-#include "../lib/truth.h"
+#include "leaf.h"
 
 #define NR_EXIT			1
 #define NR_FORK			2
@@ -13,12 +13,6 @@
 #define PR_SET_PDEATHSIG	1
 #define SIGKILL			9
 
-#define INLINE	inline __attribute__((always_inline))
-#define LEAF(name)							\
-	extern const char name##_start[] __asm__("__start_" #name);	\
-	extern const char name##_end[] __asm__("__stop_" #name);	\
-	static FRAME __attribute__((section(#name))) void name##_leaf(void)
-
 struct frame {
 	const struct frame *outer;
 	uintptr_t return_address;
@@ -26,13 +20,13 @@ struct frame {
 
 static struct truth truth = { .flags = TRUTH_32_BIT };
 
-static INLINE long system_call(long nr, long a, long b, long c)
+static inline __attribute__((always_inline)) long system_call(long nr, long a, long b, long c)
 {
 	__asm__ volatile("int $0x80" : "+a" (nr) : "b" (a), "c" (b), "d" (c) : "memory");
 	return nr;
 }
 
-static INLINE void note_and_work(const char *start, const char *end)
+static inline __attribute__((always_inline)) void note_and_work(const char *start, const char *end)
 {
 	truth.start = (uintptr_t)start;
 	truth.end = (uintptr_t)end;
@@ -44,14 +38,14 @@ static INLINE void note_and_work(const char *start, const char *end)
 	while (!system_call(NR_SCHED_YIELD, 0, 0, 0));
 }
 
-LEAF(parent)
+static FRAME __attribute__((section("first_leaf"))) void parent_leaf(void)
 {
-	note_and_work(parent_start, parent_end);
+	note_and_work(first_leaf_start, first_leaf_end);
 }
 
-LEAF(child)
+static FRAME __attribute__((section("second_leaf"))) void child_leaf(void)
 {
-	note_and_work(child_start, child_end);
+	note_and_work(second_leaf_start, second_leaf_end);
 }
 
 static FRAME void be_child(void)

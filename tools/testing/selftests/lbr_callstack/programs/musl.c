@@ -3,22 +3,19 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
-#include "../lib/truth.h"
+#include "leaf.h"
 
 #define CALLER	((uintptr_t)__builtin_return_address(0))
 
-extern const char leaf_start[] __asm__("__start_leaf_text");
-extern const char leaf_end[] __asm__("__stop_leaf_text");
-
 static struct truth truth = { .flags = TRUTH_UNKNOWN_LIBC, .nr = 4 };
 
-static FRAME __attribute__((section("leaf_text"))) bool leaf(void)
+static FRAME __attribute__((section("first_leaf"))) bool leaf(void)
 {
 	bool failed = false;
 
 	if (!truth.start) {
-		truth.start = (uintptr_t)leaf_start;
-		truth.end = (uintptr_t)leaf_end;
+		truth.start = (uintptr_t)first_leaf_start;
+		truth.end = (uintptr_t)first_leaf_end;
 		truth.callers[0] = CALLER;
 		failed = write(TRUTH_FD, &truth, sizeof(truth)) != sizeof(truth);
 	}
