@@ -25,9 +25,24 @@
 /* Spare bits of a key's page say what its address is, unless it is a sampled one. */
 #define LBR_CS_KEY_RETURN	BIT(11)	/* the last byte before a proved return address */
 #define LBR_CS_KEY_ENTRY	BIT(10)	/* a call's target, with a rule seen in that function */
-#define LBR_CS_KEY_BLOCK	BIT(9)	/* see lbr_cs_block_key() */
+#define LBR_CS_KEY_BLOCK	BIT(9)	/* the start of a block, whose page is not named */
 
 #define LBR_CS_BLOCK_SIZE	512
+#define LBR_CS_HASH		0x9e3779b97f4a7c15ULL
+
+/**
+ * struct lbr_cs_stretch - the part of a block of code that one rule holds for
+ * @fingerprint: of the place that was studied, which must not have changed
+ * @anchor: that place, as an offset from the block
+ * @start: an offset in the block
+ * @size: in bytes
+ */
+struct lbr_cs_stretch {
+	u64 fingerprint;
+	s32 anchor;
+	u16 start;
+	u16 size;
+};
 
 /**
  * struct lbr_cs_key - a place in code, and what shows that it has not changed
@@ -35,9 +50,7 @@
  * @space: the address space
  * @page: the identity of the page at @address
  * @code: the bytes from lbr_cs_key_code_start()
- * @first_word: of a block, in place of @code
- * @start: the offset in the block from where its rule holds
- * @size: for how many bytes it does
+ * @stretch: in place of @code, for a block
  */
 struct lbr_cs_key {
 	u64 address;
@@ -45,10 +58,7 @@ struct lbr_cs_key {
 	u64 page;
 	union {
 		u64 code[2];
-		struct {
-			u64 first_word;
-			u32 start, size;
-		};
+		struct lbr_cs_stretch stretch;
 	};
 };
 
@@ -78,20 +88,21 @@ static inline bool lbr_cs_key_read_code(struct lbr_cs_memory *memory, struct lbr
 			   sizeof(key->code));
 }
 
-/* The key of a rule that holds for a stretch of the block around @place. */
-static inline struct lbr_cs_key lbr_cs_block_key(const struct lbr_cs_key *place)
+static inline u64 lbr_cs_fingerprint(const struct lbr_cs_key *key)
 {
-	return (struct lbr_cs_key){
-		.address = place->address & -(u64)LBR_CS_BLOCK_SIZE,
-		.space = place->space,
-		.page = (place->page & ~LBR_CS_KEY_RETURN) | LBR_CS_KEY_BLOCK,
-	};
+	return ((key->page & ~LBR_CS_KEY_RETURN) * LBR_CS_HASH + key->code[0]) * LBR_CS_HASH +
+	       key->code[1];
+}
+
+static inline struct lbr_cs_key lbr_cs_block_key(u64 space, u64 address)
+{
+	return (struct lbr_cs_key){ address & -(u64)LBR_CS_BLOCK_SIZE, space, LBR_CS_KEY_BLOCK };
 }
 
 static inline struct lbr_cs_cache_entry *lbr_cs_cache_set(struct lbr_cs_cache *cache,
 							  const struct lbr_cs_key *key)
 {
-	u64 hash = (key->address + (key->space << 24)) * 0x9e3779b97f4a7c15ULL;
+	u64 hash = (key->address + (key->space << 24)) * LBR_CS_HASH;
 
 	return cache->sets[hash >> (64 - LBR_CS_CACHE_SET_BITS)];
 }

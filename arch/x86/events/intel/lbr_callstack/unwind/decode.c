@@ -21,11 +21,10 @@
 struct decoder {
 	const u8 *next;
 	u32 form;		/* the table's entry */
-	u8 map;
-	u8 rex;
-	u8 prefixes;
-	u8 vvvv;		/* VEX's extra register, if it has one */
-	bool vector;
+	u32 map;
+	u32 rex;
+	u32 prefixes;
+	u32 vvvv;		/* the bit of VEX's extra register */
 };
 
 static void take_prefix(struct decoder *d, u8 byte)
@@ -54,9 +53,8 @@ static u8 take_vector_prefix(struct decoder *d, u8 escape)
 	}
 	if (escape == 0x62)
 		d->next++;
-	d->vvvv = (u8)~second >> 3 & 15;
+	d->vvvv = BIT((u8)~second >> 3 & 15);
 	d->prefixes |= implied[second & 3];
-	d->vector = true;
 	return map;
 }
 
@@ -189,12 +187,6 @@ static unsigned int immediate_size(const struct decoder *d)
 	unsigned int operand = (d->prefixes & PREFIX_OPERAND) && !(d->rex & REX_W) ? 2 : 4;
 
 	switch (d->form & OPC_IMM) {
-	case OPC_IMM_8:
-		return 1;
-	case OPC_IMM_16:
-		return 2;
-	case OPC_IMM_ENTER:
-		return 3;
 	case OPC_IMM_OPERAND:
 		return operand;
 	case OPC_IMM_FULL:
@@ -202,22 +194,25 @@ static unsigned int immediate_size(const struct decoder *d)
 	case OPC_IMM_ADDRESS:
 		return d->prefixes & PREFIX_ADDRESS ? 4 : 8;
 	default:
-		return 4;
+		return (d->form & OPC_IMM) / OPC_IMM_8;
 	}
 }
 
 static u16 outputs(const struct decoder *d, const struct lbr_cs_insn *insn)
 {
-	u8 mask = (d->form & OPC_BYTE) && !d->rex ? 3 : 15;
-	u16 registers = d->form & OPC_IMPLIED;
+	u32 registers = 0;
 
 	if (d->form & OPC_WRITES_REG)
-		registers |= BIT(insn->reg & mask);
-	if ((d->form & OPC_WRITES_RM) && !insn->memory && insn->rm < LBR_CS_NR_REGS)
-		registers |= BIT(insn->rm & mask);
-	if ((d->form & OPC_WRITES_VVVV) && d->vector)
-		registers |= BIT(d->vvvv);
-	return registers;
+		registers = BIT(insn->reg);
+	if ((d->form & OPC_WRITES_RM) && !insn->memory)
+		registers |= BIT(insn->rm);
+	if (unlikely(d->form & (OPC_BYTE | OPC_WRITES_VVVV))) {
+		if (d->form & OPC_WRITES_VVVV)
+			registers |= d->vvvv;
+		else if (!d->rex)
+			registers = (registers | registers >> 4) & 15;
+	}
+	return registers | (d->form & OPC_IMPLIED);
 }
 
 void lbr_cs_decode(const u8 *bytes, struct lbr_cs_insn *insn)
@@ -225,10 +220,12 @@ void lbr_cs_decode(const u8 *bytes, struct lbr_cs_insn *insn)
 	struct decoder d = { .next = bytes };
 	u8 opcode;
 
+	if ((*d.next & 0xf0) == REX)
+		d.rex = *d.next++;
 	for (;;) {
 		opcode = *d.next++;
 		d.form = lbr_cs_opcodes[LBR_CS_MAP_PLAIN][opcode];
-		if (!(d.form & OPC_PREFIX))
+		if (likely(!(d.form & OPC_PREFIX)))
 			break;
 		if (d.next == bytes + LBR_CS_MAX_INSN)
 			goto too_long;
@@ -245,8 +242,6 @@ void lbr_cs_decode(const u8 *bytes, struct lbr_cs_insn *insn)
 
 	if (d.form & OPC_IRREGULAR)
 		d.form = d.map ? d.form | irregular_escaped(&d, insn) : irregular_plain(&d, insn);
-	if (d.next > bytes + LBR_CS_MAX_INSN)
-		goto too_long;
 	if (d.form & OPC_IMM)
 		insn->imm = take_number(&d, immediate_size(&d));
 	if (d.next > bytes + LBR_CS_MAX_INSN)

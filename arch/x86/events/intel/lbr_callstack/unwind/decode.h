@@ -9,7 +9,7 @@
 
 #define LBR_CS_MAX_INSN		15
 /* The decoder may look at this many bytes before it finds too many. */
-#define LBR_CS_DECODE_BYTES	32
+#define LBR_CS_DECODE_BYTES	40
 
 /* What the base of a memory operand can be, besides a register. */
 #define LBR_CS_BASE_IP		LBR_CS_NR_REGS

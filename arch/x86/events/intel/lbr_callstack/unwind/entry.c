@@ -4,6 +4,9 @@
 #include "witness.h"
 
 #define ARGUMENT_INSNS	4
+#define LEAD_IN_STEPS	8	/* before the first push */
+#define QUIET_STEPS	6	/* after the last */
+#define MAX_PUSH_STEPS	32
 
 /* The store of the current path whose value is based on an initial register. */
 static const struct lbr_cs_store *find_store(const struct lbr_cs_flow *walk, u32 symbol,
@@ -161,6 +164,39 @@ static bool is_past_prologue(const struct lbr_cs_flow *walk)
 	return walk->event == LBR_CS_AT_CALL ||
 	       (walk->event != LBR_CS_AT_RETURN && walk->event != LBR_CS_FLOW_OVER &&
 		!lbr_cs_equal(walk->path.state.regs[LBR_CS_SP], lbr_cs_value(LBR_CS_SP, 0)));
+}
+
+/* Usually the pushes come first, and "sub $n, %rsp" ends the prologue. */
+static bool walk_through_pushes(struct lbr_cs_flow *walk)
+{
+	const struct lbr_cs_value *sp = &walk->path.state.regs[LBR_CS_SP];
+	unsigned int last_move = 0;
+	s32 depth = 0;
+
+	while (walk->steps < (depth ? last_move + QUIET_STEPS : LEAD_IN_STEPS)) {
+		enum lbr_cs_event event = lbr_cs_flow_next(walk, walk->steps + 1);
+
+		if (sp->symbol != LBR_CS_SP || sp->offset > depth || event == LBR_CS_FLOW_OVER ||
+		    walk->steps > MAX_PUSH_STEPS)
+			return false;
+		if (event == LBR_CS_AT_CALL || (sp->offset < depth && walk->insn.op == LBR_CS_OP_ADD))
+			return true;
+		if (sp->offset < depth)
+			last_move = walk->steps;
+		depth = sp->offset;
+	}
+	return depth;
+}
+
+/* The rule behind the prologue at @entry, based on rsp, from as few steps as possible. */
+bool lbr_cs_read_prologue(struct lbr_cs_scratch *s, u64 entry, struct lbr_cs_rule *rule)
+{
+	struct lbr_cs_flow *walk = &s->from_entry;
+
+	lbr_cs_flow_begin(walk, &s->code, entry, 0);
+	/* libgcc's ways into a handler save rdx. Parts of them must not be trusted. */
+	return walk_through_pushes(walk) && !find_store(walk, LBR_CS_DX, false) &&
+	       describe(walk, rule) && based_on(walk, LBR_CS_SP, rule);
 }
 
 static bool has_arrived(const struct lbr_cs_flow *walk, const struct lbr_cs_frame *frame)

@@ -28,6 +28,7 @@ struct lbr_cs_lead {
 	bool trusted;
 };
 
+bool lbr_cs_read_prologue(struct lbr_cs_scratch *s, u64 entry, struct lbr_cs_rule *rule);
 enum lbr_cs_fit lbr_cs_try_entry(struct lbr_cs_scratch *s, const struct lbr_cs_lead *lead,
 				 struct lbr_cs_rule *rule);
 

@@ -98,14 +98,18 @@ static bool as_detached_return(struct lbr_cs_flow *walk, struct lbr_cs_candidate
 	int kept;
 
 	if (walk->insn.op != LBR_CS_OP_RETURN || walk->path.calls ||
-	    !lbr_cs_equal(sp, lbr_cs_value(LBR_CS_SP, 0)) ||
-	    !describe(walk, lbr_cs_plus(sp, -8), candidate))
+	    (sp.symbol == LBR_CS_SP && sp.offset) ||
+	    !describe(walk, lbr_cs_value(LBR_CS_SP, -8), candidate))
 		return false;
+	/* rsp may yet move up over arguments, if the caller has a frame pointer. */
 	if (target.symbol < LBR_CS_NR_REGS && !target.offset) {
 		rule->kind = LBR_CS_RULE_REGISTER;
 		rule->base = target.symbol;
-		return true;
+		return sp.symbol == LBR_CS_SP ||
+		       rule->saved[LBR_CS_KEPT_BP] == LBR_CS_SAVED_UNCHANGED;
 	}
+	if (sp.symbol != LBR_CS_SP)
+		return false;
 	if (source.symbol >= LBR_CS_NR_REGS || source.offset != (s16)source.offset)
 		return false;
 

@@ -82,7 +82,9 @@ static enum lbr_cs_verdict prove(struct lbr_cs_scratch *s, struct lbr_cs_frame *
 		caller->key.address = caller->ip - 1;
 		caller->key.page = 0;
 		caller->cached = false;
-		return page ? LBR_CS_HOP_NO_CODE : LBR_CS_HOP_ABSENT;
+		/* Tagged integers and kernel addresses will never be mapped in. */
+		return page || !(u32)caller->ip || caller->ip >> 56 ? LBR_CS_HOP_NO_CODE :
+								       LBR_CS_HOP_ABSENT;
 	}
 
 	look_up(s, caller, caller->ip - 1, page | LBR_CS_KEY_RETURN);

@@ -9,13 +9,13 @@
 #define OPC_IMPLIED		0x000000ff
 
 #define OPC_IMM			0x00000700
-#define OPC_IMM_8		0x00000100
+#define OPC_IMM_8		0x00000100	/* the fixed sizes count bytes */
 #define OPC_IMM_16		0x00000200
-#define OPC_IMM_32		0x00000300
-#define OPC_IMM_OPERAND		0x00000400	/* 16 or 32 bits */
-#define OPC_IMM_FULL		0x00000500	/* 16, 32 or 64 bits */
-#define OPC_IMM_ADDRESS		0x00000600	/* 32 or 64 bits */
-#define OPC_IMM_ENTER		0x00000700	/* 24 bits */
+#define OPC_IMM_24		0x00000300
+#define OPC_IMM_32		0x00000400
+#define OPC_IMM_OPERAND		0x00000500	/* 16 or 32 bits */
+#define OPC_IMM_FULL		0x00000600	/* 16, 32 or 64 bits */
+#define OPC_IMM_ADDRESS		0x00000700	/* 32 or 64 bits */
 
 #define OPC_MODRM		0x00000800
 #define OPC_REG_IN_OPCODE	0x00001000	/* it becomes the rm operand */

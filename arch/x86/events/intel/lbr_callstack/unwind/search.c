@@ -18,7 +18,7 @@
 
 /* A rule that took this many steps is worth reusing, and one that took more a study. */
 #define WORTH_REUSE	12
-#define WORTH_STUDY	120
+#define WORTH_STUDY	100
 
 /* Searches in vain after which an address gets only the cheap methods. */
 #define MAX_SEARCHES	3
@@ -162,6 +162,18 @@ static void remember(struct lbr_cs_scratch *s, struct lbr_cs_rule rule)
 		lbr_cs_ask_for_study(s);
 }
 
+/* A frame pointer also holds after alloca, and after a callee that drops its arguments. */
+static void prefer_frame_pointer(struct lbr_cs_scratch *s, struct lbr_cs_rule *rule)
+{
+	if (rule->kind == LBR_CS_RULE_SLOT && rule->base == LBR_CS_SP &&
+	    rule->saved[LBR_CS_KEPT_BP] == LBR_CS_SAVED_BY_SLOT &&
+	    rule->saved_offset[LBR_CS_KEPT_BP] == -8 &&
+	    lbr_cs_is_frame_record(s, s->frame->sp + rule->offset)) {
+		rule->base = LBR_CS_BP;
+		rule->offset = 8;
+	}
+}
+
 static int searches_so_far(const struct lbr_cs_frame *frame)
 {
 	if (!frame->cached)
@@ -195,9 +207,10 @@ static bool find_by_code(struct lbr_cs_scratch *s, struct lbr_cs_rule *rule)
 		return false;
 
 	*rule = search.rule;
-	remember(s, *rule);
 	if (budget - s->code.budget >= WORTH_REUSE)
 		lbr_cs_remember_for_function(s, rule);
+	prefer_frame_pointer(s, rule);
+	remember(s, *rule);
 	if (budget - s->code.budget >= WORTH_STUDY && s->frame->key.page)
 		lbr_cs_ask_for_study(s);
 	return true;
@@ -210,6 +223,7 @@ bool lbr_cs_search(struct lbr_cs_scratch *s, struct lbr_cs_rule *rule)
 
 	if (lbr_cs_spend(&s->code, SEARCH_STEPS)) {
 		if (lbr_cs_from_block(s, rule) || lbr_cs_from_same_function(s, rule)) {
+			prefer_frame_pointer(s, rule);
 			remember(s, *rule);
 			return true;
 		}

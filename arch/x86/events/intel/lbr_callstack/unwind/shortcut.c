@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/minmax.h>
 
+#include "entry.h"
 #include "hop.h"
 #include "shortcut.h"
 #include "witness.h"
@@ -8,25 +9,24 @@
 #define MAX_FRAME_WORDS	256
 #define CHUNK_WORDS	16
 
+static bool make_key(struct lbr_cs_scratch *s, u64 address, u64 kind, struct lbr_cs_key *key)
+{
+	key->address = address;
+	key->space = s->sample->space;
+	key->page = lbr_cs_page(s->code.memory, address) | kind;
+	return lbr_cs_key_read_code(s->code.memory, key);
+}
+
 /* A study found that one rule holds for a stretch of code. */
 bool lbr_cs_from_block(struct lbr_cs_scratch *s, struct lbr_cs_rule *rule)
 {
-	struct lbr_cs_key block = lbr_cs_block_key(&s->frame->key);
-	u64 word;
+	struct lbr_cs_key block = lbr_cs_block_key(s->sample->space, s->frame->key.address), anchor;
 
 	return lbr_cs_cache_recall(s->cache, &block, rule) &&
-	       s->frame->key.address - block.address - block.start < block.size &&
-	       lbr_cs_read(s->code.memory, block.address, &word, sizeof(word)) &&
-	       word == block.first_word && lbr_cs_hop(s, rule) == LBR_CS_HOP_PROVED &&
-	       !lbr_cs_witness_objects(s);
-}
-
-static bool entry_key(struct lbr_cs_scratch *s, u64 entry, struct lbr_cs_key *key)
-{
-	key->address = entry;
-	key->space = s->sample->space;
-	key->page = lbr_cs_page(s->code.memory, entry) | LBR_CS_KEY_ENTRY;
-	return lbr_cs_key_read_code(s->code.memory, key);
+	       s->frame->key.address - block.address - block.stretch.start < block.stretch.size &&
+	       make_key(s, block.address + block.stretch.anchor, 0, &anchor) &&
+	       lbr_cs_fingerprint(&anchor) == block.stretch.fingerprint &&
+	       lbr_cs_hop(s, rule) == LBR_CS_HOP_PROVED && !lbr_cs_witness_objects(s);
 }
 
 /* In a prologue or an epilogue the true slot lies lower, and holds the same address. */
@@ -70,8 +70,16 @@ bool lbr_cs_from_same_function(struct lbr_cs_scratch *s, struct lbr_cs_rule *rul
 		};
 		return leads_to(s, rule, call);
 	}
-	return entry_key(s, call->to, &key) && lbr_cs_cache_find(s->cache, &key, rule) &&
-	       leads_to(s, rule, call) && is_lowest_copy(s);
+
+	if (!make_key(s, call->to, LBR_CS_KEY_ENTRY, &key))
+		return false;
+	if (!lbr_cs_cache_find(s->cache, &key, rule)) {
+		if (!lbr_cs_read_prologue(s, call->to, rule))
+			*rule = (struct lbr_cs_rule){ .kind = LBR_CS_RULE_NONE };
+		rule->flags = LBR_CS_RULE_SURE;
+		lbr_cs_cache_store(s->cache, &key, rule);
+	}
+	return rule->kind != LBR_CS_RULE_NONE && leads_to(s, rule, call) && is_lowest_copy(s);
 }
 
 /* @rule has just led to s->caller. One based on rbp would fit frameless callees too. */
@@ -81,7 +89,7 @@ void lbr_cs_remember_for_function(struct lbr_cs_scratch *s, const struct lbr_cs_
 	struct lbr_cs_key key;
 
 	if (rule->kind != LBR_CS_RULE_SLOT || rule->base != LBR_CS_SP || !rule->offset ||
-	    !lbr_cs_witness_confirms(s) || !entry_key(s, s->ring.next->to, &key))
+	    !lbr_cs_witness_confirms(s) || !make_key(s, s->ring.next->to, LBR_CS_KEY_ENTRY, &key))
 		return;
 	general.flags = (rule->flags & LBR_CS_RULE_NO_RETURN) | LBR_CS_RULE_SURE;
 	lbr_cs_cache_store(s->cache, &key, &general);

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * Most samples in a large function are at an address never seen before. These
- * reuse what is known about other addresses of that function, and decode
- * nothing. True comes with a rule that leads to s->caller.
+ * reuse what is known about the function, and decode its prologue at most.
+ * True comes with a rule that leads to s->caller.
  */
 #ifndef LBR_CS_UNWIND_SHORTCUT_H
 #define LBR_CS_UNWIND_SHORTCUT_H

@@ -7,6 +7,7 @@
 #define INT3		0xcc
 /* A block has one stretch, which a prologue's short rows should not take. */
 #define MIN_STRETCH	32
+#define MAX_REACH	(32 << 10)
 
 /* Whether @file holds the code that was sampled, but for breakpoints. */
 static bool holds_code(struct lbr_cs_file *file, const struct lbr_cs_key *key, u64 offset)
@@ -33,22 +34,24 @@ static bool read_row(struct lbr_cs_file *file, u64 offset, struct lbr_cs_row *ro
 	       lbr_cs_cfi_row(&stream, address, row);
 }
 
-/* Spare the row's other addresses their search. Only this page's identity is known. */
-static void store_blocks(struct lbr_cs_cache *cache, struct lbr_cs_file *file,
-			 struct lbr_cs_key place, u64 offset, const struct lbr_cs_row *row)
+/* Spare the row's other addresses their search. */
+static void store_blocks(struct lbr_cs_cache *cache, const struct lbr_cs_key *place,
+			 const struct lbr_cs_row *row)
 {
-	u64 address = place.address, in_page = address % LBR_CS_PAGE_SIZE;
-	u64 end = address + min_t(u64, row->after, LBR_CS_PAGE_SIZE - in_page);
+	u64 address = place->address - min_t(u64, row->before, MAX_REACH);
+	u64 end = place->address + min_t(u64, row->after, MAX_REACH);
 	struct lbr_cs_key block;
 
-	for (place.address -= min(row->before, in_page); place.address < end;
-	     place.address += block.size) {
-		block = lbr_cs_block_key(&place);
-		block.start = place.address - block.address;
-		block.size = min_t(u64, end - place.address, LBR_CS_BLOCK_SIZE - block.start);
-		if (block.size >= MIN_STRETCH &&
-		    lbr_cs_read_file(file, offset + (block.address - address), &block.first_word,
-				     sizeof(block.first_word)))
+	for (; address < end; address += block.stretch.size) {
+		block = lbr_cs_block_key(place->space, address);
+		block.stretch = (struct lbr_cs_stretch){
+			.fingerprint = lbr_cs_fingerprint(place),
+			.anchor = place->address - block.address,
+			.start = address - block.address,
+		};
+		block.stretch.size = min_t(u64, end - address,
+					   LBR_CS_BLOCK_SIZE - block.stretch.start);
+		if (block.stretch.size >= MIN_STRETCH)
 			lbr_cs_cache_store(cache, &block, &row->rule);
 	}
 }
@@ -64,7 +67,7 @@ static void study_entry(struct lbr_cs_cache *cache, struct lbr_cs_file *file,
 	if (holds_code(file, key, offset) && read_row(file, offset, &row)) {
 		row.rule.flags = LBR_CS_RULE_SURE | LBR_CS_RULE_STUDIED;
 		if (row.rule.kind == LBR_CS_RULE_SLOT)
-			store_blocks(cache, file, *key, offset, &row);
+			store_blocks(cache, key, &row);
 		/* Hand-written tables are wrong more often than a rule that was confirmed. */
 		if (!(rule.flags & LBR_CS_RULE_SURE)) {
 			row.rule.flags |= rule.flags;
