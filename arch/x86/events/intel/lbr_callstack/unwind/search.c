@@ -165,13 +165,17 @@ static void remember(struct lbr_cs_scratch *s, struct lbr_cs_rule rule)
 /* A frame pointer also holds after alloca, and after a callee that drops its arguments. */
 static void prefer_frame_pointer(struct lbr_cs_scratch *s, struct lbr_cs_rule *rule)
 {
-	if (rule->kind == LBR_CS_RULE_SLOT && rule->base == LBR_CS_SP &&
-	    rule->saved[LBR_CS_KEPT_BP] == LBR_CS_SAVED_BY_SLOT &&
-	    rule->saved_offset[LBR_CS_KEPT_BP] == -8 &&
-	    lbr_cs_is_frame_record(s, s->frame->sp + rule->offset)) {
-		rule->base = LBR_CS_BP;
-		rule->offset = 8;
-	}
+	u8 saved = rule->saved[LBR_CS_KEPT_BP];
+	s16 offset = rule->saved_offset[LBR_CS_KEPT_BP];
+	bool in_record = (saved == LBR_CS_SAVED_BY_SLOT && offset == -8) ||
+			 (saved == LBR_CS_SAVED_BY_BP && !offset);
+
+	if (rule->kind != LBR_CS_RULE_SLOT || rule->base != LBR_CS_SP || !in_record ||
+	    !lbr_cs_is_frame_record(s, s->frame->sp + rule->offset))
+		return;
+	rule->base = LBR_CS_BP;
+	rule->offset = 8;
+	lbr_cs_rule_save(rule, LBR_CS_KEPT_BP, LBR_CS_SAVED_BY_SLOT, -8);
 }
 
 static int searches_so_far(const struct lbr_cs_frame *frame)

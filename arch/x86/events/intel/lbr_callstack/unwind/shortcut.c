@@ -7,6 +7,7 @@
 #include "witness.h"
 
 #define MAX_FRAME_WORDS	256
+#define MAX_FRAME_SIZE	(1 << 20)
 #define CHUNK_WORDS	16
 
 static bool make_key(struct lbr_cs_scratch *s, u64 address, u64 kind, struct lbr_cs_key *key)
@@ -54,17 +55,29 @@ static bool leads_to(struct lbr_cs_scratch *s, const struct lbr_cs_rule *rule,
 	return lbr_cs_hop(s, rule) == LBR_CS_HOP_PROVED && lbr_cs_returns_to(call, s->caller->ip);
 }
 
+/* Whether the sampled function has pushed nothing. A frame record may hold the true copy. */
+static bool is_frameless(struct lbr_cs_scratch *s, const struct lbr_cs_call *call)
+{
+	const struct lbr_cs_frame *frame = s->frame;
+	u64 word, bp;
+
+	if (!frame->regs || !lbr_cs_is_aligned_slot(frame->sp) ||
+	    !lbr_cs_read_stack(s->code.memory, frame->sp, &word) || !lbr_cs_returns_to(call, word))
+		return false;
+	bp = frame->regs[LBR_CS_BP];
+	return bp - frame->sp > MAX_FRAME_SIZE ||
+	       !lbr_cs_read_stack(s->code.memory, bp + 8, &word) || !lbr_cs_returns_to(call, word);
+}
+
 /* The ring names the function and its return address, so a rule is easy to test. */
 bool lbr_cs_from_same_function(struct lbr_cs_scratch *s, struct lbr_cs_rule *rule)
 {
 	const struct lbr_cs_call *call = lbr_cs_witness_expected(&s->ring);
 	struct lbr_cs_key key;
-	u64 top;
 
 	if (!call || !lbr_cs_witness_is_frame(call))
 		return false;
-	if (s->frame->regs && lbr_cs_is_aligned_slot(s->frame->sp) &&
-	    lbr_cs_read_stack(s->code.memory, s->frame->sp, &top) && lbr_cs_returns_to(call, top)) {
+	if (is_frameless(s, call)) {
 		*rule = (struct lbr_cs_rule){
 			.kind = LBR_CS_RULE_SLOT, .base = LBR_CS_SP, .flags = LBR_CS_RULE_SURE,
 		};
