@@ -121,7 +121,7 @@ static KEEP void libraries(void)
 	struct timespec now;
 
 	qsort(text, strlen(text), 1, compare);
-	clock_gettime(CLOCK_MONOTONIC, &now);
+	clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
 }
 
 /* The guard keeps it apart from other mappings. */

@@ -167,6 +167,8 @@ static u32 irregular_escaped(const struct decoder *d, const struct lbr_cs_insn *
 	switch (insn->opcode) {
 	case 0x00:						/* sldt, str */
 		return extension < 2 ? OPC_WRITES_RM : 0;
+	case 0x01:						/* smsw */
+		return extension == 4 ? OPC_WRITES_RM : 0;
 	case 0x1e:						/* endbr64, rdssp */
 		if (f3 && extension == 7 && !insn->memory)
 			return OPC_OP(ENDBR);

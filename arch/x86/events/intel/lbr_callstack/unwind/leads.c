@@ -17,7 +17,7 @@ static bool is_shortly_before(const struct lbr_cs_scratch *s, u64 entry)
 	return s->frame->key.address - entry < FUNCTION_REACH;
 }
 
-static bool may_contain_frame(struct lbr_cs_scratch *s, u64 entry)
+bool lbr_cs_may_contain_frame(struct lbr_cs_scratch *s, u64 entry)
 {
 	return is_shortly_before(s, entry) ||
 	       is_shortly_before(s, lbr_cs_skip_stubs(&s->code, entry));
@@ -39,7 +39,7 @@ bool lbr_cs_from_expected_call(struct lbr_cs_scratch *s, unsigned int max_steps,
 		rule->flags |= LBR_CS_RULE_SURE;
 	/* After alloca only rbp fits, and that may be an outer function's. */
 	if (fit == LBR_CS_FIT_LOOSE)
-		return max_steps >= LBR_CS_ENTRY_STEPS && may_contain_frame(s, lead.entry);
+		return max_steps >= LBR_CS_ENTRY_STEPS && lbr_cs_may_contain_frame(s, lead.entry);
 	return fit >= LBR_CS_FIT_PROLOGUE;
 }
 
@@ -102,7 +102,7 @@ bool lbr_cs_from_call_sites(struct lbr_cs_scratch *s, struct lbr_cs_rule *rule)
 	/* The frame pointer's is the best guess, and may lie far away. */
 	if (lbr_cs_register(s, LBR_CS_BP, &bp) &&
 	    lbr_cs_read_stack(s->code.memory, bp + 8, &word) &&
-	    identify_call(s, word, &call) && may_contain_frame(s, call.to) &&
+	    identify_call(s, word, &call) && lbr_cs_may_contain_frame(s, call.to) &&
 	    reaches_frame(s, &call, rule))
 		return true;
 
@@ -111,7 +111,7 @@ bool lbr_cs_from_call_sites(struct lbr_cs_scratch *s, struct lbr_cs_rule *rule)
 		if (!identify_call(s, scan.word, &call))
 			continue;
 		/* The innermost is tried anyway: it may have come here by a tail call. */
-		if (leads && !may_contain_frame(s, call.to))
+		if (leads && !lbr_cs_may_contain_frame(s, call.to))
 			continue;
 		if (reaches_frame(s, &call, rule))
 			return true;

@@ -18,6 +18,7 @@ static inline bool lbr_cs_can_afford_walk(const struct lbr_cs_scratch *s)
 	return s->code.budget > LBR_CS_RESERVE;
 }
 
+bool lbr_cs_may_contain_frame(struct lbr_cs_scratch *s, u64 entry);
 bool lbr_cs_from_expected_call(struct lbr_cs_scratch *s, unsigned int max_steps,
 			       struct lbr_cs_rule *rule);
 bool lbr_cs_from_ring(struct lbr_cs_scratch *s, struct lbr_cs_rule *rule);

@@ -89,7 +89,7 @@ const u32 lbr_cs_opcodes[LBR_CS_NR_MAPS][256] = {
 		[0xfe] = MODRM | BYTE | ODD, MODRM | ODD,
 	},
 	[LBR_CS_MAP_0F] = {
-		[0x00] = MODRM | ODD, MODRM | AX | CX | DX, TO_REG, TO_REG,
+		[0x00] = MODRM | ODD, MODRM | AX | CX | DX | ODD, TO_REG, TO_REG,
 		[0x04] = STOP, AX | CX | OPC_OP(SYSCALL),
 		[0x06 ... 0x0c] = STOP,
 		[0x0d] = MODRM, 0, MODRM | I8,

@@ -3,6 +3,7 @@
 
 #include "entry.h"
 #include "hop.h"
+#include "leads.h"
 #include "shortcut.h"
 #include "witness.h"
 
@@ -55,18 +56,22 @@ static bool leads_to(struct lbr_cs_scratch *s, const struct lbr_cs_rule *rule,
 	return lbr_cs_hop(s, rule) == LBR_CS_HOP_PROVED && lbr_cs_returns_to(call, s->caller->ip);
 }
 
-/* Whether the sampled function has pushed nothing. A frame record may hold the true copy. */
+static bool holds_return(struct lbr_cs_scratch *s, u64 slot, const struct lbr_cs_call *call)
+{
+	u64 word;
+
+	return slot - s->frame->sp <= MAX_FRAME_SIZE &&
+	       lbr_cs_read_stack(s->code.memory, slot, &word) && lbr_cs_returns_to(call, word);
+}
+
+/* The top word can also be stale, or a realigned frame's copy of what r10 points behind. */
 static bool is_frameless(struct lbr_cs_scratch *s, const struct lbr_cs_call *call)
 {
-	const struct lbr_cs_frame *frame = s->frame;
-	u64 word, bp;
+	const u64 *regs = s->frame->regs, sp = s->frame->sp;
 
-	if (!frame->regs || !lbr_cs_is_aligned_slot(frame->sp) ||
-	    !lbr_cs_read_stack(s->code.memory, frame->sp, &word) || !lbr_cs_returns_to(call, word))
-		return false;
-	bp = frame->regs[LBR_CS_BP];
-	return bp - frame->sp > MAX_FRAME_SIZE ||
-	       !lbr_cs_read_stack(s->code.memory, bp + 8, &word) || !lbr_cs_returns_to(call, word);
+	return regs && lbr_cs_is_aligned_slot(sp) && holds_return(s, sp, call) &&
+	       !holds_return(s, regs[LBR_CS_BP] + 8, call) &&
+	       !holds_return(s, regs[LBR_CS_R10] - 8, call);
 }
 
 /* The ring names the function and its return address, so a rule is easy to test. */
@@ -92,17 +97,22 @@ bool lbr_cs_from_same_function(struct lbr_cs_scratch *s, struct lbr_cs_rule *rul
 		rule->flags = LBR_CS_RULE_SURE;
 		lbr_cs_cache_store(s->cache, &key, rule);
 	}
-	return rule->kind != LBR_CS_RULE_NONE && leads_to(s, rule, call) && is_lowest_copy(s);
+	return rule->kind != LBR_CS_RULE_NONE && leads_to(s, rule, call) && is_lowest_copy(s) &&
+	       (!s->frame->interrupted || lbr_cs_may_contain_frame(s, call->to));
 }
 
 /* @rule has just led to s->caller. One based on rbp would fit frameless callees too. */
 void lbr_cs_remember_for_function(struct lbr_cs_scratch *s, const struct lbr_cs_rule *rule)
 {
-	struct lbr_cs_rule general = *rule;
+	struct lbr_cs_rule general = *rule, known;
 	struct lbr_cs_key key;
 
 	if (rule->kind != LBR_CS_RULE_SLOT || rule->base != LBR_CS_SP || !rule->offset ||
 	    !lbr_cs_witness_confirms(s) || !make_key(s, s->ring.next->to, LBR_CS_KEY_ENTRY, &key))
+		return;
+	/* A sample may have caught a word that was pushed for a moment. */
+	if (s->frame->interrupted && lbr_cs_cache_find(s->cache, &key, &known) &&
+	    known.kind != LBR_CS_RULE_NONE)
 		return;
 	general.flags = (rule->flags & LBR_CS_RULE_NO_RETURN) | LBR_CS_RULE_SURE;
 	lbr_cs_cache_store(s->cache, &key, &general);
