@@ -79,7 +79,7 @@ static bool based_on_word(const struct lbr_cs_flow *walk, enum lbr_cs_reg reg,
 /* The rule where @walk stands. At the entry, the slot was at the stack pointer. */
 static bool describe(const struct lbr_cs_flow *walk, struct lbr_cs_rule *rule)
 {
-	struct lbr_cs_value bp = walk->path.state.regs[LBR_CS_BP];
+	const struct lbr_cs_value *regs = walk->path.state.regs, bp = regs[LBR_CS_BP];
 	enum lbr_cs_reg reg;
 
 	*rule = (struct lbr_cs_rule){};
@@ -89,6 +89,10 @@ static bool describe(const struct lbr_cs_flow *walk, struct lbr_cs_rule *rule)
 	/* A frame pointer survives alloca, and points at the saved one. */
 	if (rule->saved[LBR_CS_KEPT_BP] == LBR_CS_SAVED_BY_SLOT &&
 	    rule->saved_offset[LBR_CS_KEPT_BP] == bp.offset && based_on(walk, LBR_CS_BP, rule))
+		return true;
+	/* In a loop that probes the stack, only its end stands still. */
+	if (walk->event == LBR_CS_AT_GOAL && regs[LBR_CS_R11].offset < regs[LBR_CS_SP].offset &&
+	    based_on(walk, LBR_CS_R11, rule))
 		return true;
 	if (based_on(walk, LBR_CS_SP, rule) || based_on_word(walk, LBR_CS_BP, rule) ||
 	    based_on_word(walk, LBR_CS_SP, rule))
