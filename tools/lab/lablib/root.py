@@ -39,8 +39,9 @@ def _bootstrap(directory: Path) -> None:
     sources = [f"deb {mirror} {SUITE} main", f"deb-src {mirror} {SUITE} main"]
     inherited = re.findall(r"^Acquire::(?:https?::Proxy|Check-).*$",
                            _output(["apt-config", "dump"]), re.MULTILINE)
+    # If it is killed, its mounts of /dev and /sys must not outlive it.
     step(f"bootstrapping Debian {SUITE}",
-         ["mmdebstrap", "--mode=root", "--variant=minbase",
+         ["unshare", "--mount", "mmdebstrap", "--mode=root", "--variant=minbase",
           "--include=ca-certificates", "--dpkgopt=force-unsafe-io",
           '--aptopt=APT::Install-Recommends "false"',
           '--aptopt=APT::Sandbox::User "root"',
