@@ -15,7 +15,7 @@ GENERATED = (".*", "*.mod.c", "features.h")
 
 BUILD = f"""
     headers=$1 release=$2 layer=$3 kernel=$4
-    export KCFLAGS=-g0
+    export MAKEFLAGS="KCFLAGS=-g0 CONFIG_DEBUG_INFO_BTF_MODULES="
     find . -name '*.ko' -delete
     make {root.JOBS} KERNELDIR="$headers" modules
     if [ -d {TEST_MODULES} ]; then
