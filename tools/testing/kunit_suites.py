@@ -29,8 +29,8 @@ IN_GUEST = """
 
 PARSE = """
     for file in /mnt/results/*.ktap; do
-        python3 -B /linux/tools/testing/kunit/kunit.py parse --failed \
-            --json="$file.json" "$file" || true
+        python3 -B /linux/tools/testing/kunit/kunit.py parse \
+            --json="$file.json" "$file" >&2 || true
     done
 """
 
