@@ -27,9 +27,6 @@
 #define GLOBAL_METRICS		BIT_ULL(48)
 #define RDPMC_FIXED		BIT(30)
 
-#define for_each_counter(n, mask) \
-	for (uint64_t left = (mask), n; n = ctz64(left), left; left &= left - 1)
-
 static uint64_t present(const struct lab_pmu *pmu)
 {
 	unsigned int general = extract32(lab_config.leaf_a_eax, 8, 8);
@@ -124,6 +121,8 @@ void lab_raise_pmi(struct lab_pmu *pmu, uint64_t status)
 	}
 	if (!(*lvt & APIC_LVT_MASKED) && extract32(*lvt, 8, 3) == APIC_DM_NMI) {
 		*lvt |= APIC_LVT_MASKED;
+		/* Under -icount, QEMU otherwise refuses an interrupt from within a block. */
+		env_cpu(pmu->env)->neg.can_do_io = true;
 		cpu_interrupt(env_cpu(pmu->env), CPU_INTERRUPT_NMI);
 	}
 }

@@ -40,7 +40,7 @@ void helper_lab_tripwire(CPUX86State *env)
 	cpu_loop_exit_noexc(env_cpu(env));
 }
 
-/* Every sampling counter reports an overflow, so that the NMI has a cause. */
+/* Every sampling counter skips ahead to its overflow, so that the NMI has a cause. */
 void lab_tripwire_catch_up(struct lab_pmu *pmu)
 {
 	uint64_t sampling;
@@ -49,6 +49,8 @@ void lab_tripwire_catch_up(struct lab_pmu *pmu)
 		return;
 	pmu->tripwire.interrupt_at = LAB_NEVER;
 	sampling = lab_counters_interrupting(pmu) & ~pmu->pebs.enable;
+	for_each_counter(n, sampling)
+		pmu->counters.value[n] = 0;
 	if (sampling) {
 		pmu->tripwire.fired++;
 		lab_raise_pmi(pmu, sampling);

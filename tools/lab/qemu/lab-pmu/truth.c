@@ -24,9 +24,11 @@ void truth_write(uint64_t type, const void *data, size_t size)
 	}
 }
 
-static bool is_in_memory(CPUX86State *env, const struct shadow_frame *frame)
+/* The word at @inner_slot is the callee's, whatever it holds. */
+static bool is_in_memory(CPUX86State *env, const struct shadow_frame *frame, uint64_t inner_slot)
 {
-	for (int down = 0; down <= SLOT_RANGE; down += sizeof(frame->ret))
+	for (int down = 0; down <= SLOT_RANGE && frame->slot - down != inner_slot;
+	     down += sizeof(frame->ret))
 		if (shadow_peek(env, frame->slot - down) == frame->ret)
 			return true;
 	return false;
@@ -37,6 +39,7 @@ void truth_write_sample(struct lab_pmu *pmu)
 	static struct truth_sample sample;
 	const struct shadow_frame *frame;
 	CPUX86State *env = pmu->env;
+	uint64_t inner_slot = 0;
 	int n = 0;
 
 	memset(&sample, 0, offsetof(struct truth_sample, frames));
@@ -49,7 +52,8 @@ void truth_write_sample(struct lab_pmu *pmu)
 
 	sample.is_certain = !shadow.unsettled;
 	for (frame = shadow.top; frame->caller && n < TRUTH_MAX_FRAMES; frame = frame->caller) {
-		sample.is_certain &= is_in_memory(env, frame);
+		sample.is_certain &= is_in_memory(env, frame, inner_slot);
+		inner_slot = frame->slot;
 		sample.frames[n].from = frame->from;
 		sample.frames[n].ret = frame->ret;
 		sample.frames[n++].changes_stack = frame->left_sp && !frame->is_signal;

@@ -1,0 +1,78 @@
+// SPDX-License-Identifier: GPL-2.0
+#define _GNU_SOURCE
+#include <errno.h>
+#include <error.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "probe.h"
+
+#define XSAVES_PSEUDO_MSR	0xffffffff
+
+void move_to_cpu(int cpu)
+{
+	cpu_set_t set;
+
+	CPU_ZERO(&set);
+	CPU_SET(cpu, &set);
+	if (sched_setaffinity(0, sizeof(set), &set))
+		error(1, errno, "cannot move to CPU %d", cpu);
+}
+
+bool write_file(const char *path, const char *text)
+{
+	int fd = open(path, O_WRONLY);
+	bool written = write(fd, text, strlen(text)) > 0;
+
+	close(fd);
+	return written;
+}
+
+/* Work for perf to profile. Each round also leaves the CPU, so the ring is saved and restored. */
+void inner(void)
+{
+	for (volatile int i = 0; i < 100000; i++)
+		;
+}
+
+void middle(void)
+{
+	usleep(100);
+	inner();
+}
+
+void outer(void)
+{
+	for (int i = 0; i < 40; i++)
+		middle();
+}
+
+static void probe_xsaves(void)
+{
+	struct leaf accesses;
+
+	move_to_cpu(0);
+	accesses = cpuid(LEAF_ACCESSES, 0, XSAVES_PSEUDO_MSR, XSAVES_PSEUDO_MSR);
+	found("xsaves", "%s", accesses.ax && accesses.bx ? "used" : "unused");
+}
+
+int main(int argc, char **argv)
+{
+	const char *what = argc == 2 ? argv[1] : "";
+
+	if (!strcmp(what, "spin"))
+		outer();
+	else if (!strcmp(what, "counters"))
+		probe_counters();
+	else if (!strcmp(what, "ring"))
+		probe_ring();
+	else if (!strcmp(what, "suspend"))
+		probe_suspend();
+	else if (!strcmp(what, "xsaves"))
+		probe_xsaves();
+	else
+		error(2, 0, "usage: probe spin|counters|ring|suspend|xsaves");
+	return 0;
+}

@@ -1,0 +1,60 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0
+# In the guest: print what the model does, as lines KEY=VALUE. Each argument is a part to run.
+set -eu
+
+# The share of samples in inner() that have the three callers, on each CPU in turn.
+call_stacks()
+{
+	for cpu in 0 1; do
+		perf record -q --no-buildid --no-bpf-event -e cycles:u -c 100003 --call-graph lbr \
+			-o data taskset -c "$cpu" ./probe spin
+		perf script -i data -F ip,sym | awk -v RS= -v cpu="$cpu" '
+			$2 == "inner" { all++; true += $4 $6 $8 == "middleoutermain" }
+			END { print "call-stacks-on-cpu" cpu "=" (all > 100 ? 100 * true / all : 0) "%" }'
+	done
+}
+
+branches()
+{
+	perf record -q --no-buildid --no-bpf-event -e cycles:u -c 100003 -j any,u,save_type \
+		-o data ./probe spin
+	perf script -i data -F brstacksym | tr -s ' ' '\n' |
+		sed -nE 's,^(inner|middle)\+[^/]*/(inner|middle)\+.*/([A-Z]+)/.*,\1>\2:\3,p' |
+		sort | uniq -c | sort -rn | awk 'NR == 1 { print "commonest-branch=" $2 }'
+}
+
+# Linux's own scripts. Debian's perf is stripped, so this stands in for its workload.
+linux_scripts()
+{
+	mkdir bin
+	cat >bin/perf <<-'END'
+		#!/bin/sh
+		case $* in
+		*" perf test -w brstack") set -- $(echo "$*" | sed 's, perf test .*, /tmp/brstack,') ;;
+		"test -vv -F Symbols") exec nm /tmp/brstack ;;
+		esac
+		exec /usr/bin/perf "$@"
+	END
+	chmod +x bin/perf
+	for script in record_lbr.sh test_brstack.sh; do
+		PATH=$PWD/bin:$PATH bash "shell/$script" >log 2>&1 && status=0 || status=$?
+		echo "$script=$(sed -n 's/ *\[Failed.*//p' log | sort -u | paste -sd, - |
+			sed "s/^$/status $status/")"
+		sed -n 's/^/# /; /\[[A-Z][a-z]/p' log | cut -c-200 >&2
+	done
+}
+
+modprobe msr allow_writes=on
+for part; do
+	case $part in
+	counters | suspend) ./probe "$part" ;;
+	ring) chrt -f 1 ./probe ring ;;
+	driver)
+		call_stacks
+		branches
+		./probe xsaves
+		;;
+	linux) linux_scripts ;;
+	esac
+done
