@@ -36,26 +36,36 @@ struct search {
 
 static bool is_likely(const struct lbr_cs_scratch *s, const struct lbr_cs_candidate *candidate)
 {
-	if (candidate->grade == LBR_CS_IF_ALIGNED && !lbr_cs_is_aligned_slot(s->caller->slot))
-		return false;
 	/* If the callee cannot return, what follows its call may be any code. */
-	return candidate->grade != LBR_CS_DOUBTFUL &&
-	       (s->frame->interrupted || !s->callee_stuck);
+	if (s->callee_stuck && !s->frame->interrupted)
+		return false;
+	/* Go and JIT compilers ignore alignment, but keep frame pointers. */
+	if (candidate->rule.base == LBR_CS_BP && candidate->rule.offset == 8 &&
+	    !(s->to_exit.path.history & LBR_CS_PATH_STRAYED))
+		return true;
+	if (candidate->grade == LBR_CS_IF_ALIGNED)
+		return lbr_cs_is_aligned_slot(s->caller->slot);
+	return candidate->grade != LBR_CS_DOUBTFUL;
 }
 
-static bool has_witness(struct lbr_cs_scratch *s, const struct lbr_cs_rule *rule, bool likely)
+/* Whether the ring, rbp or the function's entry puts the slot in the same place. */
+static bool has_witness(struct lbr_cs_scratch *s, const struct lbr_cs_rule *rule,
+			enum lbr_cs_verdict verdict, bool likely)
 {
-	return lbr_cs_witness_confirms(s) ||
-	       (rule->base == LBR_CS_SP && lbr_cs_is_frame_record(s, s->caller->slot)) ||
+	if (lbr_cs_witness_confirms(s) ||
+	    (rule->base == LBR_CS_SP && lbr_cs_is_frame_record(s, s->caller->slot)))
+		return true;
+	return verdict == LBR_CS_HOP_PROVED &&
 	       lbr_cs_callee_agrees(s, rule, likely ? LBR_CS_PROLOGUE_STEPS : LBR_CS_ENTRY_STEPS);
 }
 
+/* Whether the search ends with this candidate. */
 static bool judge(struct lbr_cs_scratch *s, struct search *search,
 		  const struct lbr_cs_candidate *candidate)
 {
 	enum lbr_cs_verdict verdict = lbr_cs_hop(s, &candidate->rule);
-	bool likely = verdict != LBR_CS_HOP_BAD_STACK && is_likely(s, candidate);
 	struct lbr_cs_rule *rule = &search->rule;
+	bool likely;
 
 	*rule = candidate->rule;
 	search->saw_return |= candidate->grade >= LBR_CS_LIKELY;
@@ -67,20 +77,16 @@ static bool judge(struct lbr_cs_scratch *s, struct search *search,
 	if (verdict > LBR_CS_HOP_ABSENT || lbr_cs_witness_objects(s))
 		return false;
 
-	if (verdict == LBR_CS_HOP_PROVED ? has_witness(s, rule, likely) :
-	    lbr_cs_witness_confirms(s) ||
-	    (rule->base == LBR_CS_SP && lbr_cs_is_frame_record(s, s->caller->slot))) {
+	likely = is_likely(s, candidate);
+	if (has_witness(s, rule, verdict, likely)) {
 		rule->flags |= LBR_CS_RULE_SURE;
 		return true;
 	}
-	/* Go and JIT compilers ignore alignment, but keep frame pointers. */
-	if (rule->base == LBR_CS_BP && rule->offset == 8 &&
-	    !(s->to_exit.path.history & LBR_CS_PATH_STRAYED) &&
-	    !s->callee_stuck)
-		likely = true;
-	if (likely && verdict == LBR_CS_HOP_PROVED && !lbr_cs_witness_disagrees(s))
+	if (!likely)
+		return false;
+	if (verdict == LBR_CS_HOP_PROVED && !lbr_cs_witness_disagrees(s))
 		return true;
-	if (likely && search->second_best.kind == LBR_CS_RULE_NONE &&
+	if (search->second_best.kind == LBR_CS_RULE_NONE &&
 	    (verdict == LBR_CS_HOP_PROVED || rule->kind == LBR_CS_RULE_SLOT))
 		search->second_best = *rule;
 	return false;

@@ -11,13 +11,13 @@ FAKE_ASSEMBLY(u8, elf_file,
 	      "   .long 0x6474e550, 4; .quad 3f - 0b, 3f - 0b, 0, 20, 20, 4\n"
 	      /* _start, and the function */
 	      "   .org 0b + 256; call *%rax; hlt\n"
-	      "   .org 0b + 272; 1: sub %rdi, %rsp; 2: jmp 2b; .org 0b + 320\n"
+	      "   .org 0b + 272; 1: sub %rdi, %rsp; .rept 22; jmp .; .endr; .org 0b + 320\n"
 	      /* .eh_frame_hdr */
 	      "3: .byte 1, 0x1b, 0x03, 0x3b; .long 4f - ., 1, 1b - 3b, 5f - 3b\n"
 	      /* The CIE: the CFA is rsp + 8, and the return address lies below it. */
 	      "4: .long 5f - . - 4, 0; .byte 1, 'z', 'R', 0, 1, 0x78, 16, 1, 0x1b, 0x0c, 7, 8, 0x90, 1\n"
 	      /* The FDE, with room for a case's instructions. */
-	      "5: .long 9f - . - 4, . - 4b, 1b - ., 5; .byte 0; .fill 16\n"
+	      "5: .long 9f - . - 4, . - 4b, 1b - ., 47; .byte 0; .fill 16\n"
 	      "9: .org 0b + 512");
 
 #define FILE_SIZE	512
@@ -100,6 +100,23 @@ static void reads_the_table(struct kunit *test)
 	KUNIT_EXPECT_NE(test, fake->memory.wanted_study, fake->sample.ip);
 }
 
+static void serves_the_whole_row(struct kunit *test)
+{
+	struct fake *fake = test->priv;
+	u8 *bytes = sample(test, table_cases[0].instructions);
+
+	study(fake, bytes, FILE_SIZE, fake->sample.space);
+	fake->sample.ip += 32;
+	lbr_cs_fake_unwind(fake);
+	KUNIT_EXPECT_EQ(test, fake->chain.end, LBR_CS_WHOLE);
+
+	/* Not once the studied code has been replaced. */
+	fake->memory.code[SAMPLED]++;
+	fake->sample.ip += 2;
+	lbr_cs_fake_unwind(fake);
+	KUNIT_EXPECT_EQ(test, fake->chain.end, LBR_CS_CUT_NO_RULE);
+}
+
 static void serves_only_who_asked(struct kunit *test)
 {
 	struct fake *fake = test->priv;
@@ -151,6 +168,7 @@ static void skips_an_entry_that_is_being_written(struct kunit *test)
 
 static struct kunit_case cases[] = {
 	KUNIT_CASE_PARAM(reads_the_table, table_gen_params),
+	KUNIT_CASE(serves_the_whole_row),
 	KUNIT_CASE(serves_only_who_asked),
 	KUNIT_CASE(refuses_another_file),
 	KUNIT_CASE(refuses_a_short_file),

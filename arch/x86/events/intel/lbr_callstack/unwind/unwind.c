@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* One frame per step, until the outermost or until a hop cannot be proved. */
-#include "backward.h"
 #include "fallback.h"
 #include "hop.h"
 #include "landmark.h"
 #include "plain.h"
+#include "pushed.h"
 #include "scan.h"
 #include "search.h"
 #include "witness.h"
@@ -13,33 +13,6 @@ const size_t lbr_cs_scratch_size = sizeof(struct lbr_cs_scratch);
 
 /* Not an end: the chain goes on with s->caller. */
 #define GO_ON		LBR_CS_NR_ENDS
-
-/* Whether the sampled ret or jmp follows a push, or a move to the top of the stack. */
-static bool jumps_through_stack(struct lbr_cs_scratch *s)
-{
-	struct lbr_cs_insn insn;
-	u64 ip = s->frame->ip;
-	u8 before[6];
-
-	if (!s->frame->regs || s->caller->slot != s->frame->sp ||
-	    !lbr_cs_fetch(&s->code, ip, &insn) || insn.op < LBR_CS_OP_JUMP ||
-	    insn.op == LBR_CS_OP_BRANCH ||
-	    !lbr_cs_read(s->code.memory, ip - sizeof(before), before, sizeof(before)))
-		return false;
-	return (before[5] & 0xf8) == 0x50 || before[1] == 0x68 ||
-	       (before[0] == 0xff && before[1] == 0x35) ||
-	       (before[3] == 0x89 && (before[4] & 0xc7) == 0x04 && before[5] == 0x24);
-}
-
-/* The same for the first switch to a coroutine, whose entry lies on its planted return. */
-static bool enters_coroutine(struct lbr_cs_scratch *s)
-{
-	u64 word;
-
-	return s->frame->regs && !lbr_cs_is_aligned_slot(s->caller->slot) &&
-	       lbr_cs_read_stack(s->code.memory, s->caller->sp, &word) &&
-	       lbr_cs_is_planted_return(&s->code, word);
-}
 
 static enum lbr_cs_end failure(struct lbr_cs_scratch *s)
 {
@@ -54,29 +27,29 @@ static enum lbr_cs_end failure(struct lbr_cs_scratch *s)
 	return s->code.budget > 0 ? LBR_CS_CUT_NO_RULE : LBR_CS_CUT_BUDGET;
 }
 
-/*
- * The caller that a trusted rule gives, if it is no proved return address.
- * What a frame-pointer walk would report is kept. Other pushed addresses are
- * tentative: they count only once a later hop has been proved.
- */
+static bool is_nearby_frame_record(struct lbr_cs_scratch *s)
+{
+	return lbr_cs_is_frame_record(s, s->caller->slot) &&
+	       lbr_cs_same_object(s->frame->ip, s->caller->ip);
+}
+
+/* The best rule has given something that is no proved return address. */
 static enum lbr_cs_end accept_unproved(struct lbr_cs_scratch *s, const struct lbr_cs_rule *rule,
 				       enum lbr_cs_verdict verdict)
 {
-	bool frame_record = verdict <= LBR_CS_HOP_ABSENT &&
-			    lbr_cs_is_frame_record(s, s->caller->slot);
+	enum lbr_cs_pushed pushed;
 
 	switch (verdict) {
 	case LBR_CS_HOP_UNCALLED:
-		s->hidden = lbr_cs_is_detached(rule) || jumps_through_stack(s) ||
-			    enters_coroutine(s);
-		s->tentative = !frame_record;
-		if (s->tentative && !s->hidden && lbr_cs_looks_like_entry(&s->code, s->caller->ip))
+		pushed = lbr_cs_classify_pushed(s, rule);
+		if (pushed == LBR_CS_PUSHED_POINTER)
 			return LBR_CS_CUT_NO_RULE;
+		s->hidden = pushed == LBR_CS_PUSHED_TARGET;
+		s->tentative = pushed == LBR_CS_PUSHED_LABEL;
 		lbr_cs_look_up_interrupted(s, s->caller);
 		return GO_ON;
 	case LBR_CS_HOP_ABSENT:
-		if (lbr_cs_witness_confirms(s) ||
-		    (frame_record && lbr_cs_same_object(s->frame->ip, s->caller->ip))) {
+		if (lbr_cs_witness_confirms(s) || is_nearby_frame_record(s)) {
 			lbr_cs_want_page(s->code.memory, s->caller->ip - 1);
 			return GO_ON;
 		}
@@ -141,8 +114,7 @@ static void enter_caller(struct lbr_cs_scratch *s, const struct lbr_cs_rule *rul
 
 	s->callee_stuck = rule->flags & LBR_CS_RULE_NO_RETURN;
 	s->by_frame_record = !s->caller->key.page && !s->caller->interrupted &&
-			     lbr_cs_is_frame_record(s, s->caller->slot) &&
-			     lbr_cs_same_object(callee->ip, s->caller->ip);
+			     is_nearby_frame_record(s);
 	s->stack_switches += s->caller->sp <= callee->sp;
 	lbr_cs_witness_advance(s);
 	s->frame = s->caller;

@@ -209,6 +209,35 @@ static void takes_no_outer_frame_pointer(struct kunit *test)
 	EXPECT_CHAIN(test, LBR_CS_WHOLE, ip, IN_START);
 }
 
+/* "2" is a label, and "6" a function. */
+PROGRAM(pushes_return, "lea 2f(%rip), %rax; push %rax; jmp 9f; 2: cld; ret; 9: cld; ret");
+
+static void reports_a_pushed_label_but_no_function(struct kunit *test)
+{
+	struct fake *fake = test->priv;
+	u64 ip = start(fake, pushes_return);
+
+	lbr_cs_fake_push(fake, ip - 2);
+	EXPECT_CHAIN(test, LBR_CS_WHOLE, ip, ip - 2, IN_START);
+
+	start(fake, pushes_return);
+	lbr_cs_fake_push(fake, STALE + 1);
+	EXPECT_CHAIN(test, LBR_CS_CUT_NO_RULE, ip);
+}
+
+/* The sample is in the fault that the callee's first instruction takes. */
+static void starts_in_an_absent_page(struct kunit *test)
+{
+	const s32 distance = LBR_CS_PAGE_SIZE - 5;
+	struct fake *fake = test->priv;
+
+	start(fake, plain_frame);
+	memcpy(fake->memory.code + 1, &distance, sizeof(distance));
+	fake->memory.code_pages[1] = 0;
+	fake->sample.ip = FAKE_CODE + LBR_CS_PAGE_SIZE;
+	EXPECT_CHAIN(test, LBR_CS_WHOLE, fake->sample.ip, IN_START);
+}
+
 PROGRAM(signalled, "ret; mov $15, %eax; syscall; int3; 9: ret");
 
 static void crosses_a_signal(struct kunit *test)
@@ -282,6 +311,8 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(names_the_reason_for_a_cut),
 	KUNIT_CASE(survives_dead_ring_entries),
 	KUNIT_CASE(takes_no_outer_frame_pointer),
+	KUNIT_CASE(reports_a_pushed_label_but_no_function),
+	KUNIT_CASE(starts_in_an_absent_page),
 	KUNIT_CASE(crosses_a_signal),
 	KUNIT_CASE(no_process_plants_a_rule_for_another),
 	KUNIT_CASE(forgets_a_replaced_page),
