@@ -7,6 +7,8 @@
 #define LEAD_IN_STEPS	8	/* before the first push */
 #define QUIET_STEPS	6	/* after the last */
 #define MAX_PUSH_STEPS	32
+/* Further in, an address is not worth a walk unless the prologue fits. */
+#define NEAR_ENTRY	256
 
 /* The store of the current path whose value is based on an initial register. */
 static const struct lbr_cs_store *find_store(const struct lbr_cs_flow *walk, u32 symbol,
@@ -122,8 +124,6 @@ static s32 pushed_arguments(struct lbr_cs_scratch *s)
 	s32 size = 0;
 	int i;
 
-	if (s->frame->interrupted)
-		return 0;
 	for (i = 0; i < ARGUMENT_INSNS && lbr_cs_fetch(&s->code, ip, &insn); i++) {
 		if (insn.op == LBR_CS_OP_ADD && !insn.memory && insn.rm == LBR_CS_SP)
 			return insn.imm == (u8)insn.imm ? insn.imm : 0;
@@ -148,9 +148,17 @@ static bool prologue_fits(struct lbr_cs_scratch *s, const struct lbr_cs_lead *le
 		return true;
 	if (rule->base != LBR_CS_SP || rule->kind != LBR_CS_RULE_SLOT)
 		return false;
-	arguments = pushed_arguments(s);
-	rule->offset = (s64)rule->offset + arguments;
-	return arguments && leads_to_caller(s, lead, rule);
+	if (!s->frame->interrupted) {
+		arguments = pushed_arguments(s);
+		rule->offset = (s64)rule->offset + arguments;
+		return arguments && leads_to_caller(s, lead, rule);
+	}
+	for (arguments = 0; arguments < lead->max_arguments; arguments++) {
+		rule->offset = (s64)rule->offset + 8;
+		if (leads_to_caller(s, lead, rule))
+			return true;
+	}
+	return false;
 }
 
 /* rbp can be an outer function's, so only the stack pointer shows an exact fit. */
@@ -239,6 +247,8 @@ enum lbr_cs_fit lbr_cs_try_entry(struct lbr_cs_scratch *s, const struct lbr_cs_l
 		exactly = fits && fits_exactly(s, rule);
 		if (exactly && lead->trusted)
 			return LBR_CS_FIT_PROLOGUE;
+		if (!fits && !lead->trusted && s->frame->ip - lead->entry > NEAR_ENTRY)
+			return LBR_CS_FIT_NONE;
 	} while (walk->event < LBR_CS_FLOW_PAUSED);
 
 	if (walk->event == LBR_CS_FLOW_OVER)

@@ -19,12 +19,14 @@ enum lbr_cs_fit {
  * @entry: its first instruction, or a stub that leads there
  * @call: the call that must have made the frame, or NULL for any
  * @max_steps: for the walk
+ * @max_arguments: words that a sample may find pushed for a call
  * @trusted: a prologue that fits exactly is enough
  */
 struct lbr_cs_lead {
 	u64 entry;
 	const struct lbr_cs_call *call;
 	unsigned int max_steps;
+	int max_arguments;
 	bool trusted;
 };
 

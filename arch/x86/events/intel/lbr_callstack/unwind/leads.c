@@ -7,6 +7,7 @@
 #include "witness.h"
 
 #define FUNCTION_REACH		(64 << 10)
+#define MAX_ARGUMENTS		8
 
 #define SITE_WORDS		512
 #define SITE_LEADS		6
@@ -34,8 +35,11 @@ bool lbr_cs_from_expected_call(struct lbr_cs_scratch *s, unsigned int max_steps,
 	if (!lead.call)
 		return false;
 	lead.entry = lead.call->to;
+	if (max_steps >= LBR_CS_ENTRY_STEPS && is_shortly_before(s, lead.entry))
+		lead.max_arguments = MAX_ARGUMENTS;
 	fit = lbr_cs_try_entry(s, &lead, rule);
-	if (fit == LBR_CS_FIT_PATH || (fit == LBR_CS_FIT_PROLOGUE && s->frame->interrupted))
+	if (fit == LBR_CS_FIT_PATH ||
+	    (fit == LBR_CS_FIT_PROLOGUE && s->frame->interrupted && !lead.max_arguments))
 		rule->flags |= LBR_CS_RULE_SURE;
 	/* After alloca only rbp fits, and that may be an outer function's. */
 	if (fit == LBR_CS_FIT_LOOSE)

@@ -17,7 +17,7 @@
 #define LONG_WALK	700
 
 /* A rule that took this many steps is worth reusing, and one that took more a study. */
-#define WORTH_REUSE	12
+#define WORTH_REUSE	24
 #define WORTH_STUDY	100
 
 /* Searches in vain after which an address gets only the cheap methods. */

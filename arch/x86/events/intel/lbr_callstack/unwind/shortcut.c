@@ -104,15 +104,11 @@ bool lbr_cs_from_same_function(struct lbr_cs_scratch *s, struct lbr_cs_rule *rul
 /* @rule has just led to s->caller. One based on rbp would fit frameless callees too. */
 void lbr_cs_remember_for_function(struct lbr_cs_scratch *s, const struct lbr_cs_rule *rule)
 {
-	struct lbr_cs_rule general = *rule, known;
+	struct lbr_cs_rule general = *rule;
 	struct lbr_cs_key key;
 
 	if (rule->kind != LBR_CS_RULE_SLOT || rule->base != LBR_CS_SP || !rule->offset ||
 	    !lbr_cs_witness_confirms(s) || !make_key(s, s->ring.next->to, LBR_CS_KEY_ENTRY, &key))
-		return;
-	/* A sample may have caught a word that was pushed for a moment. */
-	if (s->frame->interrupted && lbr_cs_cache_find(s->cache, &key, &known) &&
-	    known.kind != LBR_CS_RULE_NONE)
 		return;
 	general.flags = (rule->flags & LBR_CS_RULE_NO_RETURN) | LBR_CS_RULE_SURE;
 	lbr_cs_cache_store(s->cache, &key, &general);
