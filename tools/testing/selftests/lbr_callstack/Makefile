@@ -26,7 +26,7 @@ TEST_GEN_FILES += $(call if_installed,go,program_go)
 
 LIBRARY = $(patsubst lib/%,$(OUTPUT)/%.o,$(basename $(wildcard lib/*.c lib/*.S)))
 LOCAL_HDRS := $(wildcard *.h lib/*.h)
-EXTRA_CLEAN = $(LIBRARY)
+EXTRA_CLEAN = $(LIBRARY) $(OUTPUT)/kselftest-list.txt
 
 include $(KSELFTEST_DIR)/lib.mk
 
@@ -78,9 +78,8 @@ $(OUTPUT)/plugin_%.so: programs/plugin.S
 install_with_runner:
 	$(if $(INSTALL_PATH),,$(error Set INSTALL_PATH))
 	$(MAKE) OUTPUT=$(OUTPUT) INSTALL_PATH=$(INSTALL_PATH)/lbr_callstack install
-	install -D -t $(INSTALL_PATH) $(KSELFTEST_DIR)/run_kselftest.sh
-	install -D -t $(INSTALL_PATH)/kselftest $(KSELFTEST_DIR)/kselftest/*.*
-	$(MAKE) -s OUTPUT=$(OUTPUT) COLLECTION=lbr_callstack emit_tests \
-		>$(INSTALL_PATH)/kselftest-list.txt
+	$(MAKE) -s OUTPUT=$(OUTPUT) COLLECTION=lbr_callstack emit_tests >$(OUTPUT)/kselftest-list.txt
+	install -CD -t $(INSTALL_PATH) $(KSELFTEST_DIR)/run_kselftest.sh $(OUTPUT)/kselftest-list.txt
+	install -CD -t $(INSTALL_PATH)/kselftest $(KSELFTEST_DIR)/kselftest/*.*
 
 .PHONY: install_with_runner
