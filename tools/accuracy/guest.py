@@ -61,7 +61,7 @@ def profile_late(run: Run) -> int:
     program = Popen(workload.argv, stdout=DEVNULL, start_new_session=True)
     while not is_ready(workload, counter):
         if program.poll() is not None:
-            sys.exit(f"{workload.name} ended before perf could attach")
+            raise ChildProcessError("it ended before perf could attach")
         time.sleep(POLL_SECONDS)
     os.killpg(program.pid, signal.SIGSTOP)
     os.close(counter)
@@ -81,15 +81,15 @@ def profile_late(run: Run) -> int:
 
 def profile(run: Run) -> None:
     # A module that is loaded afresh has learned nothing from earlier runs.
+    if Path("/sys/module/lbr_callstack").exists():
+        subprocess.run(["rmmod", "lbr_callstack"], check=True)
     if run.methods == "ours":
         subprocess.run(["modprobe", "lbr_callstack", "enable=1"], check=True)
     status = profile_late(run) if run.late else subprocess.call(
         [*perf_record(run), "--", *run.workload.argv], stdout=DEVNULL)
     if status != run.workload.status:
-        sys.exit(f"{run} failed with status {status}")
+        raise ChildProcessError(f"status {status}")
     shutil.move("/tmp/perf.data", f"/mnt/{run}")
-    if run.methods == "ours":
-        subprocess.run(["rmmod", "lbr_callstack"], check=True)
 
 
 def main() -> None:
@@ -97,13 +97,15 @@ def main() -> None:
     parser.add_argument("runs", nargs="+", type=Run.parse, metavar="NAME.WHEN.METHODS")
     runs = parser.parse_args().runs
 
-    if Path("/sys/module/lbr_callstack").exists():
-        subprocess.run(["rmmod", "lbr_callstack"], check=True)
     Path("/proc/sys/kernel/perf_event_max_stack").write_text(str(MAX_FRAMES))
     os.chdir(shutil.copytree("/mnt/inputs", "/tmp/inputs"))
     for number, run in enumerate(runs, 1):
         print(f"# {number}/{len(runs)} {run}", file=sys.stderr, flush=True)
-        profile(run)
+        try:
+            profile(run)
+        except ChildProcessError as error:
+            # Its checks will fail for want of samples, and the other runs still count.
+            print(f"# {run} failed: {error}", file=sys.stderr)
 
 
 if __name__ == "__main__":

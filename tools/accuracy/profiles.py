@@ -16,6 +16,8 @@ CONVERT = f"""
             2>/tmp/errors || {{ cat /tmp/errors >&2; exit 1; }}
     }}
     for run; do
+        touch "$run.txt" "$run.stitched"
+        [ -e "$run" ] || continue
         script --input="$run" --show-mmap-events >"$run.txt"
         case $run in *.others) script --input="$run" --stitch-lbr >"$run.stitched" ;; esac
         rm "$run"

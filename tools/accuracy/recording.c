@@ -15,7 +15,7 @@
 /* Linux maps in an aligned window of a file's pages at each fault. */
 #define FAULT_AROUND		(16 * LBR_CS_PAGE_SIZE)
 /* Pages that are mapped in get physical addresses above the guest's memory. */
-#define FIRST_SPARE_PAGE	(1ULL << 40)
+#define FIRST_SPARE_PAGE	0x10000000000
 
 struct lbr_cs_file {
 	u64 start, size, offset;
@@ -109,10 +109,11 @@ bool lbr_cs_read(struct lbr_cs_memory *memory, u64 address, void *buffer, size_t
 {
 	size_t offset = address % LBR_CS_PAGE_SIZE, first = MIN(size, LBR_CS_PAGE_SIZE - offset);
 	u64 page = lbr_cs_page(memory, address);
+	const u8 *content = g_hash_table_lookup(memory->contents, (void *)PAGE_OF(page));
 
 	if (!page)
 		return false;
-	memcpy(buffer, g_hash_table_lookup(memory->contents, (void *)PAGE_OF(page)) + offset, first);
+	memcpy(buffer, content + offset, first);
 	return first == size || lbr_cs_read(memory, address + first, buffer + first, size - first);
 }
 

@@ -3,7 +3,7 @@
  * Run the unwinder on recorded samples. The argument is the emulator's file.
  * Standard input says what the kernel would know, a line at a time:
  *
- *   restart				forget every rule and file
+ *   restart				forget all rules and files
  *   file START SIZE OFFSET PATH	a file is mapped as code; the first one given wins
  *   sample NUMBER SPACE START_STACK	unwind it; the numbers must rise
  *

@@ -135,9 +135,10 @@ HELD_OUT = (
     Workload("postgres",
              f"setpriv --reuid=postgres --regid=postgres --clear-groups {POSTGRES}/postgres "
              "-D /var/lib/postgresql/17/main -k /tmp --hba_file=/tmp/inputs/hba.conf "
-             "--config_file=/dev/null --ident_file=/dev/null --fsync=off --jit=off", Kind.SERVER,
+             "--config_file=/dev/null --ident_file=/dev/null --fsync=off --jit=off "
+             "--autovacuum=off --log_min_messages=fatal", Kind.SERVER,
              ready=f"{PSQL} 'select 1'",
-             client=f"for i in 1 2; do {PSQL} {quote(f'begin; {SQL}; rollback')} || exit; done"),
+             client=f"{PSQL} {quote(f'begin; {SQL}; rollback')}"),
     Workload("go-compile", "/usr/lib/go/pkg/tool/linux_amd64/compile -p p -o p.o source.go",
              Kind.GO),
     Workload("node-2", f"node -e {quote(NODE_HELD_OUT)}", Kind.JIT),

@@ -13,7 +13,7 @@
 #define BUFFER_PAGES	8
 #define NOPS		32
 #define PAGES_TOUCHED	100
-#define NEVER		(1 << 30)
+#define NEVER		1000000000
 
 struct sample {
 	struct perf_event_header header;
@@ -25,8 +25,7 @@ struct sampler {
 	struct perf_event_mmap_page *map;
 };
 
-/* One block that starts with NOPS one-byte instructions. Its length shares no factor with a period. */
-void run_nops(long rounds);
+/* One block that starts with NOPS one-byte instructions, and is out of step with the period. */
 asm(".text; run_nops: .rept 33; nop; .endr; dec %rdi; jnz run_nops; ret");
 
 int open_event(struct perf_event_attr attr)
@@ -122,11 +121,13 @@ static void probe_tripwire(void)
 	sampler = start_sampling(idle);
 	cpuid(LEAF_TRIPWIRE, 0, 0, getppid_entry);
 	getppid();
-	found("tripwire-in-kernel", "%s", stop_sampling(sampler, getppid_entry) == 1 ? "exact" : "off");
+	found("tripwire-in-kernel", "%s",
+	      stop_sampling(sampler, getppid_entry) == 1 ? "exact" : "off");
 }
 
 void probe_counters(void)
 {
+	double instructions;
 	int fd;
 
 	move_to_cpu(0);
@@ -136,8 +137,8 @@ void probe_counters(void)
 		return;
 
 	count_touching(fd, 1);
-	found("instructions-a-page", "%g",
-	      (count_touching(fd, 1 + PAGES_TOUCHED) - count_touching(fd, 1)) / (double)PAGES_TOUCHED);
+	instructions = count_touching(fd, 1 + PAGES_TOUCHED) - count_touching(fd, 1);
+	found("instructions-a-page", "%g", instructions / PAGES_TOUCHED);
 	close(fd);
 
 	probe_overflow("overflow-on-each-instruction", false);

@@ -14,12 +14,9 @@
 #define MSR_TOS			0x1c9
 #define MSR_CAPABILITIES	0x345
 #define MSR_ARCH_CTL		0x14ce
-#define DEBUGCTL_FREEZE_LBR	(1 << 11)
+#define DEBUGCTL_FREEZE_LBR	0x800
 #define FLAG_TRAP		0x100
 #define SAVED_FLAGS		17
-
-/* A call would disturb the ring. */
-#define INLINE static inline __attribute__((always_inline))
 
 /* Where the ring is. With TOS at 0, a call goes to the entry @next. */
 static struct {
@@ -29,21 +26,23 @@ static struct {
 static bool arch;
 static int msr_fd;
 
-INLINE bool transfer(long call, uint32_t msr, uint64_t *value)
+/* These four are inlined, since a call would disturb the ring. */
+static __always_inline bool transfer(long call, uint32_t msr, uint64_t *value)
 {
 	register long offset asm("r10") = msr;
 
-	asm volatile("syscall" : "+a"(call) : "D"(msr_fd), "S"(value), "d"(sizeof(*value)), "r"(offset)
+	asm volatile("syscall" : "+a"(call)
+		     : "D"(msr_fd), "S"(value), "d"(sizeof(*value)), "r"(offset)
 		     : "rcx", "r11", "memory");
 	return call > 0;
 }
 
-INLINE bool wrmsr(uint32_t msr, uint64_t value)
+static __always_inline bool wrmsr(uint32_t msr, uint64_t value)
 {
 	return transfer(SYS_pwrite64, msr, &value);
 }
 
-INLINE uint64_t rdmsr(uint32_t msr)
+static __always_inline uint64_t rdmsr(uint32_t msr)
 {
 	uint64_t value = -1;
 
@@ -51,7 +50,7 @@ INLINE uint64_t rdmsr(uint32_t msr)
 	return value;
 }
 
-INLINE void set_recording(bool on)
+static __always_inline void set_recording(bool on)
 {
 	wrmsr(arch ? MSR_ARCH_CTL : MSR_DEBUGCTL, on | (arch ? ring.user_call_stack : 0));
 }
@@ -102,7 +101,8 @@ static void probe_calls(void)
 
 static void probe_freeze(void)
 {
-	int fd = open_event((struct perf_event_attr){ .sample_period = 100000, .exclude_kernel = 1 });
+	struct perf_event_attr attr = { .sample_period = 100000, .exclude_kernel = 1 };
+	int fd = open_event(attr);
 
 	prepare();
 	wrmsr(MSR_DEBUGCTL, DEBUGCTL_FREEZE_LBR | 1);

@@ -29,6 +29,7 @@ void move_to_cpu(int cpu);
 bool write_file(const char *path, const char *text);
 
 /* probe-counters.c */
+void run_nops(long rounds);
 int open_event(struct perf_event_attr attr);
 void probe_counters(void);
 

@@ -61,7 +61,7 @@ static uint64_t counters_with(const struct lab_pmu *pmu, uint64_t setting)
 {
 	uint64_t found = 0;
 
-	for_each_counter(n, present(pmu))
+	for_each_counter(present(pmu))
 		if (settings(&pmu->counters, n) & setting)
 			found |= BIT_ULL(n);
 	return found;
@@ -81,7 +81,7 @@ int64_t lab_counters_plan(struct lab_pmu *pmu)
 
 	counters->running = counters->status & STATUS_PMU_FROZEN ? 0 : counters->global_ctrl &
 			    counters_with(pmu, pmu->user ? SELECT_USER : SELECT_KERNEL);
-	for_each_counter(n, counters->running)
+	for_each_counter(counters->running)
 		room = MIN(room, LAB_COUNTER_MASK + 1 - counters->value[n]);
 	return counters->running & pmu->pebs.armed ? 1 : room;
 }
@@ -91,7 +91,7 @@ void lab_counters_advance(struct lab_pmu *pmu, int64_t instructions)
 	struct lab_counters *counters = &pmu->counters;
 	uint64_t overflowed = 0;
 
-	for_each_counter(n, counters->running) {
+	for_each_counter(counters->running) {
 		counters->value[n] += instructions;
 		if (counters->value[n] > LAB_COUNTER_MASK)
 			overflowed |= BIT_ULL(n);

@@ -12,6 +12,7 @@
 #define LBR_DEPTHS_8_16_32	0xb
 #define LBR_SLEEP_MAY_CLEAR	BIT(30)
 #define LBR_LINEAR_ADDRESSES	BIT(31)
+#define LBR_ALL_FEATURES	7
 #define LEAF_7_EDX_HYBRID	BIT(15)
 
 struct leaf {
@@ -66,7 +67,8 @@ static void add_features(const struct lab_pmu *pmu, uint32_t leaf, uint32_t subl
 	case 0x1c:
 		if (config->arch_lbr)
 			*out = (struct leaf) { LBR_DEPTHS_8_16_32 | LBR_SLEEP_MAY_CLEAR |
-					       (lab_is_atom(pmu) ? LBR_LINEAR_ADDRESSES : 0), 7, 7 };
+					       (lab_is_atom(pmu) ? LBR_LINEAR_ADDRESSES : 0),
+					       LBR_ALL_FEATURES, LBR_ALL_FEATURES };
 		break;
 	case 0x80000007:
 		/* Linux gives up a TSC that deep C-states could stop. */

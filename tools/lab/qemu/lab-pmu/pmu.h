@@ -27,7 +27,8 @@
 #define STATUS_PEBS		BIT_ULL(62)
 #define LBR_CTL_ENABLE		BIT_ULL(0)
 
-#define for_each_counter(n, mask) \
+/* Run the statement that follows with "n" set to each counter in @mask. */
+#define for_each_counter(mask) \
 	for (uint64_t left = (mask), n; n = ctz64(left), left; left &= left - 1)
 
 /* The first six are numbered as Architectural LBR's types and filter bits are. */

@@ -52,7 +52,9 @@ void shadow_start(uint64_t sp)
 
 void shadow_push(uint64_t from, uint64_t ret, uint64_t slot)
 {
-	shadow.top = new_frame((struct shadow_frame) { shadow.top, from, ret, slot, shadow.left_sp });
+	struct shadow_frame frame = { shadow.top, from, ret, slot, shadow.left_sp };
+
+	shadow.top = new_frame(frame);
 	shadow.left_sp = 0;
 	shadow.unsettled = false;
 }

@@ -49,7 +49,7 @@ void lab_tripwire_catch_up(struct lab_pmu *pmu)
 		return;
 	pmu->tripwire.interrupt_at = LAB_NEVER;
 	sampling = lab_counters_interrupting(pmu) & ~pmu->pebs.enable;
-	for_each_counter(n, sampling)
+	for_each_counter(sampling)
 		pmu->counters.value[n] = 0;
 	if (sampling) {
 		pmu->tripwire.fired++;
