@@ -1,0 +1,229 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+
+#include "kselftest.h"
+
+#include "activities.h"
+#include "hostile.h"
+#include "watch.h"
+#include "workload.h"
+
+/* A sample costs the debug kernel more than the selftests' whole period. */
+#define CYCLES_PERIOD		500009
+#define CLOCK_PERIOD		20000003
+#define SWITCHES_PERIOD		5
+#define TASKS_PER_ROUND		50
+#define HOSTILE_MICROSECONDS	300000
+
+/* System-wide sampling pauses now and then, so that tasks are also dropped and found again. */
+#define SAMPLING_CYCLE_SECONDS	30
+#define SAMPLING_PAUSE_SECONDS	4
+#define SAMPLING_ROUND_SECONDS	6
+
+#define LIST_PROGRAM(name)	name,
+
+void rest(double limit)
+{
+	usleep(drand48() * limit * 1e6);
+}
+
+static struct perf_event_attr sparse_cycles(void)
+{
+	return event(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, CYCLES_PERIOD);
+}
+
+/* Going offline ends a CPU's events for good, hence the short rounds. */
+static unsigned int sample_all_tasks(int cpu)
+{
+	double into_cycle = fmod(seconds(), SAMPLING_CYCLE_SECONDS);
+
+	if (into_cycle < SAMPLING_PAUSE_SECONDS) {
+		usleep((SAMPLING_PAUSE_SECONDS - into_cycle) * 1e6);
+		into_cycle = SAMPLING_PAUSE_SECONDS;
+	}
+	return watch(sparse_cycles(), ALL_TASKS, cpu,
+		     fmin(SAMPLING_ROUND_SECONDS, SAMPLING_CYCLE_SECONDS - into_cycle));
+}
+
+static unsigned int sample_first_cpus(unsigned int number)
+{
+	return sample_all_tasks(0);
+}
+
+static unsigned int sample_last_cpus(unsigned int number)
+{
+	return sample_all_tasks(2);
+}
+
+static unsigned int run_known_workloads(unsigned int number)
+{
+	pid_t first = known_workloads[number % NR_KNOWN];
+	pid_t second = known_workloads[random() % NR_KNOWN];
+
+	workload_resume(first);
+	workload_resume(second);
+	rest(0.1);
+	return !kill(first, SIGSTOP) && !kill(second, SIGSTOP);
+}
+
+/* The file goes away with the module. */
+static bool try_switch(bool on)
+{
+	errno = write_number(switch_path(), on);
+	if (errno && errno != ENOENT && errno != ENODEV && errno != EACCES)
+		die("cannot write %d to the switch", on);
+	return !errno;
+}
+
+static unsigned int flip_switch(unsigned int number)
+{
+	bool flipped;
+
+	outage_begins();
+	flipped = try_switch(false);
+	rest(0.2);
+	flipped &= try_switch(true);
+	outage_ends();
+	return flipped;
+}
+
+/* An adopted event holds the module. */
+static unsigned int reload_module(unsigned int number)
+{
+	bool unloaded;
+
+	outage_begins();
+	errno = unload_module();
+	if (errno && errno != EWOULDBLOCK)
+		die("cannot unload the module");
+	unloaded = !errno;
+	if (unloaded && !shell("modprobe lbr_callstack enable=1"))
+		die("cannot load the module again");
+	outage_ends();
+	return unloaded;
+}
+
+static void set_online(int cpu, bool online)
+{
+	char path[64];
+
+	snprintf(path, sizeof(path), "/sys/devices/system/cpu/cpu%d/online", cpu);
+	errno = write_number(path, online);
+	if (errno)
+		die("cannot write %d to %s", online, path);
+}
+
+static unsigned int replug_cpu(unsigned int number)
+{
+	int cpu = 1 + number % (SOAK_CPUS - 1);
+
+	set_online(cpu, false);
+	rest(1);
+	set_online(cpu, true);
+	return 1;
+}
+
+static struct perf_event_attr random_event(void)
+{
+	struct perf_event_attr attr = sparse_cycles();
+
+	switch (random() % 7) {
+	case 0:
+		return event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK, CLOCK_PERIOD);
+	case 1:
+		attr = tracepoint("sched/sched_switch");
+		attr.sample_period = SWITCHES_PERIOD;
+		return attr;
+	case 2:
+		attr.precise_ip = 2;
+		return attr;
+	case 3:
+		attr.sample_type |= PERF_SAMPLE_BRANCH_STACK;
+		attr.branch_sample_type = PERF_SAMPLE_BRANCH_ANY | PERF_SAMPLE_BRANCH_USER;
+		return attr;
+	case 4:
+		return attr;
+	default:
+		return with_lbr(attr);
+	}
+}
+
+static unsigned int open_and_close_events(unsigned int number)
+{
+	pid_t target = number % 2 ? ALL_TASKS : known_workloads[random() % NR_KNOWN];
+
+	return watch(random_event(), target, random() % (SOAK_CPUS - 1), drand48());
+}
+
+/* perf fails if a CPU goes offline while it starts. */
+static unsigned int record_branches(unsigned int number)
+{
+	return shell("perf record -b -a -c 5000011 -m 16 -B -N --synth=no --no-bpf-event "
+		     "-o /dev/null -- sleep 1 2>/dev/null");
+}
+
+static void kill_child(pid_t pid)
+{
+	int status;
+
+	if (kill(pid, SIGKILL) || waitpid(pid, &status, 0) != pid ||
+	    !WIFSIGNALED(status) || WTERMSIG(status) != SIGKILL)
+		die("a child ended before it was killed");
+}
+
+/* Half of the children inherit an event, which outlives some of them and not others. */
+static unsigned int fork_exec_and_kill(unsigned int number)
+{
+	struct profile profile = { .attr = random_event() };
+	pid_t pid;
+
+	if (number % 2 && profile_try_open(&profile, 0))
+		return 0;
+	pid = fork_tied();
+	if (!pid) {
+		execlp("sleep", "sleep", "infinity", NULL);
+		die("cannot execute sleep");
+	}
+	rest(0.5);
+	if (number % 4 == 1)
+		profile_close(&profile);
+	kill_child(pid);
+	return 1;
+}
+
+static unsigned int start_short_lived_tasks(unsigned int number)
+{
+	run_short_lived_tasks(TASKS_PER_ROUND);
+	return TASKS_PER_ROUND;
+}
+
+static unsigned int run_hostile_program(unsigned int number)
+{
+	static void (*const programs[])(void) = { FOR_EACH_HOSTILE_PROGRAM(LIST_PROGRAM) };
+	pid_t pid = fork_tied();
+
+	if (!pid)
+		programs[number % ARRAY_SIZE(programs)]();
+	usleep(HOSTILE_MICROSECONDS);
+	kill_child(pid);
+	return 1;
+}
+
+const struct activity activities[] = {
+	{ "system-wide profiles of CPUs 0 and 1", sample_first_cpus, 0 },
+	{ "system-wide profiles of CPUs 2 and 3", sample_last_cpus, 0 },
+	{ "turns of known workloads", run_known_workloads, 4 },
+	{ "flips of the switch", flip_switch, 5 },
+	{ "reloads of the module", reload_module, 6 },
+	{ "CPUs taken offline", replug_cpu, 4 },
+	{ "events opened and closed", open_and_close_events, 1 },
+	{ "runs of perf record -b", record_branches, 6 },
+	{ "children forked, executed and killed", fork_exec_and_kill, 4 },
+	{ "short-lived tasks", start_short_lived_tasks, 6 },
+	{ "runs of hostile programs", run_hostile_program, 6 },
+	{}
+};

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What these programs need beyond the selftests' library. Each dies if it fails. */
+#ifndef COMMON_H
+#define COMMON_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+#include "profile.h"
+
+#define CALL_RAX	"\xff\xd0"
+
+/* Copy a literal's bytes, and return the address after them. */
+#define emit(to, literal)	((char *)mempcpy(to, literal, sizeof(literal) - 1))
+
+/* Zeroed memory that later children share. */
+void *share(size_t size);
+/* Writable, executable memory at @address, or anywhere if that is 0. */
+char *map_code(uintptr_t address, size_t size);
+void must_write(const char *path, const char *text);
+
+/* An event that samples each call of getppid(). */
+struct perf_event_attr getppid_calls(void);
+/* Read until @profile has at least @nr samples. */
+void read_samples(struct profile *profile, unsigned int nr);
+
+/* Whether some user frame or branch record of @profile has an address that @matches. */
+bool shows(const struct profile *profile, bool (*matches)(uint64_t address));
+
+/* The number after "@name " at the start of a line of @path. */
+long read_field(const char *path, const char *name);
+
+#endif

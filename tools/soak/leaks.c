@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <glob.h>
+#include <stdio.h>
+
+#include "common.h"
+#include "leaks.h"
+#include "machine.h"
+
+#define MEMINFO			"/proc/meminfo"
+#define KMEMLEAK		"/sys/kernel/debug/kmemleak"
+/* kmemleak ignores younger objects. */
+#define KMEMLEAK_AGE_SECONDS	5
+
+/* This also empties KASAN's quarantine, which holds on to freed objects. */
+static void shrink_slabs(void)
+{
+	glob_t caches;
+
+	if (glob("/sys/kernel/slab/*/shrink", 0, NULL, &caches))
+		die("cannot list the slab caches");
+	for (size_t i = 0; i < caches.gl_pathc; i++)
+		must_write(caches.gl_pathv[i], "1");
+	globfree(&caches);
+}
+
+/* How objects are scattered over their slabs differs from run to run. */
+static long free_slab_bytes(void)
+{
+	FILE *file = fopen("/proc/slabinfo", "re");
+	long total = 0, used, objects, size;
+	char line[256];
+
+	if (!file)
+		die("cannot read /proc/slabinfo");
+	while (fgets(line, sizeof(line), file)) {
+		if (sscanf(line, "%*s %ld %ld %ld", &used, &objects, &size) == 3)
+			total += (objects - used) * size;
+	}
+	fclose(file);
+	return total;
+}
+
+long kernel_kib(void)
+{
+	/* The second pass gets what the first one freed through RCU. */
+	for (int pass = 0; pass < 2; pass++) {
+		must_write("/proc/sys/vm/drop_caches", "2");
+		sleep(1);
+		shrink_slabs();
+	}
+	must_write("/proc/sys/vm/stat_refresh", "1");
+	return read_field(MEMINFO, "Slab:") - free_slab_bytes() / 1024 +
+	       read_field(MEMINFO, "VmallocUsed:") + read_field(MEMINFO, "Percpu:");
+}
+
+bool kmemleak_is_silent(void)
+{
+	bool silent = true;
+	char line[256];
+	FILE *file;
+
+	/* It reports an object only if two scans in a row find it unchanged. */
+	sleep(KMEMLEAK_AGE_SECONDS);
+	must_write(KMEMLEAK, "scan");
+	must_write(KMEMLEAK, "scan");
+
+	file = fopen(KMEMLEAK, "re");
+	if (!file)
+		die("cannot read " KMEMLEAK);
+	for (; fgets(line, sizeof(line), file); silent = false)
+		printf("# %s", line);
+	fclose(file);
+	return silent;
+}

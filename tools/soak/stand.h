@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* See stand.S. */
+#ifndef STAND_H
+#define STAND_H
+
+#include <stdint.h>
+
+/* Call getppid() for ever, in a function whose return address seems to be at @sp, or above @bp. */
+_Noreturn void stand_on_sp(uintptr_t sp, uintptr_t bp);
+_Noreturn void stand_on_bp(uintptr_t sp, uintptr_t bp);
+
+void call_with_null_bp(void (*function)(void));
+
+#endif
