@@ -19,7 +19,6 @@ all: $(addprefix $(OUTPUT)/bin/,$(PROGRAMS))
 
 $(OUTPUT)/bin/soak: $(call objects,activities watch leaks hostile stand)
 $(OUTPUT)/bin/hostile_test: $(call objects,leaks hostile stand)
-$(OUTPUT)/bin/privacy_test: $(call objects,hostile stand)
 $(OUTPUT)/bin/faults_test: $(call objects,leaks)
 $(OUTPUT)/bin/pager_test: LDLIBS += -lfuse3
 

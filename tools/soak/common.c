@@ -3,9 +3,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 
 #include "common.h"
 #include "judge.h"
+#include "workload.h"
 
 static void *map(uintptr_t address, size_t size, int protection, int flags)
 {
@@ -70,6 +72,32 @@ bool shows(const struct profile *profile, bool (*matches)(uint64_t address))
 			return true;
 	}
 	return false;
+}
+
+bool succeeds(pid_t child)
+{
+	int status;
+
+	return waitpid(child, &status, 0) == child && !status;
+}
+
+/* An inherited event with branch records goes through most of the hooks. */
+static void forks_and_works(void)
+{
+	if (fork_tied())
+		pause();
+	goes_up_and_down();
+}
+
+/* In a child, since a process can note only one chain for each function. */
+bool module_works(void)
+{
+	pid_t child = fork_tied();
+
+	if (!child)
+		_exit(!ring_recovers(profile_run(with_lbr(cycles()),
+						 workload_create(forks_and_works))));
+	return succeeds(child);
 }
 
 long read_field(const char *path, const char *name)

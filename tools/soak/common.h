@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What these programs need beyond the selftests' library. Each dies if it fails. */
+/* What these programs need beyond the selftests' library. */
 #ifndef COMMON_H
 #define COMMON_H
 
@@ -27,6 +27,11 @@ void read_samples(struct profile *profile, unsigned int nr);
 
 /* Whether some user frame or branch record of @profile has an address that @matches. */
 bool shows(const struct profile *profile, bool (*matches)(uint64_t address));
+
+/* Wait for @child, and say whether it exited with 0. */
+bool succeeds(pid_t child);
+/* Whether a new workload gets whole chains and keeps its ring. Call it before any other starts. */
+bool module_works(void);
 
 /* The number after "@name " at the start of a line of @path. */
 long read_field(const char *path, const char *name);

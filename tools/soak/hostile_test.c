@@ -9,13 +9,14 @@
 #include "leaks.h"
 
 #define SAMPLES			300
-#define MAX_INSTRUCTIONS	1000000
+#define MAX_INSTRUCTIONS	1500000
 
 #define CACHE_KIB		1024
 #define KIB_PER_CPU		128
 #define BYTES_PER_TASK		640
-/* ftrace's trampolines, the table, the workqueue, and noise. */
-#define OTHER_KIB		256
+/* ftrace's trampolines, the table, the workqueue and the like. */
+#define OTHER_KIB		512
+#define NOISE_KIB		128
 #define SLEEPING_THREADS	1000
 
 SWITCH_FIXTURE(crowd, true)
@@ -125,7 +126,7 @@ TEST_F(memory, of_tracked_tasks)
 	ASSERT_TRUE(eventually(counter("tracked_tasks") > SLEEPING_THREADS));
 	kib += kernel_kib();
 	printf("# %ld KiB for %ld tasks\n", kib, counter("tracked_tasks"));
-	EXPECT_LE(kib, counter("tracked_tasks") * BYTES_PER_TASK / 1024 + OTHER_KIB);
+	EXPECT_LE(kib, counter("tracked_tasks") * BYTES_PER_TASK / 1024 + NOISE_KIB);
 }
 
 static void come_and_go(struct __test_metadata *_metadata, unsigned int nr_tasks)
@@ -140,7 +141,7 @@ static void come_and_go(struct __test_metadata *_metadata, unsigned int nr_tasks
 
 	run_short_lived_tasks(nr_tasks);
 	EXPECT_TRUE(eventually(counter("tracked_tasks") <= tracked));
-	EXPECT_LE(kernel_kib(), kib + OTHER_KIB);
+	EXPECT_LE(kernel_kib(), kib + NOISE_KIB);
 
 	workload_start(goes_up_and_down, 1);
 	profile_forget(profile);

@@ -40,13 +40,6 @@ static long real_seconds(void)
 	return read_number("/sys/class/rtc/rtc0/since_epoch");
 }
 
-static bool succeeds(pid_t pid)
-{
-	int status;
-
-	return waitpid(pid, &status, 0) == pid && !status;
-}
-
 static void reseed(void)
 {
 	srandom(getpid());
