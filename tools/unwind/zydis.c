@@ -64,6 +64,7 @@ static bool is_exotic(const ZydisDecodedInstruction *insn)
 	       insn->meta.category == ZYDIS_CATEGORY_IOSTRINGOP ||
 	       insn->meta.category == ZYDIS_CATEGORY_PADLOCK ||
 	       insn->meta.category == ZYDIS_CATEGORY_SGX ||
+	       insn->meta.category == ZYDIS_CATEGORY_UINTR ||
 	       insn->meta.category == ZYDIS_CATEGORY_VTX ||
 	       insn->meta.isa_ext == ZYDIS_ISA_EXT_SSE4A ||
 	       (insn->meta.isa_ext >= ZYDIS_ISA_EXT_KNC &&

@@ -179,6 +179,8 @@ static u32 irregular_escaped(const struct decoder *d, const struct lbr_cs_insn *
 		return f3 && extension < 2 ? OPC_WRITES_RM : 0;
 	case 0xba:						/* all but bt */
 		return extension == 4 ? 0 : OPC_WRITES_RM;
+	case 0xf6:						/* all but wrss */
+		return f3 || f2 || (d->prefixes & PREFIX_OPERAND) ? OPC_WRITES_REG : 0;
 	default:						/* scalar conversions, crc32 */
 		return f3 || f2 ? OPC_WRITES_REG : 0;
 	}

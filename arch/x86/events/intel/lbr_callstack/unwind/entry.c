@@ -136,6 +136,15 @@ static s32 pushed_arguments(struct lbr_cs_scratch *s)
 	return size & ~15;
 }
 
+/* An address of code might rather be a pushed return address. */
+static bool may_be_argument(struct lbr_cs_scratch *s, u64 slot)
+{
+	u64 word;
+
+	return lbr_cs_read_stack(s->code.memory, slot, &word) &&
+	       !(lbr_cs_page(s->code.memory, word) & LBR_CS_PAGE_EXECUTABLE);
+}
+
 /* Suppose that the frame where the walk stands holds for the whole body. */
 static bool prologue_fits(struct lbr_cs_scratch *s, const struct lbr_cs_lead *lead,
 			  struct lbr_cs_rule *rule)
@@ -154,6 +163,8 @@ static bool prologue_fits(struct lbr_cs_scratch *s, const struct lbr_cs_lead *le
 		return arguments && leads_to_caller(s, lead, rule);
 	}
 	for (arguments = 0; arguments < lead->max_arguments; arguments++) {
+		if (!may_be_argument(s, s->frame->sp + 8 * arguments))
+			break;
 		rule->offset = (s64)rule->offset + 8;
 		if (leads_to_caller(s, lead, rule))
 			return true;

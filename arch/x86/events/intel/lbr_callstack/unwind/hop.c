@@ -82,9 +82,10 @@ static enum lbr_cs_verdict prove(struct lbr_cs_scratch *s, struct lbr_cs_frame *
 		caller->key.address = caller->ip - 1;
 		caller->key.page = 0;
 		caller->cached = false;
-		/* Tagged integers and kernel addresses will never be mapped in. */
-		return page || !(u32)caller->ip || caller->ip >> 56 ? LBR_CS_HOP_NO_CODE :
-								       LBR_CS_HOP_ABSENT;
+		/* A tagged integer or a kernel address will never be mapped in. */
+		if (page || !(u32)caller->ip || !lbr_cs_is_user_address(caller->ip))
+			return LBR_CS_HOP_NO_CODE;
+		return LBR_CS_HOP_ABSENT;
 	}
 
 	look_up(s, caller, caller->ip - 1, page | LBR_CS_KEY_RETURN);

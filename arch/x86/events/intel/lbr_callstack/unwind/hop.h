@@ -23,6 +23,12 @@ void lbr_cs_set_interrupted(struct lbr_cs_scratch *s, struct lbr_cs_frame *frame
 void lbr_cs_look_up_interrupted(struct lbr_cs_scratch *s, struct lbr_cs_frame *frame);
 enum lbr_cs_verdict lbr_cs_hop(struct lbr_cs_scratch *s, const struct lbr_cs_rule *rule);
 
+/* Even with five levels of page tables. */
+static inline bool lbr_cs_is_user_address(u64 address)
+{
+	return !(address >> 56);
+}
+
 /* The ABI's promise for a function's return address. */
 static inline bool lbr_cs_is_aligned_slot(u64 slot)
 {

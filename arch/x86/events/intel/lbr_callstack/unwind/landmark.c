@@ -107,7 +107,7 @@ bool lbr_cs_hop_over_signal(struct lbr_cs_scratch *s)
 	int i;
 
 	if (!lbr_cs_read(s->code.memory, s->frame->sp, context, sizeof(context)) ||
-	    (u16)context[UC_SEGMENTS] != USER_CS)
+	    (u16)context[UC_SEGMENTS] != USER_CS || !lbr_cs_is_user_address(context[UC_IP]))
 		return false;
 	for (i = 0; i < LBR_CS_NR_REGS; i++)
 		s->signal_regs[order[i]] = context[UC_REGISTERS + i];

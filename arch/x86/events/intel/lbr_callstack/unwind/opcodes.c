@@ -126,7 +126,8 @@ const u32 lbr_cs_opcodes[LBR_CS_NR_MAPS][256] = {
 	},
 	[LBR_CS_MAP_0F38] = {
 		[0xf0] = TO_REG, ODD, TO_REG, OPC_WRITES_VVVV,
-		[0xf5] = TO_REG, TO_REG | OPC_WRITES_VVVV, TO_REG,
+		[0xf5] = TO_REG, ODD | OPC_WRITES_VVVV, TO_REG,
+		[0xfa ... 0xfb] = TO_REG,
 	},
 	[LBR_CS_MAP_0F3A] = {
 		[0x14 ... 0x17] = TO_RM,

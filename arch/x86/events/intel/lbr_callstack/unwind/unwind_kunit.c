@@ -255,6 +255,10 @@ static void crosses_a_signal(struct kunit *test)
 	lbr_cs_fake_push(fake, stub);
 	EXPECT_CHAIN(test, LBR_CS_WHOLE, handler, stub, ENTRY, IN_START);
 
+	context[ip] = 0xffffffff81000000;
+	EXPECT_CHAIN(test, LBR_CS_CUT_BAD_STACK, handler, stub);
+
+	context[ip] = ENTRY;
 	context[cs] = 0;
 	EXPECT_CHAIN(test, LBR_CS_CUT_BAD_STACK, handler, stub);
 }
