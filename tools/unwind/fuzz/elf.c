@@ -41,7 +41,8 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 		file.reads = 0;
 		if (lbr_cs_find_fde(&file, header.e_entry + step, &stream, &address) &&
 		    lbr_cs_cfi_row(&stream, address, &row))
-			assert(row.rule.kind != LBR_CS_RULE_NONE && row.rule.base <= LBR_CS_NR_REGS);
+			assert(row.rule.kind != LBR_CS_RULE_NONE &&
+			       row.rule.base <= LBR_CS_NR_REGS);
 	}
 	return 0;
 }

@@ -202,7 +202,8 @@ static bool walk_through_pushes(struct lbr_cs_flow *walk)
 		if (sp->symbol != LBR_CS_SP || sp->offset > depth || event == LBR_CS_FLOW_OVER ||
 		    walk->steps > MAX_PUSH_STEPS)
 			return false;
-		if (event == LBR_CS_AT_CALL || (sp->offset < depth && walk->insn.op == LBR_CS_OP_ADD))
+		if (event == LBR_CS_AT_CALL ||
+		    (sp->offset < depth && walk->insn.op == LBR_CS_OP_ADD))
 			return true;
 		if (sp->offset < depth)
 			last_move = walk->steps;

@@ -50,7 +50,7 @@ void lbr_cs_fake_expect(struct kunit *test, const u64 *ips, enum lbr_cs_end end)
 
 /* Assemble @text as the constant data of an array. */
 #define FAKE_ASSEMBLY(type, name, text)	\
-	extern const type name[];	\
+	extern const __typeof__(type) name[];	\
 	asm(".pushsection .rodata; .balign 8; " #name ":\n" text "\n.popsection")
 
 #endif

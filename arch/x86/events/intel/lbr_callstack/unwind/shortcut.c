@@ -8,7 +8,7 @@
 #include "witness.h"
 
 #define MAX_FRAME_WORDS	256
-#define MAX_FRAME_SIZE	(1 << 20)
+#define MAX_FRAME_SIZE	(1024 * 1024)
 #define CHUNK_WORDS	16
 
 static bool make_key(struct lbr_cs_scratch *s, u64 address, u64 kind, struct lbr_cs_key *key)
