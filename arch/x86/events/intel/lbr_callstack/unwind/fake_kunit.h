@@ -49,8 +49,8 @@ void lbr_cs_fake_unwind(struct fake *fake);
 void lbr_cs_fake_expect(struct kunit *test, const u64 *ips, enum lbr_cs_end end);
 
 /* Assemble @text as the constant data of an array. */
-#define FAKE_ASSEMBLY(type, name, text)	\
-	extern const __typeof__(type) name[];	\
-	asm(".pushsection .rodata; .balign 8; " #name ":\n" text "\n.popsection")
+#define FAKE_ASSEMBLY(name, text)	\
+	extern const u8 name[];		\
+	asm(".pushsection .rodata; " #name ":\n" text "\n.popsection")
 
 #endif

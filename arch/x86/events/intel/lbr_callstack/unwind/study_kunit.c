@@ -3,7 +3,7 @@
 #include "cache.h"
 #include "fake_kunit.h"
 
-FAKE_ASSEMBLY(u8, elf_file,
+FAKE_ASSEMBLY(elf_file,
 	      "0: .byte 0x7f, 'E', 'L', 'F', 2, 1, 1; .org 0b + 16\n"
 	      "   .short 3, 62; .long 1; .quad 0, 64, 0; .long 0; .short 64, 56, 2, 0, 0, 0\n"
 	      /* PT_LOAD and PT_GNU_EH_FRAME */

@@ -16,7 +16,7 @@
 enum { SIZE, SAMPLED, CODE };
 
 #define PROGRAM(name, text) \
-	FAKE_ASSEMBLY(u16, name, ".short 8f - 0f, 9f - 0f\n" PRELUDE "7: " text "\n8:")
+	FAKE_ASSEMBLY(name, ".byte 8f - 0f, 9f - 0f\n" PRELUDE "7: " text "\n8:")
 
 PROGRAM(plain_frame, "push %rbx; sub $16, %rsp; 9: add $16, %rsp; pop %rbx; ret");
 PROGRAM(in_prologue, "push %rbp; 9: mov %rsp, %rbp; push %rbx; call 6b; leave; ret");
@@ -37,7 +37,7 @@ PROGRAM(probed_body, "sub $24, %rsp; 9: int3; .byte 0xc0; add $24, %rsp; ret");
 
 struct frame_case {
 	const char *name;
-	const u16 *program;
+	const u8 *program;
 	u64 words[5];	/* in the order of their pushes, up to a 0 */
 	u64 bp, other;	/* rbp; rdi and r11 */
 	bool probed, popped;
@@ -69,9 +69,9 @@ static void name_frame_case(const struct frame_case *c, char *name)
 KUNIT_ARRAY_PARAM(frame, frame_cases, name_frame_case);
 
 /* Returns the sampled address. */
-static u64 start(struct fake *fake, const u16 *program)
+static u64 start(struct fake *fake, const u8 *program)
 {
-	lbr_cs_fake_exec(fake, (const u8 *)&program[CODE], program[SIZE]);
+	lbr_cs_fake_exec(fake, &program[CODE], program[SIZE]);
 	lbr_cs_fake_push(fake, IN_START);
 	fake->sample.ip = FAKE_CODE + program[SAMPLED];
 	return fake->sample.ip;
