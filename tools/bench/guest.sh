@@ -8,7 +8,7 @@ set -eu
 SWITCH=/sys/bus/event_source/devices/cpu/lbr_callstack
 # Long enough that switching workloads take no sample.
 NEVER=2000000000
-PERIOD=200003
+PERIOD=50021
 
 cp workload /tmp
 cd /tmp
@@ -30,7 +30,7 @@ record()
 	echo "$on" >$SWITCH
 	if [ -z "$graph" ]; then
 		"$@"
-	elif ! perf record -N --no-bpf-event -m 16M -e cycles:u -c "$period" \
+	elif ! perf record -N --no-bpf-event -m 128M -e cycles:u -c "$period" \
 		--call-graph "$graph" -- "$@" 2>log; then
 		cat log >&2
 		exit 1

@@ -10,6 +10,7 @@
 #include "chain.h"
 #include "compat.h"
 #include "registers.h"
+#include "unwind/witness.h"
 
 /* perf reads the first record even if there is none. This pads one, and perf skips it. */
 #define NO_FRAME	PERF_CONTEXT_USER
@@ -41,18 +42,25 @@ static void add_record(struct records *records, u64 from, u64 to, enum lbr_cs_ca
 		(struct perf_branch_entry){ .from = from, .to = to, .type = types[kind] };
 }
 
-/* Return the target that the ring has for the call at @from, or 0. */
-static u64 ring_target(const struct lbr_cs_sample *sample, unsigned int *next, u64 from)
+/* Return the ring's entry for the call that returns to @address, or NULL. */
+static const struct lbr_cs_call *find_in_ring(const struct lbr_cs_sample *sample,
+					      unsigned int *next, u64 address)
 {
 	unsigned int age;
 
 	for (age = *next; age < min(*next + SEARCH_SPAN, sample->nr_calls); age++) {
-		if (sample->calls[age].from == from) {
+		if (lbr_cs_returns_to(&sample->calls[age], address)) {
 			*next = age + 1;
-			return sample->calls[age].to;
+			return &sample->calls[age];
 		}
 	}
-	return 0;
+	return NULL;
+}
+
+static bool wants_types(struct perf_event *event)
+{
+	return lbr_cs_format.arch ||
+	       (event->attr.branch_sample_type & PERF_SAMPLE_BRANCH_TYPE_SAVE);
 }
 
 static u64 sampled_address(const struct lbr_cs_walk *walk)
@@ -60,7 +68,8 @@ static u64 sampled_address(const struct lbr_cs_walk *walk)
 	return walk->chain.nr ? walk->ips[0] : NO_FRAME;
 }
 
-static void record_chain(struct records *records, struct lbr_cs_walk *walk, unsigned int room)
+static void record_chain(struct records *records, struct lbr_cs_walk *walk, unsigned int room,
+			 bool typed)
 {
 	unsigned int frames, frame, next = 0;
 	u64 inner = sampled_address(walk);
@@ -68,16 +77,20 @@ static void record_chain(struct records *records, struct lbr_cs_walk *walk, unsi
 
 	frames = lbr_cs_walk_fit(walk, room + 1, &cut);
 	for (frame = 1; frame < frames; frame++) {
+		const struct lbr_cs_call *seen;
+		enum lbr_cs_call_kind kind = LBR_CS_NO_CALL;
 		struct lbr_cs_call call;
-		enum lbr_cs_call_kind kind;
-		u64 to;
 
-		kind = lbr_cs_call_before(&walk->memory, walk->ips[frame], &call);
-		to = ring_target(&walk->sample, &next, call.from) ?: call.to;
+		seen = find_in_ring(&walk->sample, &next, walk->ips[frame]);
+		if (typed || !seen)
+			kind = lbr_cs_call_before(&walk->memory, walk->ips[frame], &call);
+		if (seen)
+			call = *seen;
+
 		/* The first "to" must lie in the sampled function, even after a tail call. */
-		if (frame == 1 || !to || to >= TASK_SIZE_MAX)
-			to = inner;
-		add_record(records, call.from, to, kind);
+		if (frame == 1 || !call.to || call.to >= TASK_SIZE_MAX)
+			call.to = inner;
+		add_record(records, call.from, call.to, typed ? kind : LBR_CS_NO_CALL);
 		inner = call.from;
 	}
 
@@ -108,29 +121,17 @@ static void record_current(struct records *records, struct perf_event *event)
 	if (!walk)
 		return;
 	if (user_64bit_mode(task_pt_regs(current)))
-		record_chain(records, walk, room);
+		record_chain(records, walk, room, wants_types(event));
 	else
 		record_ring(records, walk, room);
 	lbr_cs_walk_end(walk);
-}
-
-static void fill_flags(struct records *records, struct perf_event *event)
-{
-	u64 asked = event->attr.branch_sample_type;
-	unsigned int i;
-
-	for (i = 0; i < records->nr; i++) {
-		if (!lbr_cs_format.arch && !(asked & PERF_SAMPLE_BRANCH_TYPE_SAVE))
-			records->entries[i].type = PERF_BR_UNKNOWN;
-		if (asked & PERF_SAMPLE_BRANCH_PRIV_SAVE)
-			records->entries[i].priv = PERF_BR_PRIV_USER;
-	}
 }
 
 void lbr_cs_supply_branch_stack(struct perf_event *event, struct perf_sample_data *data)
 {
 	struct records *records = this_cpu_ptr(&cpu_records[!!in_nmi()]);
 	struct task_struct *target = event->ctx->task;
+	unsigned int i;
 
 	records->nr = 0;
 	/* The records come from no position in the ring, so perf must not stitch them. */
@@ -139,7 +140,9 @@ void lbr_cs_supply_branch_stack(struct perf_event *event, struct perf_sample_dat
 		record_current(records, event);
 	if (!records->nr && current->mm)
 		add_record(records, LBR_CALLSTACK_CUT, NO_FRAME, LBR_CS_NO_CALL);
-	fill_flags(records, event);
+	if (event->attr.branch_sample_type & PERF_SAMPLE_BRANCH_PRIV_SAVE)
+		for (i = 0; i < records->nr; i++)
+			records->entries[i].priv = PERF_BR_PRIV_USER;
 
 	/* Always: what Linux's driver attached may be another user's, with kernel addresses. */
 	lbr_cs_replace_branch_stack(data, event, (struct perf_branch_stack *)records);

@@ -1,179 +1,156 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * User memory, read without a fault: walk the page tables as fast GUP does, and
- * read through the direct map. That also works in the part of a context switch
- * where CR3 is already the next task's, and for execute-only code.
+ * User memory, read without a fault: through the page tables and the direct map.
+ * That also works in the part of a context switch where CR3 is already the next
+ * task's, and for execute-only code.
  *
- * IRQs are off, which keeps page tables from being freed. A page can still go
- * away, so each read checks afterwards that its entry has not changed.
+ * IRQs are off, yet a page can go away, so each read checks afterwards that its
+ * entry has not changed. Every frame of every sample passes through here three
+ * times, so the paths that hit the caches are kept free of calls.
  */
 #include <linux/mm.h>
-#include <linux/nodemask.h>
 #include <linux/uaccess.h>
 
 #include "uprobes.h"
 #include "user_memory.h"
 
 #define HARDWARE_UPDATES	(_PAGE_ACCESSED | _PAGE_DIRTY)
-/* Device memory, where a read may have effects, and mappings with no struct page. */
-#define NOT_ORDINARY		(_PAGE_SPECIAL | _PAGE_PCD | _PAGE_PWT)
+#define NO_REGION		U64_MAX
 
-static_assert(LBR_CS_PAGE_SIZE == PAGE_SIZE);
+struct mapping {
+	const struct lbr_cs_page_frame *frame;
+	const pteval_t *entry;
+	pteval_t value;
+};
 
-/* Set @mapping's entry and value, and return the frame of @address, or 0. */
-static unsigned long walk_tables(struct mm_struct *mm, unsigned long address,
-				 struct lbr_cs_mapping *mapping)
+static __always_inline struct lbr_cs_table *table_for(struct lbr_cs_memory *memory, u64 address)
 {
-	pgd_t *pgdp = pgd_offset(mm, address), pgd = READ_ONCE(*pgdp);
-	p4d_t p4d;
-	pud_t *pudp, pud;
-	pmd_t *pmdp, pmd;
-	pte_t *ptep, pte;
+	return &memory->tables[(address >> PMD_SHIFT) % LBR_CS_RECENT_TABLES];
+}
 
-	if (pgd_none(pgd))
-		return 0;
-	p4d = READ_ONCE(*p4d_offset(&pgd, address));
-	if (!p4d_present(p4d))
-		return 0;
+/* Return false if the caches miss, unless told to @fill them. */
+static __always_inline bool find(struct lbr_cs_memory *memory, struct lbr_cs_table *table,
+				 u64 address, struct mapping *mapping, bool fill)
+{
+	struct lbr_cs_page_frame *frame = &memory->frames[PHYS_PFN(address) % LBR_CS_RECENT_FRAMES];
 
-	pudp = pud_offset(&p4d, address);
-	pud = READ_ONCE(*pudp);
-	if (!(pud.pud & _PAGE_PRESENT))
-		return 0;
-	if (pud_leaf(pud)) {
-		mapping->entry = &pudp->pud;
-		mapping->value = pud.pud;
-		return pud_pfn(pud) + PHYS_PFN(address & ~PUD_MASK);
+	if (unlikely(table->region != address >> PMD_SHIFT)) {
+		if (!fill)
+			return false;
+		lbr_cs_find_table(memory->mm, address, table);
 	}
-
-	pmdp = pmd_offset(&pud, address);
-	pmd = READ_ONCE(*pmdp);
-	if (!(pmd.pmd & (_PAGE_PRESENT | _PAGE_PROTNONE)))
-		return 0;
-	if (pmd_leaf(pmd)) {
-		mapping->entry = &pmdp->pmd;
-		mapping->value = pmd.pmd;
-		return pmd_pfn(pmd) + PHYS_PFN(address & ~PMD_MASK);
+	mapping->frame = frame;
+	mapping->entry = lbr_cs_table_entry(table, address);
+	mapping->value = READ_ONCE(*mapping->entry);
+	if (unlikely(frame->key != lbr_cs_frame_key(table, address, mapping->value))) {
+		if (!fill)
+			return false;
+		lbr_cs_find_frame(table, address, mapping->value, frame);
 	}
-
-	ptep = pte_offset_kernel(&pmd, address);
-	pte = READ_ONCE(*ptep);
-	mapping->entry = &ptep->pte;
-	mapping->value = pte.pte;
-	return pte_present(pte) ? pte_pfn(pte) : 0;
-}
-
-static u64 permissions(pteval_t value)
-{
-	/* NUMA balancing hides a stack's outer pages like this until their next use. */
-	if (!(value & _PAGE_PRESENT))
-		return IS_ENABLED(CONFIG_NUMA_BALANCING) && nr_online_nodes > 1 ?
-		       LBR_CS_PAGE_PRESENT : 0;
-	if (!(value & _PAGE_USER))
-		return 0;
-	return LBR_CS_PAGE_PRESENT | (value & _PAGE_NX ? 0 : LBR_CS_PAGE_EXECUTABLE) |
-	       (value & _PAGE_RW ? LBR_CS_PAGE_WRITABLE : 0);
-}
-
-static noinline void look_up(struct mm_struct *mm, unsigned long address,
-			     struct lbr_cs_mapping *mapping)
-{
-	unsigned long pfn = address < TASK_SIZE_MAX ? walk_tables(mm, address, mapping) : 0;
-	u64 allowed = pfn ? permissions(mapping->value) : 0;
-
-	mapping->identity = 0;
-	if (!allowed || (mapping->value & NOT_ORDINARY) || !pfn_valid(pfn) ||
-	    is_zone_device_page(pfn_to_page(pfn)))
-		return;
-	mapping->data = pfn_to_kaddr(pfn);
-	mapping->identity = PFN_PHYS(pfn) | allowed |
-			    (PageAnon(pfn_to_page(pfn)) ? LBR_CS_PAGE_ANONYMOUS : 0);
-}
-
-static __always_inline const struct lbr_cs_mapping *find(struct lbr_cs_memory *memory, u64 address)
-{
-	unsigned int index = (address >> PAGE_SHIFT) % LBR_CS_RECENT_PAGES;
-
-	address &= PAGE_MASK;
-	if (unlikely(!(memory->valid & BIT(index)) || memory->addresses[index] != address)) {
-		look_up(memory->mm, address, &memory->recent[index]);
-		memory->addresses[index] = address;
-		memory->valid |= BIT(index);
-	}
-	return &memory->recent[index];
-}
-
-static __always_inline bool is_unchanged(const struct lbr_cs_mapping *mapping)
-{
-	/* x86 keeps loads in order, so the data was read before this. */
-	barrier();
-	return !((READ_ONCE(*mapping->entry) ^ mapping->value) & ~HARDWARE_UPDATES);
+	return true;
 }
 
 /* The direct map has holes, such as for secret memory, hence the exception table. */
-static __always_inline bool read_in_page(struct lbr_cs_memory *memory, u64 address, u8 *buffer,
-					 size_t size)
+static __always_inline bool copy(const struct mapping *mapping, u64 address, u8 *buffer,
+				 size_t size)
 {
-	const struct lbr_cs_mapping *mapping = find(memory, address);
-	const u8 *source = mapping->data + offset_in_page(address);
+	const u8 *source = mapping->frame->data + offset_in_page(address);
 	size_t done = 0;
 
-	if (unlikely(!mapping->identity))
+	if (unlikely(!mapping->frame->identity))
 		return false;
 	for (; done + sizeof(u64) <= size; done += sizeof(u64))
 		__get_kernel_nofault(buffer + done, source + done, u64, hole);
 	for (; done < size; done++)
 		__get_kernel_nofault(buffer + done, source + done, u8, hole);
-	return is_unchanged(mapping);
+	/* x86 keeps loads in order, so the data was read before this. */
+	barrier();
+	return !((READ_ONCE(*mapping->entry) ^ mapping->value) & ~HARDWARE_UPDATES);
 hole:
 	return false;
 }
 
+static noinline u64 page_slowly(struct lbr_cs_memory *memory, u64 address)
+{
+	struct mapping mapping;
+
+	find(memory, table_for(memory, address), address, &mapping, true);
+	return mapping.frame->identity;
+}
+
 u64 lbr_cs_page(struct lbr_cs_memory *memory, u64 address)
 {
-	return find(memory, address)->identity;
+	struct mapping mapping;
+
+	if (likely(find(memory, table_for(memory, address), address, &mapping, false)))
+		return mapping.frame->identity;
+	return page_slowly(memory, address);
+}
+
+static noinline bool read_slowly(struct lbr_cs_memory *memory, struct lbr_cs_table *table,
+				 u64 address, u8 *buffer, size_t size)
+{
+	while (size) {
+		size_t part = min_t(size_t, size, PAGE_SIZE - offset_in_page(address));
+		struct mapping mapping;
+
+		find(memory, table, address, &mapping, true);
+		if (!copy(&mapping, address, buffer, part))
+			return false;
+		address += part;
+		buffer += part;
+		size -= part;
+	}
+	return true;
+}
+
+static __always_inline bool read_quickly(struct lbr_cs_memory *memory, struct lbr_cs_table *table,
+					 u64 address, u8 *buffer, size_t size)
+{
+	struct mapping mapping;
+
+	if (likely(offset_in_page(address) <= PAGE_SIZE - size &&
+		   find(memory, table, address, &mapping, false)))
+		return copy(&mapping, address, buffer, size);
+	return read_slowly(memory, table, address, buffer, size);
 }
 
 bool lbr_cs_read(struct lbr_cs_memory *memory, u64 address, void *buffer, size_t size)
 {
-	size_t first = PAGE_SIZE - offset_in_page(address);
+	struct lbr_cs_table *table = table_for(memory, address);
 
-	if (likely(size <= first))
-		return read_in_page(memory, address, buffer, size);
-	return size - first <= PAGE_SIZE && read_in_page(memory, address, buffer, first) &&
-	       read_in_page(memory, address + first, buffer + first, size - first);
+	/* The unwinder checks each rule against this much code. */
+	if (likely(size == 2 * sizeof(u64)))
+		return read_quickly(memory, table, address, buffer, 2 * sizeof(u64));
+	return read_slowly(memory, table, address, buffer, size);
+}
+
+static noinline bool read_probed_stack(struct lbr_cs_memory *memory, u64 address, u64 *word)
+{
+	if (!read_slowly(memory, &memory->stack_table, address, (u8 *)word, sizeof(*word)))
+		return false;
+	*word = lbr_cs_original_return(memory, address, *word);
+	return true;
 }
 
 bool lbr_cs_read_stack(struct lbr_cs_memory *memory, u64 address, u64 *word)
 {
-	if (!(likely(IS_ALIGNED(address, sizeof(*word))) ?
-	      read_in_page(memory, address, (u8 *)word, sizeof(*word)) :
-	      lbr_cs_read(memory, address, word, sizeof(*word))))
-		return false;
 	if (unlikely(memory->has_uretprobes))
-		*word = lbr_cs_original_return(memory, address, *word);
-	return true;
+		return read_probed_stack(memory, address, word);
+	return read_quickly(memory, &memory->stack_table, address, (u8 *)word, sizeof(*word));
 }
 
 bool lbr_cs_memory_open(struct lbr_cs_memory *memory)
 {
 	struct mm_struct *mm = current->mm;
+	unsigned int i;
 
 	memory->mm = mm;
 	memory->has_uretprobes = lbr_cs_has_uretprobes();
-	memory->valid = 0;
+	memory->stack_table.region = NO_REGION;
+	for (i = 0; i < LBR_CS_RECENT_TABLES; i++)
+		memory->tables[i].region = NO_REGION;
 	/* A thread that frees page tables waits only for the CPUs in this mask. */
 	return cpumask_test_cpu(smp_processor_id(), mm_cpumask(mm)) ||
 	       atomic_read(&mm->mm_users) == 1;
-}
-
-u64 lbr_cs_remote_page(struct mm_struct *mm, u64 address)
-{
-	struct lbr_cs_mapping mapping;
-
-	mmap_assert_locked(mm);
-	local_irq_disable();
-	look_up(mm, address & PAGE_MASK, &mapping);
-	local_irq_enable();
-	return mapping.identity;
 }
