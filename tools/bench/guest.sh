@@ -12,11 +12,13 @@ PERIOD=50021
 
 cp workload /tmp
 cd /tmp
+# Whether a huge page happens to be free would change the count by millions.
+echo never >/sys/kernel/mm/transparent_hugepage/enabled
 
 # record MODE PERIOD COMMAND...: run COMMAND as that mode profiles it.
 record()
 {
-	mode=$1 period=$2
+	mode=$1 every=$2 buffer=8M
 	shift 2
 	case $mode in
 	none) on=0 graph= ;;
@@ -27,10 +29,16 @@ record()
 	module) on=1 graph=fp ;;
 	module-lbr) on=1 graph=lbr ;;
 	esac
+	# Buffers are big enough that perf writes only after the measurement.
+	if [ "$every" = $NEVER ]; then
+		buffer=1M
+	elif [ "$mode" = dwarf ]; then
+		every=$((every * 4)) buffer=32M
+	fi
 	echo "$on" >$SWITCH
 	if [ -z "$graph" ]; then
 		"$@"
-	elif ! perf record -N --no-bpf-event -m 128M -e cycles:u -c "$period" \
+	elif ! perf record -N --no-bpf-event -m "$buffer" -e cycles:u -c "$every" \
 		--call-graph "$graph" -- "$@" 2>log; then
 		cat log >&2
 		exit 1

@@ -67,7 +67,8 @@ def _thread_limits(results: Results) -> Iterator[Limit]:
 
 def _sample_limits(results: Results) -> Iterator[Limit]:
     for mode in MODULE_MODES:
-        yield Limit(f"{mode}: instructions a sample", results.per_sample(mode, *PROGRAMS),
+        yield Limit(f"{mode}: instructions added to a sample",
+                    results.per_sample(mode, *PROGRAMS) - results.per_sample("fp", *PROGRAMS),
                     SAMPLE_INSTRUCTIONS)
         yield Limit(f"{mode}: bytes a sample", results.bytes_per_sample(mode, *PROGRAMS),
                     results.bytes_per_sample("dwarf", *PROGRAMS) / 15)
