@@ -17,9 +17,6 @@
 
 #define STACK_WORDS		4096
 #define CODE_SIZE		(64 * PAGE_SIZE)
-/* The cache holds 16,384 rules. */
-#define NR_CALL_SITES		40000
-#define SITE_SIZE		32
 #define VANDAL_NAP_MICROSECONDS	500
 #define TASKS_AT_A_TIME		10
 
@@ -39,6 +36,7 @@ int hostile_meter = -1;
 
 static uintptr_t stack[STACK_WORDS] __attribute__((aligned(PAGE_SIZE)));
 static char *code;
+static size_t nr_sites, site_size;
 static void (*vandal)(void);
 
 static void *repeat_vandal(void *unused)
@@ -249,16 +247,36 @@ void endless_branches(void)
 static void pick_call_sites(void)
 {
 	for (int i = 1; i < 256; i += 2)
-		stack[i] = (uintptr_t)code + random() % NR_CALL_SITES * SITE_SIZE + 2;
+		stack[i] = (uintptr_t)code + random() % nr_sites * site_size + 2;
 }
 
-void many_call_sites(void)
+/* A stack of functions that are picked anew all the time, each @size bytes long. */
+static _Noreturn void stand_on_call_sites(size_t nr, size_t size)
 {
-	code = map_code(0, NR_CALL_SITES * SITE_SIZE);
-	for (int i = 0; i < NR_CALL_SITES; i++)
-		emit_function(code + i * SITE_SIZE, 2);
+	nr_sites = nr;
+	site_size = size;
+	code = map_code(0, nr * size);
+	for (char *site = code; site < code + nr * size; site += size) {
+		char *end = emit(site, CALL_RAX);
+
+		while (end < site + size - 8)
+			end = emit(end, "\x31\xc0");	/* xor %eax, %eax */
+		emit(end, "\x58\xc3");			/* pop %rax; ret */
+	}
 	start_vandal(pick_call_sites);
 	stand_on_stack();
+}
+
+/* The cache holds 16,384 rules. */
+void many_call_sites(void)
+{
+	stand_on_call_sites(40000, 16);
+}
+
+/* Each frame can be proved, but only by a long walk. */
+void costly_frames(void)
+{
+	stand_on_call_sites(2000, 400);
 }
 
 static int exit_at_once(void *unused)

@@ -19,6 +19,7 @@
 	apply(changing_code)			\
 	apply(vanishing_code)			\
 	apply(endless_branches)			\
+	apply(costly_frames)			\
 	apply(many_call_sites)
 
 #define DECLARE_PROGRAM(name)	void name(void);

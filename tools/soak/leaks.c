@@ -53,6 +53,11 @@ long kernel_kib(void)
 	       read_field(MEMINFO, "VmallocUsed:") + read_field(MEMINFO, "Percpu:");
 }
 
+void kmemleak_stop_scanning(void)
+{
+	must_write(KMEMLEAK, "scan=off");
+}
+
 bool kmemleak_is_silent(void)
 {
 	bool silent = true;

@@ -7,7 +7,10 @@
 
 /* What is left in slabs, vmalloc and per-CPU areas once all caches are emptied. */
 long kernel_kib(void);
-/* Scan, and print what kmemleak reports. It needs kmemleak=on at boot. */
+
+/* These two need kmemleak=on at boot. Its own scans would only take time from a test. */
+void kmemleak_stop_scanning(void);
+/* Scan, and print what it reports. */
 bool kmemleak_is_silent(void);
 
 #endif

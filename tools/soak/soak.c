@@ -140,6 +140,7 @@ int main(int argc, char **argv)
 	ksft_set_plan(nr_activities + NR_OTHER_RESULTS);
 
 	progress = share(nr_activities * sizeof(*progress));
+	kmemleak_stop_scanning();
 	set_switch(true);
 	watch_init();
 	for (long lap = 1; lap <= laps; lap++) {

@@ -1,0 +1,76 @@
+#!/usr/bin/env python3
+# SPDX-License-Identifier: GPL-2.0
+"""Plant each bug of bugs/ in a copy of the checkout, and see its test fail.
+
+Above its diff, a patch names the command to run ("Run:") and the test that must
+fail ("Fails:").
+"""
+
+import argparse
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+CHECKOUT = Path(__file__).resolve().parents[2]
+BUGS = {path.stem: path for path in sorted(CHECKOUT.glob("tools/soak/bugs/*.patch"))}
+LOGS = CHECKOUT / "build/planted-bugs"
+EXIT_INTERRUPTED = 130
+
+
+def field(patch: Path, name: str) -> str:
+    found = re.search(f"^{name}: (.+)$", patch.read_text(), re.MULTILINE)
+    return found[1] if found else sys.exit(f"{patch} has no line '{name}: ...'")
+
+
+def apply(patch: Path, copy: Path, *options: str) -> bool:
+    return not subprocess.call(["git", "apply", "-C1", *options, patch], cwd=copy)
+
+
+def is_caught(patch: Path, copy: Path) -> bool:
+    """A failure to build or to boot catches nothing."""
+    if not apply(patch, copy):
+        return False
+    log = LOGS / f"{patch.stem}.log"
+    with open(log, "w") as output:
+        subprocess.call(shlex.split(field(patch, "Run")), cwd=copy, stdout=output, stderr=output)
+    if not apply(patch, copy, "--reverse"):
+        sys.exit(f"cannot take {patch} out again")
+    return bool(re.search(rf"^not ok \d+ {re.escape(field(patch, 'Fails'))}$",
+                          log.read_text(errors="replace"), re.MULTILINE))
+
+
+def bug(name: str) -> Path:
+    if name not in BUGS:
+        raise argparse.ArgumentTypeError(f"'{name}' is not one of: {', '.join(BUGS)}")
+    return BUGS[name]
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, epilog=f"The logs go to {LOGS}.")
+    parser.add_argument("bugs", nargs="*", type=bug, metavar="BUG", help="(default: all)")
+    patches = parser.parse_args().bugs or list(BUGS.values())
+
+    LOGS.mkdir(parents=True, exist_ok=True)
+    print(f"1..{len(patches)}", flush=True)
+    missed = 0
+    with tempfile.TemporaryDirectory() as directory:
+        copy = Path(directory, "checkout")
+        shutil.copytree(CHECKOUT, copy, symlinks=True,
+                        ignore=shutil.ignore_patterns(".git", "build"))
+        for number, patch in enumerate(patches, 1):
+            caught = is_caught(patch, copy)
+            missed += not caught
+            print(f"{'ok' if caught else 'not ok'} {number} {patch.stem} fails "
+                  f"{field(patch, 'Fails')}", flush=True)
+    return int(bool(missed))
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main())
+    except KeyboardInterrupt:
+        sys.exit(EXIT_INTERRUPTED)
