@@ -5,4 +5,12 @@ soak: export SOAK_DURATION = $(or $(DURATION),10m)
 soak:
 	@tools/soak/soak.py --duration="$$SOAK_DURATION" $(VM_OPTIONS)
 
-.PHONY: soak
+## test-faults    fail each of the module's allocations in turn, and then look for leaks
+test-faults:
+	@tools/soak/run --kernel debug --icount --append kmemleak=on --timeout 14400 -- faults_test
+
+## planted-bugs   plant ten bugs in a copy, and see a test fail for each; BUGS="a b" picks some
+planted-bugs:
+	@tools/soak/plant.py $(BUGS)
+
+.PHONY: soak test-faults planted-bugs
