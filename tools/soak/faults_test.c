@@ -154,11 +154,13 @@ static void fail_each_while_opening(struct __test_metadata *_metadata, bool all_
 		came = fault_came();
 		workload_resume(pid);
 		EXPECT_TRUE(ring_recovers(profile));
-		if (nth == 1)
+		/* The XArray of CPU-wide events tries twice. */
+		if (nth == 1 && !all_tasks)
 			EXPECT_GT(counter("tracking_failures"), failures);
 		workload_kill(pid);
 		profile_close(profile);
 	}
+	EXPECT_GT(nth, 1);
 }
 
 TEST_F(fault, at_open_for_a_task)
