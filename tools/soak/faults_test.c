@@ -6,6 +6,7 @@
  * FAULT_STRIDE=N tries only every Nth of loading and of switching on.
  */
 #include <fcntl.h>
+#include <sys/klog.h>
 #include <sys/utsname.h>
 
 #include "harness.h"
@@ -17,9 +18,30 @@
 #define MODULES_START	"0xffffffffa0000000"
 #define MODULES_END	"0xffffffffff000000"
 #define TEST_SECONDS	3600
+#define LOG_SIZE	(1 << 18)
+
+#define SYSLOG_READ_CLEAR	4
+#define SYSLOG_CONSOLE_OFF	6
+#define SYSLOG_CONSOLE_ON	7
 
 static int fail_nth = -1;
 static unsigned int stride = 1;
+
+/* The log since the last look. A plain stack dump is how the kernel reports some faults. */
+static bool log_is_clean(void)
+{
+	static char log[LOG_SIZE];
+	int size = klogctl(SYSLOG_READ_CLEAR, log, sizeof(log) - 1);
+
+	if (size < 0)
+		die("cannot read the kernel's log");
+	log[size] = '\0';
+	if (!strstr(log, "WARNING:") && !strstr(log, "BUG:") && !strstr(log, "UBSAN:") &&
+	    !strstr(log, "unchecked MSR access"))
+		return true;
+	fputs(log, stdout);
+	return false;
+}
 
 static void fail_allocation(unsigned int nth)
 {
@@ -63,6 +85,8 @@ FIXTURE_SETUP(fault)
 			  "echo " MODULES_START " >$kind/require-start && "
 			  "echo " MODULES_END " >$kind/require-end || exit; done"));
 	must_write(DEBUGFS "/fail_page_alloc/min-order", "0");
+	/* The lab takes any stack dump on the console for trouble. */
+	klogctl(SYSLOG_CONSOLE_OFF, NULL, 0);
 }
 
 FIXTURE_TEARDOWN(fault)
@@ -70,6 +94,8 @@ FIXTURE_TEARDOWN(fault)
 	must_write(DEBUGFS "/failslab/probability", "0");
 	if (!exists(switch_path()))
 		EXPECT_TRUE(shell("modprobe lbr_callstack"));
+	klogctl(SYSLOG_CONSOLE_ON, NULL, 0);
+	EXPECT_TRUE(log_is_clean());
 }
 
 static int open_module(void)
@@ -100,6 +126,7 @@ TEST_F_TIMEOUT(fault, at_load, TEST_SECONDS)
 
 		refused += !!error;
 		ASSERT_TRUE(came || !error);
+		EXPECT_TRUE(log_is_clean());
 		/* That would tell the user that the CPU is at fault. */
 		EXPECT_NE(error, ENODEV)
 			TH_LOG("allocation %u", nth);
@@ -129,6 +156,7 @@ TEST_F_TIMEOUT(fault, at_switch_on, TEST_SECONDS)
 
 		refused += !!error;
 		ASSERT_TRUE(came || !error);
+		EXPECT_TRUE(log_is_clean());
 		ASSERT_EQ(read_number(switch_path()), !error);
 		ASSERT_EQ(has_hooks(), !error);
 	}
@@ -194,12 +222,11 @@ TEST_F(fault, of_every_allocation_while_sampling)
 	EXPECT_TRUE(ring_recovers(profile));
 }
 
-FIXTURE(afterwards) {};
-FIXTURE_SETUP(afterwards) {}
-FIXTURE_TEARDOWN(afterwards) {}
+SWITCH_FIXTURE(afterwards, false)
 
 TEST_F_TIMEOUT(afterwards, nothing_has_leaked, TEST_SECONDS)
 {
+	kmemleak_stop_scanning();
 	EXPECT_TRUE(kmemleak_is_silent());
 }
 
