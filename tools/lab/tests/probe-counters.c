@@ -13,6 +13,7 @@
 #define BUFFER_PAGES	8
 #define NOPS		32
 #define PAGES_TOUCHED	100
+#define ATTEMPTS	5
 #define NEVER		1000000000
 
 struct sample {
@@ -24,6 +25,8 @@ struct sampler {
 	int fd;
 	struct perf_event_mmap_page *map;
 };
+
+static const struct perf_event_attr idle = { .sample_period = NEVER };
 
 /* One block that starts with NOPS one-byte instructions, and is out of step with the period. */
 asm(".text; run_nops: .rept 33; nop; .endr; dec %rdi; jnz run_nops; ret");
@@ -103,19 +106,30 @@ static void probe_overflow(const char *key, bool precise)
 	found(key, "%s", ~stop_sampling(sampler, (uint64_t)run_nops) ? "gaps" : "present");
 }
 
+/* An interrupt's instructions count too, and may spoil an attempt. */
+static bool trips_after(int delay)
+{
+	const uint64_t start = (uint64_t)run_nops + 1;
+
+	for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
+		struct sampler sampler = start_sampling(idle);
+
+		cpuid(LEAF_TRIPWIRE, 1, delay, start);
+		run_nops(2);
+		if (stop_sampling(sampler, start) == 1U << delay)
+			return true;
+	}
+	return false;
+}
+
 static void probe_tripwire(void)
 {
-	const struct perf_event_attr idle = { .sample_period = NEVER };
 	uint64_t getppid_entry = kernel_symbol("__x64_sys_getppid");
 	struct sampler sampler;
 	int exact = 0;
 
-	for (int delay = 0; delay < NOPS - 1; delay++) {
-		sampler = start_sampling(idle);
-		cpuid(LEAF_TRIPWIRE, 1, delay, (uint64_t)run_nops + 1);
-		run_nops(2);
-		exact += stop_sampling(sampler, (uint64_t)run_nops + 1) == 1U << delay;
-	}
+	for (int delay = 0; delay < NOPS - 1; delay++)
+		exact += trips_after(delay);
 	found("tripwire", "%s", exact == NOPS - 1 ? "exact" : "off");
 
 	sampler = start_sampling(idle);
