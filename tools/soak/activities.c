@@ -18,13 +18,13 @@
 #define SWITCHES_PERIOD		5
 #define TASKS_PER_ROUND		50
 #define HOSTILE_MICROSECONDS	300000
+/* Few samples, and a quick start. */
+#define PERF_OPTIONS		"-c 5000011 -m 16 -B -N --synth=no --no-bpf-event"
 
 /* System-wide sampling pauses now and then, so that tasks are also dropped and found again. */
 #define SAMPLING_CYCLE_SECONDS	30
 #define SAMPLING_PAUSE_SECONDS	4
 #define SAMPLING_ROUND_SECONDS	6
-
-#define LIST_PROGRAM(name)	name,
 
 void rest(double limit)
 {
@@ -162,8 +162,7 @@ static unsigned int open_and_close_events(unsigned int number)
 /* perf fails if a CPU goes offline while it starts. */
 static unsigned int record_branches(unsigned int number)
 {
-	return shell("perf record -b -a -c 5000011 -m 16 -B -N --synth=no --no-bpf-event "
-		     "-o /dev/null -- sleep 1 2>/dev/null");
+	return shell("perf record -b -a " PERF_OPTIONS " -o /dev/null -- sleep 1 2>/dev/null");
 }
 
 static void kill_child(pid_t pid)
@@ -203,7 +202,12 @@ static unsigned int start_short_lived_tasks(unsigned int number)
 
 static unsigned int run_hostile_program(unsigned int number)
 {
-	static void (*const programs[])(void) = { FOR_EACH_HOSTILE_PROGRAM(LIST_PROGRAM) };
+	static void (*const programs[])(void) = {
+		random_stack, cyclic_frame_pointers, cyclic_signal_frames, unmapped_stack,
+		stack_in_kernel_text, stack_in_entry_area, non_canonical_stack,
+		signal_frame_into_kernel, stack_in_device_memory, changing_code,
+		vanishing_code, endless_branches, costly_frames, many_call_sites,
+	};
 	pid_t pid = fork_tied();
 
 	if (!pid)

@@ -9,7 +9,7 @@
 #include "judge.h"
 #include "workload.h"
 
-static void *map(uintptr_t address, size_t size, int protection, int flags)
+static void *map_anonymous(uintptr_t address, size_t size, int protection, int flags)
 {
 	void *memory = mmap((void *)address, size, PROT_READ | PROT_WRITE | protection,
 			    MAP_ANONYMOUS | flags, -1, 0);
@@ -21,12 +21,12 @@ static void *map(uintptr_t address, size_t size, int protection, int flags)
 
 void *share(size_t size)
 {
-	return map(0, size, 0, MAP_SHARED);
+	return map_anonymous(0, size, 0, MAP_SHARED);
 }
 
 char *map_code(uintptr_t address, size_t size)
 {
-	return map(address, size, PROT_EXEC, MAP_PRIVATE | (address ? MAP_FIXED : 0));
+	return map_anonymous(address, size, PROT_EXEC, MAP_PRIVATE | (address ? MAP_FIXED : 0));
 }
 
 void must_write(const char *path, const char *text)

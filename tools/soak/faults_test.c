@@ -18,7 +18,7 @@
 #define MODULES_START	"0xffffffffa0000000"
 #define MODULES_END	"0xffffffffff000000"
 #define TEST_SECONDS	3600
-#define LOG_SIZE	(1 << 18)
+#define LOG_SIZE	262144
 
 #define SYSLOG_READ_CLEAR	4
 #define SYSLOG_CONSOLE_OFF	6
@@ -74,16 +74,24 @@ static bool has_hooks(void)
 	return size;
 }
 
+static void aim_at_modules(const char *injector)
+{
+	if (chdir(injector))
+		die("cannot enter %s", injector);
+	must_write("ignore-gfp-wait", "N");
+	must_write("verbose", "0");
+	must_write("require-start", MODULES_START);
+	must_write("require-end", MODULES_END);
+}
+
 FIXTURE(fault) {};
 
 FIXTURE_SETUP(fault)
 {
 	set_switch(false);
 	ASSERT_TRUE(eventually(!has_hooks()));
-	ASSERT_TRUE(shell("cd " DEBUGFS " && for kind in failslab fail_page_alloc; do "
-			  "echo N >$kind/ignore-gfp-wait && echo 0 >$kind/verbose && "
-			  "echo " MODULES_START " >$kind/require-start && "
-			  "echo " MODULES_END " >$kind/require-end || exit; done"));
+	aim_at_modules(DEBUGFS "/failslab");
+	aim_at_modules(DEBUGFS "/fail_page_alloc");
 	must_write(DEBUGFS "/fail_page_alloc/min-order", "0");
 	/* The lab takes any stack dump on the console for trouble. */
 	klogctl(SYSLOG_CONSOLE_OFF, NULL, 0);

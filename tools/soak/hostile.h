@@ -6,24 +6,20 @@
 #include <stdint.h>
 
 /* Each runs until it is killed, and calls getppid() from its worst position. */
-#define FOR_EACH_HOSTILE_PROGRAM(apply)		\
-	apply(random_stack)			\
-	apply(cyclic_frame_pointers)		\
-	apply(cyclic_signal_frames)		\
-	apply(unmapped_stack)			\
-	apply(stack_in_kernel_text)		\
-	apply(stack_in_entry_area)		\
-	apply(non_canonical_stack)		\
-	apply(signal_frame_into_kernel)		\
-	apply(stack_in_device_memory)		\
-	apply(changing_code)			\
-	apply(vanishing_code)			\
-	apply(endless_branches)			\
-	apply(costly_frames)			\
-	apply(many_call_sites)
-
-#define DECLARE_PROGRAM(name)	void name(void);
-FOR_EACH_HOSTILE_PROGRAM(DECLARE_PROGRAM)
+void random_stack(void);
+void cyclic_frame_pointers(void);
+void cyclic_signal_frames(void);
+void unmapped_stack(void);
+void stack_in_kernel_text(void);
+void stack_in_entry_area(void);
+void non_canonical_stack(void);
+void signal_frame_into_kernel(void);
+void stack_in_device_memory(void);
+void changing_code(void);
+void vanishing_code(void);
+void endless_branches(void);
+void costly_frames(void);
+void many_call_sites(void);
 
 /* Optional: a perf counter, and where to keep the most that it grew in one getppid(). */
 extern int hostile_meter;

@@ -24,8 +24,20 @@ SWITCH_FIXTURE(crowd, true)
 FIXTURE(hostile) { pid_t pid; };
 FIXTURE_VARIANT(hostile) { void (*program)(void); };
 
-#define ADD_VARIANT(name)	FIXTURE_VARIANT_ADD(hostile, name) { name };
-FOR_EACH_HOSTILE_PROGRAM(ADD_VARIANT)
+FIXTURE_VARIANT_ADD(hostile, random_stack) { random_stack };
+FIXTURE_VARIANT_ADD(hostile, cyclic_frame_pointers) { cyclic_frame_pointers };
+FIXTURE_VARIANT_ADD(hostile, cyclic_signal_frames) { cyclic_signal_frames };
+FIXTURE_VARIANT_ADD(hostile, unmapped_stack) { unmapped_stack };
+FIXTURE_VARIANT_ADD(hostile, stack_in_kernel_text) { stack_in_kernel_text };
+FIXTURE_VARIANT_ADD(hostile, stack_in_entry_area) { stack_in_entry_area };
+FIXTURE_VARIANT_ADD(hostile, non_canonical_stack) { non_canonical_stack };
+FIXTURE_VARIANT_ADD(hostile, signal_frame_into_kernel) { signal_frame_into_kernel };
+FIXTURE_VARIANT_ADD(hostile, stack_in_device_memory) { stack_in_device_memory };
+FIXTURE_VARIANT_ADD(hostile, changing_code) { changing_code };
+FIXTURE_VARIANT_ADD(hostile, vanishing_code) { vanishing_code };
+FIXTURE_VARIANT_ADD(hostile, endless_branches) { endless_branches };
+FIXTURE_VARIANT_ADD(hostile, costly_frames) { costly_frames };
+FIXTURE_VARIANT_ADD(hostile, many_call_sites) { many_call_sites };
 
 static void (*program)(void);
 

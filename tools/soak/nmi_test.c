@@ -90,16 +90,17 @@ static FRAME void pong_leaf(void)
 /* Under SCHED_FIFO every round switches at the same places. */
 static void trade_a_pipe(void)
 {
-	if (pipe(ping) || pipe(pong) ||
-	    sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ .sched_priority = 1 }))
+	const struct sched_param lowest = { .sched_priority = 1 };
+	pid_t child;
+
+	if (pipe(ping) || pipe(pong) || sched_setscheduler(0, SCHED_FIFO, &lowest))
 		die("cannot prepare two tasks");
-	if (fork_tied()) {
-		map_in_code();
+	child = fork_tied();
+	map_in_code();
+	if (child)
 		relay(0, 4, shoot);
-	} else {
-		map_in_code();
+	else
 		relay(24, 6, pong_leaf);
-	}
 }
 
 static unsigned int samples_in(const struct profile *profile, const char *name)
@@ -127,7 +128,7 @@ FIXTURE_SETUP(sweep)
 
 FIXTURE_TEARDOWN(sweep) {}
 
-static void sweep_from(FIXTURE_DATA(sweep) *self, const char *symbol)
+static void sweep_from(FIXTURE_DATA(sweep) * self, const char *symbol)
 {
 	struct perf_event_attr attr = with_lbr(cycles());
 	struct profile *profile;

@@ -5,7 +5,7 @@
 #include <fuse3/fuse.h>
 #include <sched.h>
 #include <sys/mman.h>
-#include <sys/mount.h>
+#include <sys/stat.h>
 
 #include "harness.h"
 
@@ -51,10 +51,10 @@ static int serve_read(const char *path, char *buffer, size_t size, off_t offset,
 
 static void serve_fuse(void)
 {
-	const struct fuse_operations operations = { .getattr = serve_attributes, .read = serve_read };
-	char *argv[] = { "pager_test", "-f", "-s", "fuse" };
+	const struct fuse_operations methods = { .getattr = serve_attributes, .read = serve_read };
+	static const char *const argv[] = { "pager_test", "-f", "-s", "fuse" };
 
-	fuse_main(ARRAY_SIZE(argv), argv, &operations, NULL);
+	fuse_main(ARRAY_SIZE(argv), (char **)argv, &methods, NULL);
 }
 
 static void lose_caller(void)
@@ -174,8 +174,8 @@ TEST_F(pager, avoids_stalled_fuse_under_overlayfs)
 /* Its earlier pages stay charged to the root, so any new one is over the limit. */
 static void put_in_full_cgroup(pid_t pid)
 {
-	if (!shell("echo +memory >/sys/fs/cgroup/cgroup.subtree_control && "
-		   "{ ! [ -d " CGROUP " ] || rmdir " CGROUP "; } && mkdir " CGROUP) ||
+	must_write("/sys/fs/cgroup/cgroup.subtree_control", "+memory");
+	if ((exists(CGROUP) && rmdir(CGROUP)) || mkdir(CGROUP, 0755) ||
 	    write_number(CGROUP "/cgroup.procs", pid) || write_number(CGROUP "/memory.max", 0))
 		die("cannot fill a cgroup");
 }

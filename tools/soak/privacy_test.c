@@ -71,7 +71,7 @@ static void shows_raw_ring(void)
 static void execute(const char *path, const char *role)
 {
 	execl(path, path, role, NULL);
-	die("cannot execute %s", path);
+	die("cannot run %s", path);
 }
 
 static void drop_root_and_execute(void)

@@ -103,7 +103,8 @@ bool watch(struct perf_event_attr attr, pid_t target, int cpu, double duration)
 		return false;
 	if (errno)
 		die("cannot open event %#llx of type %u", attr.config, attr.type);
-	adopted = attr.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK && was_on_since(last_read);
+	adopted = attr.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK &&
+		  was_on_since(last_read);
 
 	do {
 		unsigned long this_read;
