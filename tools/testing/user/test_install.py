@@ -69,6 +69,8 @@ def test_from_a_clone():
     assert not traces()
 
     sh(f"{make} install")
+    # What a kernel upgrade does, short of compiling again.
+    sh("dkms uninstall $(dkms status | cut -d, -f1); dkms autoinstall")
     main_job()
 
     with background("exec perf record -q --call-graph lbr sleep 1000"):
