@@ -40,6 +40,7 @@ GROUPS = {
 PREPARE_GUEST = f"""
 cp -r /src/{BUILD}/install /tmp
 cd /tmp/install/lbr_callstack
+unset MODPROBE_OPTIONS
 export LBR_CALLSTACK_SUSPEND=1
 """
 

@@ -14,9 +14,10 @@ REFUSAL = "refusal_test.sh"
 
 def main() -> int:
     kselftests.build()
-    guest = subprocess.run(
-        [*kselftests.Machine(cpu="none").vm(), "sh", "-c",
-         kselftests.PREPARE_GUEST + "../run_kselftest.sh"], stdout=subprocess.PIPE, text=True)
+    # The runner reopens its output, which the guest's port does not allow.
+    script = kselftests.PREPARE_GUEST + "../run_kselftest.sh | cat"
+    guest = subprocess.run([*kselftests.Machine(cpu="none").vm(), "sh", "-c", script],
+                           stdout=subprocess.PIPE, text=True)
     print(re.sub("^", "    ", guest.stdout.rstrip(), flags=re.MULTILINE))
 
     programs = tap.parse(guest.stdout, guest.returncode)
