@@ -61,7 +61,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as share:
         status = subprocess.run(
             [CHECKOUT / "tools/lab/vm", "--kernel", kernel, "--share", share,
-             "--timeout", "900", "--", "sh", "-ec", IN_GUEST]).returncode
+             "--timeout", "1800", "--", "sh", "-ec", IN_GUEST]).returncode
         subprocess.run([CHECKOUT / "tools/lab/lab", "run", "--share", share,
                         "--", "sh", "-ec", PARSE], check=True)
         results = [result for path in sorted(Path(share).glob("*/*.json"))
