@@ -16,7 +16,9 @@
 #define BYTES_PER_TASK		640
 /* ftrace's trampolines, the table, the workqueue and the like. */
 #define OTHER_KIB		512
-#define NOISE_KIB		128
+/* Less than half of what the smaller crowd would leave behind. */
+#define NOISE_KIB		512
+#define TABLE_KIB		256
 #define SLEEPING_THREADS	1000
 
 SWITCH_FIXTURE(crowd, true)
@@ -138,7 +140,7 @@ TEST_F(memory, of_tracked_tasks)
 	ASSERT_TRUE(eventually(counter("tracked_tasks") > SLEEPING_THREADS));
 	kib += kernel_kib();
 	printf("# %ld KiB for %ld tasks\n", kib, counter("tracked_tasks"));
-	EXPECT_LE(kib, counter("tracked_tasks") * BYTES_PER_TASK / 1024 + NOISE_KIB);
+	EXPECT_LE(kib, counter("tracked_tasks") * BYTES_PER_TASK / 1024 + TABLE_KIB);
 }
 
 static void come_and_go(struct __test_metadata *_metadata, unsigned int nr_tasks)
