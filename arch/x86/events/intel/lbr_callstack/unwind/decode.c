@@ -83,7 +83,7 @@ static u8 take_escaped_opcode(struct decoder *d, u8 escape)
 	return opcode;
 }
 
-static s64 take_number(struct decoder *d, unsigned int size)
+static __always_inline s64 take_number(struct decoder *d, unsigned int size)
 {
 	unsigned int unused = 64 - 8 * size;
 	u64 bytes;

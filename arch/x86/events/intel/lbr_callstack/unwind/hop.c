@@ -71,7 +71,7 @@ void lbr_cs_set_interrupted(struct lbr_cs_scratch *s, struct lbr_cs_frame *frame
 }
 
 /* The cache holds only proved return addresses, so a hit is a proof. */
-static enum lbr_cs_verdict prove(struct lbr_cs_scratch *s, struct lbr_cs_frame *caller)
+enum lbr_cs_verdict lbr_cs_prove(struct lbr_cs_scratch *s, struct lbr_cs_frame *caller)
 {
 	u64 page;
 
@@ -164,5 +164,5 @@ enum lbr_cs_verdict lbr_cs_hop(struct lbr_cs_scratch *s, const struct lbr_cs_rul
 	caller->regs = NULL;
 	restore(s, rule, base, LBR_CS_KEPT_BP);
 	restore(s, rule, base, LBR_CS_KEPT_BX);
-	return prove(s, caller);
+	return lbr_cs_prove(s, caller);
 }

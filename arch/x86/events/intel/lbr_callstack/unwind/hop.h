@@ -21,6 +21,7 @@ bool lbr_cs_is_frame_record(struct lbr_cs_scratch *s, u64 slot);
 void lbr_cs_set_interrupted(struct lbr_cs_scratch *s, struct lbr_cs_frame *frame, u64 ip,
 			    const u64 *regs);
 void lbr_cs_look_up_interrupted(struct lbr_cs_scratch *s, struct lbr_cs_frame *frame);
+enum lbr_cs_verdict lbr_cs_prove(struct lbr_cs_scratch *s, struct lbr_cs_frame *caller);
 enum lbr_cs_verdict lbr_cs_hop(struct lbr_cs_scratch *s, const struct lbr_cs_rule *rule);
 
 /* Even with five levels of page tables. */

@@ -50,6 +50,24 @@ struct lbr_cs_witness {
 	bool in_step;
 };
 
+#define LBR_CS_RECENT_BITS	8
+
+/**
+ * struct lbr_cs_recent - a return address that this CPU has lately found in the cache
+ * @ip: the address
+ * @slot: where it lay
+ * @space: in which address space
+ * @sample: in which sample
+ * @rule: its rule
+ */
+struct lbr_cs_recent {
+	u64 ip;
+	u64 slot;
+	u64 space;
+	u64 sample;
+	struct lbr_cs_rule rule;
+};
+
 /**
  * struct lbr_cs_scratch - everything that the steps share
  * @cache: the rules
@@ -67,6 +85,7 @@ struct lbr_cs_witness {
  * @samples: counts samples, so that some work is done only now and then
  * @signal_regs: the registers from the last signal frame
  * @code: the reader of code
+ * @recent: see plain.c
  * @to_exit: the walk from the frame's address to a return
  * @from_entry: the walk from a function's entry to the frame's address
  */
@@ -80,9 +99,10 @@ struct lbr_cs_scratch {
 	bool hidden, tentative;
 	unsigned int stack_switches;
 	int scan_budget;
-	unsigned int samples;
+	u64 samples;
 	u64 signal_regs[LBR_CS_NR_REGS];
 	struct lbr_cs_code code;
+	struct lbr_cs_recent recent[1 << LBR_CS_RECENT_BITS];
 	struct lbr_cs_flow to_exit, from_entry;
 };
 

@@ -226,21 +226,24 @@ static bool find_by_code(struct lbr_cs_scratch *s, struct lbr_cs_rule *rule)
 	return true;
 }
 
+/* Returns true with a rule that has led to s->caller, and proved it. */
+bool lbr_cs_search_briefly(struct lbr_cs_scratch *s, struct lbr_cs_rule *rule)
+{
+	if (!lbr_cs_spend(&s->code, SEARCH_STEPS) ||
+	    (!lbr_cs_from_block(s, rule) && !lbr_cs_from_same_function(s, rule)))
+		return false;
+	prefer_frame_pointer(s, rule);
+	remember(s, *rule);
+	return true;
+}
+
 /* Returns true with the best rule for the current frame. Its hop may yet fail. */
 bool lbr_cs_search(struct lbr_cs_scratch *s, struct lbr_cs_rule *rule)
 {
 	bool fair = s->code.budget > LBR_CS_BUDGET / 2;
 
-	if (lbr_cs_spend(&s->code, SEARCH_STEPS)) {
-		if (lbr_cs_from_block(s, rule) || lbr_cs_from_same_function(s, rule)) {
-			prefer_frame_pointer(s, rule);
-			remember(s, *rule);
-			return true;
-		}
-		if (find_by_code(s, rule))
-			return true;
-	}
-
+	if (s->code.budget > 0 && find_by_code(s, rule))
+		return true;
 	if (lbr_cs_by_expected_return(s, rule) || lbr_cs_by_top_of_stack(s, rule)) {
 		remember_failure(s, fair);
 		return true;

@@ -14,6 +14,7 @@ static inline bool lbr_cs_rarely(const struct lbr_cs_scratch *s)
 }
 
 void lbr_cs_ask_for_study(struct lbr_cs_scratch *s);
+bool lbr_cs_search_briefly(struct lbr_cs_scratch *s, struct lbr_cs_rule *rule);
 bool lbr_cs_search(struct lbr_cs_scratch *s, struct lbr_cs_rule *rule);
 
 #endif

@@ -105,6 +105,8 @@ static enum lbr_cs_end find_caller(struct lbr_cs_scratch *s, struct lbr_cs_rule 
 		    (end == LBR_CS_CUT_MISSING_PAGE && (rule->flags & LBR_CS_RULE_SURE)))
 			return end;
 	}
+	if (lbr_cs_search_briefly(s, rule))
+		return GO_ON;
 	return lbr_cs_search(s, rule) ? follow(s, rule) : failure(s);
 }
 

@@ -137,7 +137,7 @@ static void cuts_only_what_does_not_fit(struct kunit *test)
 	EXPECT_CHAIN(test, LBR_CS_CUT_TOO_DEEP, ip);
 }
 
-static void takes_three_accesses_a_warm_frame(struct kunit *test)
+static void reads_one_word_a_warm_frame(struct kunit *test)
 {
 	const unsigned int depth = 1000;
 	struct fake *fake = test->priv;
@@ -147,7 +147,7 @@ static void takes_three_accesses_a_warm_frame(struct kunit *test)
 	lbr_cs_fake_unwind(fake);
 	KUNIT_EXPECT_EQ(test, fake->chain.end, LBR_CS_WHOLE);
 	KUNIT_EXPECT_EQ(test, fake->chain.nr, depth + 2);
-	KUNIT_EXPECT_LE(test, fake->memory.accesses, 3 * fake->chain.nr + 8);
+	KUNIT_EXPECT_LE(test, fake->memory.accesses, fake->chain.nr + 16);
 }
 
 static void names_the_reason_for_a_cut(struct kunit *test)
@@ -308,10 +308,35 @@ static void forgets_rewritten_code(struct kunit *test)
 	EXPECT_CHAIN(test, LBR_CS_WHOLE, ip, IN_START);
 }
 
+/* Twins as outer frames, whose return address even keeps its slot. */
+PROGRAM(small_outer, "call 6b; 9: .fill 16, 1, 0xfc; add $8, %rsp; ret");
+PROGRAM(large_outer, "call 6b; 9: .fill 16, 1, 0xfc; add $24, %rsp; ret");
+
+static void no_process_plants_an_outer_rule(struct kunit *test)
+{
+	struct fake *fake = test->priv;
+	u64 outer = start(fake, small_outer), leaf = STALE + 1;
+	int i;
+
+	lbr_cs_fake_push(fake, 1);
+	lbr_cs_fake_push(fake, IN_START);
+	lbr_cs_fake_push(fake, 1);
+	lbr_cs_fake_push(fake, outer);
+	fake->sample.ip = leaf;
+	for (i = 0; i < 3; i++)
+		EXPECT_CHAIN(test, LBR_CS_WHOLE, leaf, outer, IN_START);
+
+	memcpy(fake->memory.code, &large_outer[CODE], large_outer[SIZE]);
+	fake->memory.stack[(STACK(3) - FAKE_STACK) / 8] = STALE;
+	fake->sample.space++;
+	for (i = 0; i < 3; i++)
+		EXPECT_CHAIN(test, LBR_CS_WHOLE, leaf, outer, IN_START);
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE_PARAM(finds_the_caller, frame_gen_params),
 	KUNIT_CASE(cuts_only_what_does_not_fit),
-	KUNIT_CASE(takes_three_accesses_a_warm_frame),
+	KUNIT_CASE(reads_one_word_a_warm_frame),
 	KUNIT_CASE(names_the_reason_for_a_cut),
 	KUNIT_CASE(survives_dead_ring_entries),
 	KUNIT_CASE(takes_no_outer_frame_pointer),
@@ -319,6 +344,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(starts_in_an_absent_page),
 	KUNIT_CASE(crosses_a_signal),
 	KUNIT_CASE(no_process_plants_a_rule_for_another),
+	KUNIT_CASE(no_process_plants_an_outer_rule),
 	KUNIT_CASE(forgets_a_replaced_page),
 	KUNIT_CASE(forgets_rewritten_code),
 	{}
