@@ -18,7 +18,7 @@ echo never >/sys/kernel/mm/transparent_hugepage/enabled
 # record MODE PERIOD COMMAND...: run COMMAND as that mode profiles it.
 record()
 {
-	mode=$1 every=$2 buffer=8M
+	mode=$1 every=$2 buffer=-m8M
 	shift 2
 	case $mode in
 	none) on=0 graph= ;;
@@ -30,15 +30,16 @@ record()
 	module-lbr) on=1 graph=lbr ;;
 	esac
 	# Buffers are big enough that perf writes only after the measurement.
+	# Its search for build IDs, which -B skips, is what counts the samples.
 	if [ "$every" = $NEVER ]; then
-		buffer=1M
+		buffer=-Bm1M
 	elif [ "$mode" = dwarf ]; then
-		every=$((every * 4)) buffer=32M
+		every=$((every * 4)) buffer=-m32M
 	fi
 	echo "$on" >$SWITCH
 	if [ -z "$graph" ]; then
 		"$@"
-	elif ! perf record -N --no-bpf-event -m "$buffer" -e cycles:u -c "$every" \
+	elif ! perf record -N --no-bpf-event -o perf.data "$buffer" -e cycles:u -c "$every" \
 		--call-graph "$graph" -- "$@" 2>log; then
 		cat log >&2
 		exit 1
@@ -108,7 +109,7 @@ bystanders()
 {
 	echo 1 >$SWITCH
 	mkdir /sys/fs/cgroup/profiled
-	perf record -q -N --no-bpf-event -a -g -e cycles:u -c $NEVER -G profiled -- \
+	perf record -q -B -o perf.data --no-bpf-event -a -g -e cycles:u -c $NEVER -G profiled -- \
 		./workload loop-12 | sed 's/^/outside-cgroup /'
 
 	bpftrace -q -e 'profile:hz:997 { @[ustack] = count(); }' -c '/tmp/workload loop-12' |
