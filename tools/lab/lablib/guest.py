@@ -29,8 +29,8 @@ KERNEL_ARGUMENTS = """
 """.split()
 
 KERNEL_TROUBLE = re.compile(
-    r"WARNING:|BUG:|Oops|Kernel panic|UBSAN:|Call Trace:|unchecked MSR access"
-    r"|detected stall|blocked for more than|NMI received for unknown reason")
+    r"(^|\] )WARNING:|BUG:|Oops|Kernel panic|UBSAN:|Call Trace:|unchecked MSR access"
+    r"|detected stall|blocked for more than|NMI received for unknown reason", re.MULTILINE)
 
 BUILD_INITRAMFS = """
     mkdir -p /tmp/fs/bin /tmp/fs/modules
