@@ -100,6 +100,8 @@ def _command(chosen: str) -> str:
     for name in filter(None, names.split(",")):
         if name.startswith("*."):
             words += ["-v", name.removeprefix("*.")]
+        elif name.startswith("-"):
+            words += ["-T", name.removeprefix("-")]
         else:
             words += ["-r" if is_script or "." in name else "-f", name]
     return f"echo === {program}; {shlex.join(words)} 2>&1; echo === status $?"
@@ -130,7 +132,8 @@ def main() -> int:
     parser = argparse.ArgumentParser(
         description=__doc__,
         epilog="A NAME is a fixture (scheduling), a variant (*.lbr) or one test "
-        "(scheduling.lbr.forked_child). The options are those of tools/lab/vm.")
+        "(scheduling.lbr.forked_child); -forked_child leaves that test out. "
+        "The options are those of tools/lab/vm.")
     parser.add_argument("--kernel", default=Machine.kernel)
     parser.add_argument("--cpu", default=Machine.cpu, type=str.lower)
     parser.add_argument("--model", action="append", default=[], metavar="KEY=VALUE")
