@@ -10,6 +10,7 @@
 #define MAX_FRAME_WORDS	256
 #define MAX_FRAME_SIZE	(1024 * 1024)
 #define CHUNK_WORDS	16
+#define COPY_WORDS	8
 
 static bool make_key(struct lbr_cs_scratch *s, u64 address, u64 kind, struct lbr_cs_key *key)
 {
@@ -64,6 +65,17 @@ static bool holds_return(struct lbr_cs_scratch *s, u64 slot, const struct lbr_cs
 	       lbr_cs_read_stack(s->code.memory, slot, &word) && lbr_cs_returns_to(call, word);
 }
 
+/* Assembly may push a copy of its return address, which then lies just below the true one. */
+static bool is_repeated_above(struct lbr_cs_scratch *s, const struct lbr_cs_call *call)
+{
+	unsigned int word;
+
+	for (word = 1; word <= COPY_WORDS; word++)
+		if (holds_return(s, s->frame->sp + 8 * word, call))
+			return true;
+	return false;
+}
+
 /* The top word can also be stale, or a realigned frame's copy of what r10 points behind. */
 static bool is_frameless(struct lbr_cs_scratch *s, const struct lbr_cs_call *call)
 {
@@ -71,7 +83,7 @@ static bool is_frameless(struct lbr_cs_scratch *s, const struct lbr_cs_call *cal
 
 	return regs && lbr_cs_is_aligned_slot(sp) && holds_return(s, sp, call) &&
 	       !holds_return(s, regs[LBR_CS_BP] + 8, call) &&
-	       !holds_return(s, regs[LBR_CS_R10] - 8, call);
+	       !holds_return(s, regs[LBR_CS_R10] - 8, call) && !is_repeated_above(s, call);
 }
 
 /* The ring names the function and its return address, so a rule is easy to test. */
