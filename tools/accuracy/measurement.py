@@ -59,10 +59,9 @@ def reported(directory: Path, runs: Sequence[Run]) -> Iterator[Chain]:
     truths = truth.read(directory / "truth")
     for run in runs:
         samples = profiles.samples(directory / f"{run}.txt")
-        if run.methods == "others":
+        if run.methods == "ring":
             samples += [sample._replace(method="stitched")
-                        for sample in profiles.samples(directory / f"{run}.stitched")
-                        if sample.method == "lbr"]
+                        for sample in profiles.samples(directory / f"{run}.stitched")]
         for sample in samples:
             yield Chain(run, "ours" if run.methods == "ours" else sample.method,
                         sample.registers[0], sample.callers, truths.get(sample.registers))

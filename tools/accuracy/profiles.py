@@ -19,7 +19,7 @@ CONVERT = f"""
         touch "$run.txt" "$run.stitched"
         [ -e "$run" ] || continue
         script --input="$run" --show-mmap-events >"$run.txt"
-        case $run in *.others) script --input="$run" --stitch-lbr >"$run.stitched" ;; esac
+        case $run in *.ring) script --input="$run" --stitch-lbr >"$run.stitched" ;; esac
         rm "$run"
     done
 """

@@ -11,10 +11,11 @@ REGISTERS = ("ip", "ax", "cx", "dx", "bx", "sp", "bp", "si", "di",
              *(f"r{number}" for number in range(8, 16)))
 
 # Instructions between samples, by perf's call-graph mode. They are prime, so
-# that no loop keeps step with them. Only "ours" runs with the module.
+# that no loop keeps step with them. Only "ours" runs with the module. The
+# ring has runs of its own: perf does not stitch a file that also holds DWARF.
 PERIODS = {
     "ours": {"fp": 50021},
-    "others": {"fp": 200003, "lbr": 100003, "dwarf": 400009},
+    "others": {"fp": 200003, "dwarf": 400009},
     "ring": {"lbr": 100003},
 }
 

@@ -24,7 +24,8 @@ branches()
 		sort | uniq -c | sort -rn | awk 'NR == 1 { print "commonest-branch=" $2 }'
 }
 
-# Linux's own scripts. Debian's perf is stripped, so this stands in for its workload.
+# Linux's own scripts. Debian's perf is stripped, so a wrapper gives them its workload as a
+# program. It also lowers the sample rate, since they print every sample.
 linux_scripts()
 {
 	mkdir bin
@@ -33,6 +34,10 @@ linux_scripts()
 		case $* in
 		*" perf test -w brstack") set -- $(echo "$*" | sed 's, perf test .*, /tmp/brstack,') ;;
 		"test -vv -F Symbols") exec nm /tmp/brstack ;;
+		esac
+		case $* in
+		record*" -c "*) ;;
+		record*) shift && set -- record -F 200 --no-bpf-event "$@" ;;
 		esac
 		exec /usr/bin/perf "$@"
 	END
