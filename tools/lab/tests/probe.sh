@@ -24,11 +24,11 @@ branches()
 		sort | uniq -c | sort -rn | awk 'NR == 1 { print "commonest-branch=" $2 }'
 }
 
-# Linux's own scripts. Debian's perf is stripped, so a wrapper gives them its workload as a
+# One of Linux's scripts. Debian's perf is stripped, so a wrapper supplies its workload as a
 # program. It also lowers the sample rate, since they print every sample.
-linux_scripts()
+linux_script()
 {
-	mkdir bin
+	mkdir -p bin
 	cat >bin/perf <<-'END'
 		#!/bin/sh
 		case $* in
@@ -42,12 +42,9 @@ linux_scripts()
 		exec /usr/bin/perf "$@"
 	END
 	chmod +x bin/perf
-	for script in record_lbr.sh test_brstack.sh; do
-		PATH=$PWD/bin:$PATH bash "shell/$script" >log 2>&1 && status=0 || status=$?
-		echo "$script=$(sed -n 's/ *\[Failed.*//p' log | sort -u | paste -sd, - |
-			sed "s/^$/status $status/")"
-		sed -n 's/^/# /; /\[[A-Z][a-z]/p' log | cut -c-200 >&2
-	done
+	PATH=$PWD/bin:$PATH bash "shell/$1.sh" >log 2>&1 && status=0 || status=$?
+	echo "$1.sh=status $status"
+	sed -n 's/^/# /; /\[[A-Z][a-z]/p' log | cut -c-200 >&2
 }
 
 modprobe msr allow_writes=on
@@ -60,6 +57,6 @@ for part; do
 		branches
 		./probe xsaves
 		;;
-	linux) linux_scripts ;;
+	record_lbr | test_brstack) linux_script "$part" ;;
 	esac
 done
