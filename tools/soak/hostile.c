@@ -157,9 +157,10 @@ void stack_in_kernel_text(void)
 	stand_on_sp(KERNEL_TEXT, DIRECT_MAP);
 }
 
+/* Not rbp too: in the entry code, Linux's own frame-pointer unwinder would follow it and warn. */
 void stack_in_entry_area(void)
 {
-	stand_on_bp(ENTRY_STACK, ENTRY_STACK);
+	stand_on_bp(ENTRY_STACK, DIRECT_MAP);
 }
 
 void non_canonical_stack(void)
