@@ -28,11 +28,8 @@ KERNEL_ARGUMENTS = """
     rcupdate.rcu_cpu_stall_timeout=120 sysctl.kernel.perf_cpu_time_max_percent=0
 """.split()
 
-# The debug kernel's frame-pointer unwinder says "WARNING: kernel stack" when
-# it gets lost, which perf's NMI in the entry code is enough for.
 KERNEL_TROUBLE = re.compile(
-    r"(^|\] )WARNING:(?! kernel stack (frame pointer|regs) at)"
-    r"|BUG:|Oops|Kernel panic|UBSAN:|Call Trace:|unchecked MSR access"
+    r"(^|\] )WARNING:|BUG:|Oops|Kernel panic|UBSAN:|Call Trace:|unchecked MSR access"
     r"|detected stall|blocked for more than|NMI received for unknown reason", re.MULTILINE)
 
 BUILD_INITRAMFS = """
