@@ -15,6 +15,16 @@ KERNEL_SUITES = ("bookworm", "trixie-backports")
 PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin"
 JOBS = f"-j{len(os.sched_getaffinity(0))}"
 
+# An interrupted run can leave a package half unpacked, which dpkg marks with R.
+INSTALL = """
+    apt-get update
+    broken=$(dpkg-query -Wf '${db:Status-Abbrev} ${Package}\\n' | sed -n 's/^..R //p')
+    dpkg --configure -a || true
+    apt-get install -y --fix-broken --reinstall $broken
+    apt-get install -y "$@"
+    apt-get clean
+"""
+
 Command = list[str | Path]
 Mounts = Mapping[str, Path]
 
@@ -112,9 +122,7 @@ def install(package_set: str) -> None:
     with locked("root"):
         if not stamp.exists():
             step(f"installing the {package_set} packages",
-                 script('dpkg --configure -a; apt-get update; '
-                        'apt-get install -y --fix-broken "$@"; apt-get clean',
-                        *names))
+                 script(INSTALL, *names))
             stamp.touch()
 
 
