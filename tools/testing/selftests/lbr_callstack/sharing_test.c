@@ -6,6 +6,7 @@
 #define USERS		"/sys/module/lbr_users/parameters/"
 #define BRANCH_SAMPLES	200
 #define SNAPSHOTS	10
+#define LOOKS		20
 
 /* As "perf record -j cond,u". Spinning fills such a ring with one branch. */
 static struct perf_event_attr branches(void)
@@ -194,6 +195,8 @@ FIXTURE_VARIANT_ADD(tracer, bts) { .claim = USERS "bts" };
 
 FIXTURE_SETUP(tracer)
 {
+	/* On the workload's CPU, this process would only ever see the ring paused. */
+	pin(0, test_cpus[1]);
 	set_switch(false);
 	ASSERT_TRUE(eventually(!counter("adopted_events")));
 }
@@ -220,34 +223,54 @@ static bool excludes_lbr(pid_t pid)
 	return error == EBUSY;
 }
 
+static bool ring_records(void)
+{
+	return read_number(USERS "recording_cpus");
+}
+
+/* One look proves nothing: the ring also pauses whenever the workload is off its CPU. */
+static bool rings_stay_stopped(void)
+{
+	for (int look = 0; look < LOOKS; look++) {
+		if (ring_records())
+			return false;
+		usleep(10000);
+	}
+	return true;
+}
+
 static bool rings_are(bool recording)
 {
-	return !!read_number(USERS "recording_cpus") == recording;
+	return recording ? eventually(ring_records()) : rings_stay_stopped();
 }
 
 TEST_F(tracer, comes_second)
 {
-	long yields = counter("ring_yields");
 	struct profile *ours;
-	bool stopped;
+	bool excluded;
+	long yields;
 	pid_t pid;
 
 	SKIP_WITHOUT_CLAIMS();
-	set_switch(true);
 	pid = workload_start(goes_up_and_down, 1);
+	ASSERT_EQ(write_number(variant->claim, 1), 0);
+	excluded = excludes_lbr(pid);
+	ASSERT_EQ(write_number(variant->claim, 0), 0);
+
+	set_switch(true);
 	ours = profile_open(cycles(), pid);
-	ASSERT_TRUE(eventually(rings_are(true)));
+	ASSERT_TRUE(rings_are(true));
+	yields = counter("ring_yields");
 
 	ASSERT_EQ(write_number(variant->claim, 1), 0);
-	stopped = rings_are(false);
-	EXPECT_EQ(counter("ring_yields") > yields, stopped);
-	EXPECT_EQ(stopped, excludes_lbr(pid));
+	EXPECT_TRUE(rings_are(!excluded));
 	profile_forget(ours);
 	EXPECT_TRUE(chains_are_true(ours, 1));
-	EXPECT_TRUE(rings_are(!stopped));
+	EXPECT_TRUE(rings_are(!excluded));
+	EXPECT_EQ(counter("ring_yields") > yields, excluded);
 
 	ASSERT_EQ(write_number(variant->claim, 0), 0);
-	EXPECT_TRUE(eventually(rings_are(true)));
+	EXPECT_TRUE(rings_are(true));
 	EXPECT_TRUE(ring_recovers(profile_open(with_lbr(cycles()), pid)));
 }
 
@@ -266,7 +289,7 @@ TEST_F(tracer, comes_first)
 	EXPECT_TRUE(rings_are(!excluded));
 
 	ASSERT_EQ(write_number(variant->claim, 0), 0);
-	EXPECT_TRUE(eventually(rings_are(true)));
+	EXPECT_TRUE(rings_are(true));
 	EXPECT_TRUE(ring_recovers(profile_open(with_lbr(cycles()), pid)));
 }
 
