@@ -25,7 +25,8 @@ branches()
 }
 
 # One of Linux's scripts. Debian's perf is stripped, so a wrapper supplies its workload as a
-# program. It also lowers the sample rate, since they print every sample.
+# program. It also lowers the sample rate, since they print every sample. A task's event gets no
+# turn while a CPU-wide one has another filter, so like Linux 7.3's scripts it tries again.
 linux_script()
 {
 	mkdir -p bin
@@ -38,8 +39,15 @@ linux_script()
 		case $* in
 		record*" -c "*) ;;
 		record*) shift && set -- record -F 200 --no-bpf-event "$@" ;;
+		*) exec /usr/bin/perf "$@" ;;
 		esac
-		exec /usr/bin/perf "$@"
+		for try in 1 2 3 4 5; do
+			said=$(/usr/bin/perf "$@" 2>&1) || break
+			case $said in *" samples) ]"*) exit 0 ;; esac
+			echo "[No samples in try $try]" >&2
+		done
+		echo "$said" >&2
+		exit 1
 	END
 	chmod +x bin/perf
 	PATH=$PWD/bin:$PATH bash "shell/$1.sh" >log 2>&1 && status=0 || status=$?
