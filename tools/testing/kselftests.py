@@ -110,8 +110,10 @@ def _command(chosen: str) -> str:
 def run(machine: Machine, selections: Sequence[str]) -> list[tap.Result]:
     selections = [part for chosen in selections for part in GROUPS.get(chosen, [chosen])]
     script = PREPARE_GUEST + "\n".join(map(_command, selections))
+    suspends = any(chosen == "power" or "power.suspend" in chosen for chosen in selections)
+    vm = machine.vm("--suspends") if suspends else machine.vm()
     lines = []
-    with subprocess.Popen([*machine.vm(), "sh", "-c", script], stdout=subprocess.PIPE,
+    with subprocess.Popen([*vm, "sh", "-c", script], stdout=subprocess.PIPE,
                           text=True, errors="replace") as guest:
         for line in guest.stdout or ():
             lines.append(line)

@@ -75,6 +75,8 @@ def _add_vm_options(parser: argparse.ArgumentParser) -> None:
     add("--icount", action="store_true",
         help="let the guest's clock count instructions; runs one CPU at a "
         "time")
+    add("--suspends", action="store_true",
+        help="COMMAND suspends the guest; its output comes when it has ended")
     add("--append", action="append", default=[], metavar="ARGUMENT",
         help="add to the kernel's command line")
     add("--console", type=Path, metavar="FILE",

@@ -70,6 +70,8 @@ def _initramfs(kernel: kernels.Kernel, options: argparse.Namespace,
         f"exec {shlex.join(options.command)}\n")
     if not options.no_module and options.cpu != "none":
         (layer / "etc/lab/load-module").touch()
+    if options.suspends:
+        (layer / "etc/lab/suspends").touch()
     subprocess.run(root.script(ADD_TO_INITRAMFS,
                                root.seen(base / "initramfs"),
                                cwd=root.seen(run)), check=True)
