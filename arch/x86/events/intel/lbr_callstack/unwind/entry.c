@@ -5,7 +5,7 @@
 
 #define ARGUMENT_INSNS	4
 #define LEAD_IN_STEPS	8	/* before the first push */
-#define QUIET_STEPS	6	/* after the last */
+#define QUIET_STEPS	12	/* after the last */
 #define MAX_PUSH_STEPS	32
 /* Further in, an address is not worth a walk unless the prologue fits. */
 #define NEAR_ENTRY	256
@@ -189,7 +189,7 @@ static bool is_past_prologue(const struct lbr_cs_flow *walk)
 		!lbr_cs_equal(walk->path.state.regs[LBR_CS_SP], lbr_cs_value(LBR_CS_SP, 0)));
 }
 
-/* Usually the pushes come first, and "sub $n, %rsp" ends the prologue. */
+/* Usually the pushes come first, and "sub $n, %rsp" or a branch ends the prologue. */
 static bool walk_through_pushes(struct lbr_cs_flow *walk)
 {
 	const struct lbr_cs_value *sp = &walk->path.state.regs[LBR_CS_SP];
@@ -202,8 +202,11 @@ static bool walk_through_pushes(struct lbr_cs_flow *walk)
 		if (sp->symbol != LBR_CS_SP || sp->offset > depth || event == LBR_CS_FLOW_OVER ||
 		    walk->steps > MAX_PUSH_STEPS)
 			return false;
-		if (event == LBR_CS_AT_CALL ||
-		    (sp->offset < depth && walk->insn.op == LBR_CS_OP_ADD))
+		/* A call with no frame, as to a profiler's hook, comes before the prologue. */
+		if (event == LBR_CS_AT_CALL)
+			return depth;
+		if ((sp->offset < depth && walk->insn.op == LBR_CS_OP_ADD) ||
+		    (depth && walk->insn.op == LBR_CS_OP_BRANCH))
 			return true;
 		if (sp->offset < depth)
 			last_move = walk->steps;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "callsite.h"
+#include "entry.h"
 #include "fallback.h"
 #include "hop.h"
 #include "scan.h"
@@ -9,10 +10,6 @@
 #define FRAME_WORDS		512
 #define ENTRY_CODE_WORDS	8
 #define RAISE_SIZE		1024	/* of _Unwind_RaiseException() and its like */
-#define PROLOGUE_INSNS		16
-
-/* push %rbp; mov %rsp, %rbp */
-#define MAKES_RECORD		"\x55\x48\x89\xe5"
 
 static const struct lbr_cs_rule frame_pointer_rule = {
 	.kind = LBR_CS_RULE_SLOT,
@@ -63,39 +60,14 @@ static bool holds_no_return(struct lbr_cs_scratch *s, u64 start, u64 end, unsign
 	return !lbr_cs_scan_return(s, &scan) && !scan.left;
 }
 
-/* What the code at @entry reserves below its frame record, or 0. It may check the stack first. */
-static u64 size_below_record(struct lbr_cs_code *code, u64 entry)
-{
-	struct lbr_cs_insn insn;
-	bool has_record = false;
-	u64 ip = entry, size = 0;
-	int i;
-
-	for (i = 0; i < PROLOGUE_INSNS; i++, ip += insn.length) {
-		if (!has_record && lbr_cs_matches(code, ip, MAKES_RECORD)) {
-			has_record = true;
-			ip += sizeof(MAKES_RECORD) - 1;
-		}
-		if (!lbr_cs_fetch(code, ip, &insn))
-			break;
-		if (has_record && insn.op == LBR_CS_OP_PUSH)
-			size += 8;
-		else if (has_record && insn.op == LBR_CS_OP_ADD && !insn.memory &&
-			 insn.rm == LBR_CS_SP)
-			return size - insn.imm;
-		else if (insn.op >= LBR_CS_OP_PUSH && insn.op != LBR_CS_OP_BRANCH)
-			break;
-	}
-	return 0;
-}
-
 /* In any callee of the function that made the record, the stack pointer would be lower. */
 static bool is_exactly_called_frame(struct lbr_cs_scratch *s)
 {
 	u64 entry = lbr_cs_callee(&s->code, s->caller->ip);
-	u64 size = entry && entry <= s->frame->ip ? size_below_record(&s->code, entry) : 0;
+	struct lbr_cs_rule prologue;
 
-	return size && s->frame->sp + size + 8 == s->caller->slot;
+	return entry && entry <= s->frame->ip && lbr_cs_read_prologue(s, entry, &prologue) &&
+	       s->frame->sp + prologue.offset == s->caller->slot;
 }
 
 /* Whether the frame record at rbp is this function's, and not an outer one's. */

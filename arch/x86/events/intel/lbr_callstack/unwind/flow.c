@@ -10,6 +10,7 @@
 #define NR_EXIT		60
 #define NR_EXIT_GROUP	231
 
+#define BELOW_OR_EQUAL	0x6
 #define SHORT_JNE	0x75
 #define PROBE_LOOP_SIZE	32
 
@@ -75,6 +76,13 @@ static u64 distance(u64 a, u64 b)
 	return a > b ? a - b : b - a;
 }
 
+/* Go's functions begin "cmp 16(%r14), %rsp; jbe", to a call that has no frame. */
+static bool is_stack_check(const struct lbr_cs_flow *walk)
+{
+	return (walk->insn.opcode & 0xf) == BELOW_OR_EQUAL &&
+	       lbr_cs_matches(walk->code, walk->path.ip - walk->insn.length - 3, "\x3b\x66\x10");
+}
+
 /* Returns lie ahead, so skip forward. A goal is best approached from below. */
 static bool prefer_taken(const struct lbr_cs_flow *walk, u64 target)
 {
@@ -110,7 +118,7 @@ static bool branch(struct lbr_cs_flow *walk)
 
 	if (ends_probe_loop(walk)) {
 		path->state.regs[LBR_CS_SP] = path->state.regs[LBR_CS_R11];
-	} else if (prefer_taken(walk, target)) {
+	} else if (prefer_taken(walk, target) && !is_stack_check(walk)) {
 		postpone(&walk->likely, path);
 		path->ip = target;
 	} else {

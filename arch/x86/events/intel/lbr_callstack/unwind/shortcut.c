@@ -113,14 +113,18 @@ bool lbr_cs_from_same_function(struct lbr_cs_scratch *s, struct lbr_cs_rule *rul
 	       (!s->frame->interrupted || lbr_cs_may_contain_frame(s, call->to));
 }
 
-/* @rule has just led to s->caller. One based on rbp would fit frameless callees too. */
+/*
+ * @rule has just led to s->caller. One based on rbp would fit frameless callees too.
+ * One from half a prologue would later find stale copies, which recursion leaves.
+ */
 void lbr_cs_remember_for_function(struct lbr_cs_scratch *s, const struct lbr_cs_rule *rule)
 {
 	struct lbr_cs_rule general = *rule;
 	struct lbr_cs_key key;
 
-	if (rule->kind != LBR_CS_RULE_SLOT || rule->base != LBR_CS_SP || !rule->offset ||
-	    !lbr_cs_witness_confirms(s) || !make_key(s, s->ring.next->to, LBR_CS_KEY_ENTRY, &key))
+	if (s->frame->interrupted || rule->kind != LBR_CS_RULE_SLOT || rule->base != LBR_CS_SP ||
+	    !rule->offset || !lbr_cs_witness_confirms(s) ||
+	    !make_key(s, s->ring.next->to, LBR_CS_KEY_ENTRY, &key))
 		return;
 	general.flags = (rule->flags & LBR_CS_RULE_NO_RETURN) | LBR_CS_RULE_SURE;
 	lbr_cs_cache_store(s->cache, &key, &general);

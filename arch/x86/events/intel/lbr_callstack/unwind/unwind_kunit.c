@@ -189,6 +189,63 @@ static void survives_dead_ring_entries(struct kunit *test)
 	EXPECT_CHAIN(test, LBR_CS_WHOLE, ip, IN_START);
 }
 
+/* A caller, and a callee whose prologue pushes one word and then reserves four. */
+#define CALLEE		(ENTRY + 48)
+#define IN_CALLER	(ENTRY + 6)
+#define CALLED(name, prologue, rest) \
+	PROGRAM(name, "push %rbx; call 3f; pop %rbx; ret; .org 7b + 48, 0xcc; 3: " prologue \
+		"sub $32, %rsp; 9: .fill 32, 1, 0xfc; add $32, %rsp; pop %rbp; ret;" rest)
+
+CALLED(short_prologue, "push %rbp;", "");
+CALLED(long_prologue, "push %rbp; .fill 9, 1, 0xfc;", "");
+CALLED(checks_stack, "cmp 16(%r14), %rsp; jbe 1f; push %rbp;", "1: call 6b; jmp 3b");
+CALLED(calls_hook, "call 6b; push %rbp;", "");
+
+struct copy_case {
+	const char *name;
+	const u8 *program;
+	int copy;		/* which of the four words, from the stack pointer up */
+	u64 earlier_sample;	/* just behind the push, or 0 */
+};
+
+static const struct copy_case copy_cases[] = {
+	{ "after a sample in the prologue", short_prologue, 1, CALLEE + 1 },
+	{ "long prologue", long_prologue, 1 },
+	{ "Go's stack check", checks_stack, 0 },
+	{ "call before the prologue", calls_hook, 0 },
+};
+
+static void name_copy_case(const struct copy_case *c, char *name)
+{
+	strscpy(name, c->name, KUNIT_PARAM_DESC_SIZE);
+}
+
+KUNIT_ARRAY_PARAM(copy, copy_cases, name_copy_case);
+
+/* A deeper call from the same place leaves such a copy, which the ring confirms. */
+static void passes_a_stale_copy_of_the_return_address(struct kunit *test)
+{
+	const struct copy_case *c = test->param_value;
+	struct fake *fake = test->priv;
+	u64 in_body = start(fake, c->program);
+	int word;
+
+	fake->calls[0] = (struct lbr_cs_call){ ENTRY + 1, CALLEE };
+	fake->sample.nr_calls = 1;
+	lbr_cs_fake_push(fake, 1);
+	lbr_cs_fake_push(fake, IN_CALLER);
+	lbr_cs_fake_push(fake, 1);
+	if (c->earlier_sample) {
+		fake->sample.ip = c->earlier_sample;
+		EXPECT_CHAIN(test, LBR_CS_WHOLE, c->earlier_sample, IN_CALLER, IN_START);
+	}
+
+	for (word = 3; word >= 0; word--)
+		lbr_cs_fake_push(fake, word == c->copy ? IN_CALLER : 1);
+	fake->sample.ip = in_body;
+	EXPECT_CHAIN(test, LBR_CS_WHOLE, in_body, IN_CALLER, IN_START);
+}
+
 /* The caller of "9" is found only by the rbp that it inherited, which skips a frame. */
 PROGRAM(inherits_bp, "push %rbp; mov %rsp, %rbp; call *%rax; pop %rbp; ret;"
 	"sub %rdi, %rsp; 9: jmp 9b");
@@ -339,6 +396,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(reads_one_word_a_warm_frame),
 	KUNIT_CASE(names_the_reason_for_a_cut),
 	KUNIT_CASE(survives_dead_ring_entries),
+	KUNIT_CASE_PARAM(passes_a_stale_copy_of_the_return_address, copy_gen_params),
 	KUNIT_CASE(takes_no_outer_frame_pointer),
 	KUNIT_CASE(reports_a_pushed_label_but_no_function),
 	KUNIT_CASE(starts_in_an_absent_page),
