@@ -42,21 +42,6 @@ static void add_record(struct records *records, u64 from, u64 to, enum lbr_cs_ca
 		(struct perf_branch_entry){ .from = from, .to = to, .type = types[kind] };
 }
 
-/* Return the ring's entry for the call that returns to @address, or NULL. */
-static const struct lbr_cs_call *find_in_ring(const struct lbr_cs_sample *sample,
-					      unsigned int *next, u64 address)
-{
-	unsigned int age;
-
-	for (age = *next; age < min(*next + SEARCH_SPAN, sample->nr_calls); age++) {
-		if (lbr_cs_returns_to(&sample->calls[age], address)) {
-			*next = age + 1;
-			return &sample->calls[age];
-		}
-	}
-	return NULL;
-}
-
 static bool wants_types(struct perf_event *event)
 {
 	return lbr_cs_format.arch ||
@@ -71,21 +56,24 @@ static u64 sampled_address(const struct lbr_cs_walk *walk)
 static void record_chain(struct records *records, struct lbr_cs_walk *walk, unsigned int room,
 			 bool typed)
 {
-	unsigned int frames, frame, next = 0;
+	const struct lbr_cs_call *next = walk->calls, *end = next + walk->sample.nr_calls;
+	unsigned int frames, frame;
 	u64 inner = sampled_address(walk);
 	bool cut;
 
 	frames = lbr_cs_walk_fit(walk, room + 1, &cut);
 	for (frame = 1; frame < frames; frame++) {
-		const struct lbr_cs_call *seen;
+		const struct lbr_cs_witness nearby = { next, min(next + SEARCH_SPAN, end) };
+		const struct lbr_cs_call *seen = lbr_cs_witness_find(&nearby, walk->ips[frame]);
 		enum lbr_cs_call_kind kind = LBR_CS_NO_CALL;
 		struct lbr_cs_call call;
 
-		seen = find_in_ring(&walk->sample, &next, walk->ips[frame]);
 		if (typed || !seen)
 			kind = lbr_cs_call_before(&walk->memory, walk->ips[frame], &call);
-		if (seen)
+		if (seen) {
 			call = *seen;
+			next = seen + 1;
+		}
 
 		/* The first "to" must lie in the sampled function, even after a tail call. */
 		if (frame == 1 || !call.to || call.to >= TASK_SIZE_MAX)
