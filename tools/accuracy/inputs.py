@@ -18,6 +18,8 @@ func F{n}(v []int, m map[int]string) (s string) {{
     for i, x := range v {{ if x%{n} > i {{ s += m[x] }} else {{ v = append(v, x^i) }} }}
     return
 }}"""
+RUST_FUNCTION = """
+pub fn f{n}(v: &[u32]) -> Vec<u32> {{ v.iter().filter(|x| *x % {n} > 1).map(|x| x ^ 5).collect() }}"""
 REQUEST = "GET /script.cmake HTTP/1.1\r\nHost: lab\r\nAccept-Encoding: gzip\r\n"
 
 
@@ -36,6 +38,9 @@ def write(directory: Path) -> None:
             for name, price, tags in items) + "</items>\n",
         "source.c": "".join(C_FUNCTION.format(n=n) for n in range(3, 9)),
         "source.go": "package p" + "".join(GO_FUNCTION.format(n=n) for n in range(3, 15)),
+        "source.rs": "".join(RUST_FUNCTION.format(n=n) for n in range(3, 5)),
+        "macros.m4": "".join(f"define(`{word}', `translit(`{word}_', `a-m', `A-M')')dnl\n"
+                             for word in vocabulary[:500]),
         "requests": f"{REQUEST}\r\n" * 1000 + f"{REQUEST}Connection: close\r\n\r\n",
     }
     shutil.copytree(Path(__file__).parent / "inputs", directory)

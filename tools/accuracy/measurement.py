@@ -67,10 +67,11 @@ def reported(directory: Path, runs: Sequence[Run]) -> Iterator[Chain]:
                         sample.registers[0], sample.callers, truths.get(sample.registers))
 
 
-def replayed(directory: Path, runs: Sequence[Run]) -> Iterator[Chain]:
+def replayed(directory: Path, runs: Sequence[Run], forget_every: int = 0) -> Iterator[Chain]:
     """@runs are in the order in which they were recorded."""
     truths = truth.read(directory / "truth")
     plan, pending = [], []
+    last = -1
     for run in runs:
         profile = directory / f"{run}.txt"
         plan.append("restart\n")
@@ -78,15 +79,20 @@ def replayed(directory: Path, runs: Sequence[Run]) -> Iterator[Chain]:
                  for start, size, offset, path in profiles.mappings(profile)]
         found = sorted({truths[sample.registers].number: sample
                         for sample in profiles.samples(profile)
-                        if sample.registers in truths}.items())
+                        # Without ASLR, an earlier run may have had the same registers.
+                        if sample.registers in truths
+                        and truths[sample.registers].number > last}.items())
         # The stack that a process starts on is its highest.
         start_stack: dict[int, int] = defaultdict(int)
         for _, sample in found:
             start_stack[sample.pid] = max(start_stack[sample.pid],
                                           truths[sample.registers].first_sp)
         for number, sample in found:
+            if forget_every and number % forget_every == 0:
+                plan.append("forget\n")
             plan.append(f"sample {number:x} {sample.pid:x} {start_stack[sample.pid]:x}\n")
             pending.append((run, sample.registers))
+            last = number
 
     output = _lab("run", f"--share={directory}", "--", "sh", "-ec",
                   f"make -s -j2 -f tools/accuracy/Makefile </dev/null; {REPLAY} /mnt/truth",

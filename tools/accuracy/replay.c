@@ -4,6 +4,7 @@
  * Standard input says what the kernel would know, a line at a time:
  *
  *   restart				forget all rules and files
+ *   forget				forget all rules
  *   file START SIZE OFFSET PATH	a file is mapped as code; the first one given wins
  *   sample NUMBER SPACE START_STACK	unwind it; the numbers must rise
  *
@@ -67,6 +68,9 @@ int main(int argc, char **argv)
 		} else if (sscanf(line, "file %lx %lx %lx %m[^\n]", &a, &b, &c, &path) == 4) {
 			recording_add_file(a, b, c, path);
 			free(path);
+		} else if (!strcmp(line, "forget\n")) {
+			memset(cache, 0, lbr_cs_cache_size);
+			memset(scratch, 0, lbr_cs_scratch_size);
 		} else if (!strcmp(line, "restart\n")) {
 			memset(cache, 0, lbr_cs_cache_size);
 			recording_forget_files();

@@ -93,6 +93,8 @@ NODE_HELD_OUT = """
         util.inspect([...tree.keys()].map(key => key.replace(/[aeiou]/g, c => c + c)));
     }"""
 JQ = 'group_by(.tags[0]) | map({name: .[0].name | sub("a"; "b"), sum: map(.price) | add})'
+GO_TOOLS = "/usr/lib/go/pkg/tool/linux_amd64"
+GO_SOURCE = "/usr/share/go/src/net/http/h2_bundle.go"
 POSTGRES = "/usr/lib/postgresql/17/bin"
 PSQL = f"{POSTGRES}/psql -h /tmp -U postgres -c"
 
@@ -110,11 +112,14 @@ TUNING = (
     Workload("cmake", "cmake -P script.cmake"),
     Workload("git", "git diff --no-index --word-diff --patience words items.xml", status=1),
     Workload("objdump", "objdump -d /usr/bin/dash"),
+    Workload("cc1", "/usr/libexec/gcc/x86_64-linux-gnu/14/cc1 -quiet -O2 source.c -o -"),
+    Workload("clang-format", "clang-format" + " source.c" * 12),
     Workload("perl-child", "perl -e " + quote(f"if (fork) {{ wait; exit }} {PERL}"), Kind.FORK),
     Workload("nginx", "nginx -p . -c nginx.conf", Kind.SERVER,
              ready="busybox wget -O- http://127.0.0.1:8080/script.cmake",
              client="busybox nc 127.0.0.1 8080 <requests"),
-    Workload("gofmt", "/usr/lib/go/bin/gofmt /usr/share/go/src/net/http/h2_bundle.go", Kind.GO),
+    Workload("gofmt", f"/usr/lib/go/bin/gofmt {GO_SOURCE}", Kind.GO),
+    Workload("go-compile", f"{GO_TOOLS}/compile -p p -o p.o source.go", Kind.GO),
     Workload("node-1", f"node -e {quote(NODE_TUNING)}", Kind.JIT),
 )
 
@@ -124,12 +129,15 @@ HELD_OUT = (
     Workload("php", f"php -n -r {quote(PHP)}"),
     Workload("tclsh", "tclsh script.tcl"),
     Workload("busybox", f"busybox awk -v LINES=1500 {quote(AWK)} words"),
-    Workload("cc1", "/usr/libexec/gcc/x86_64-linux-gnu/14/cc1 -quiet -O2 source.c -o -"),
+    Workload("rustc", "rustc -O --crate-type=lib --emit=asm -o - source.rs"),
     Workload("jq", f"jq {quote(JQ)} items.json items.json"),
+    Workload("sort", "sort -k2 -u words items.xml words items.xml words"),
     Workload("zstd", "zstd -15 -c words"),
     Workload("brotli", "brotli -q 9 -c words"),
     Workload("xsltproc", "xsltproc sort.xsl items.xml"),
-    Workload("clang-format", "clang-format" + " source.c" * 12),
+    Workload("troff", "troff -Tascii words"),
+    Workload("m4", "m4 macros.m4 words"),
+    Workload("readelf", "readelf -aW /usr/bin/bash /usr/bin/perl"),
     Workload("python3-child", "python3 -c " + quote(
         f"import os\nif os.fork():\n    os.wait()\n    os._exit(0){PYTHON}"), Kind.FORK),
     Workload("postgres",
@@ -139,8 +147,7 @@ HELD_OUT = (
              "--autovacuum=off --log_min_messages=fatal", Kind.SERVER,
              ready=f"{PSQL} 'select 1'",
              client=f"{PSQL} {quote(f'begin; {SQL}; rollback')}"),
-    Workload("go-compile", "/usr/lib/go/pkg/tool/linux_amd64/compile -p p -o p.o source.go",
-             Kind.GO),
+    Workload("go-cover", f"{GO_TOOLS}/cover -mode=count {GO_SOURCE}", Kind.GO),
     Workload("node-2", f"node -e {quote(NODE_HELD_OUT)}", Kind.JIT),
 )
 
