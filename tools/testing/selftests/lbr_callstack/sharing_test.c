@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Other users of the ring get what they get without the module, and our chains stay true. */
+#include <sys/ioctl.h>
+
 #include "lib/bpf.h"
 #include "lib/harness.h"
 
@@ -119,13 +121,35 @@ TEST_F(branch_event, stays_when_we_leave)
 
 SWITCH_FIXTURE(neighbour, false)
 
+/*
+ * Sampling starts once the workload is down. If XSAVES stops the ring, the in-tree
+ * driver misses every return from a sample until the next context switch.
+ */
+static struct profile *profile_naps_by_mainline(void)
+{
+	struct perf_event_attr attr = with_lbr(cycles());
+	uint64_t period = attr.sample_period;
+	const struct truth *truths;
+	struct profile *profile;
+
+	attr.sample_period = INT64_MAX;
+	profile = profile_run(attr, workload_create(takes_naps));
+	if (!eventually(workload_truths(&truths)))
+		die("the workload did not note its chain");
+	for (int i = 0; i < NR_TEST_CPUS; i++) {
+		if (ioctl(profile->fds[i], PERF_EVENT_IOC_PERIOD, &period))
+			die("cannot set an event's period");
+	}
+	return profile;
+}
+
 /* The in-tree driver skips its restore if the ring looks untouched. */
 TEST_F(neighbour, mainline_call_stacks_on_the_same_cpu)
 {
 	struct profile *theirs, *ours;
 
 	ASSERT_TRUE(eventually(!counter("adopted_events")));
-	theirs = profile_run(with_lbr(cycles()), workload_create(takes_naps));
+	theirs = profile_naps_by_mainline();
 	ASSERT_TRUE(records_are_mainline(theirs));
 	set_switch(true);
 	ours = profile_run(with_lbr(cycles()), workload_create(goes_up_and_down));
