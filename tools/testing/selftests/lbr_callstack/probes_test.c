@@ -151,16 +151,38 @@ TEST_F(probe, other_events_keep_their_ring)
 }
 
 /* While the kernel handles a probe, the user's registers are between two instructions. */
-TEST_F(probe, samples_inside_the_handler_are_true)
+static bool is_true_inside_handler(struct perf_event_attr probe, struct perf_event_attr attr)
 {
-	struct perf_event_attr attr = cycles();
 	pid_t pid = workload_run_to_stop(is_probed);
+	struct profile *profile;
 
-	self->attr.sample_period = 0;
-	profile_open(self->attr, pid);
+	probe.sample_period = 0;
+	profile_open(probe, pid);
 	attr.exclude_user = 1;
-	attr.sample_period = 5003;
-	EXPECT_TRUE(chains_are_true(profile_run(attr, pid), 1));
+	profile = profile_run(attr, pid);
+	if (!chains_are_true(profile, 1))
+		return false;
+	for (unsigned int i = 0; i < profile->nr_samples; i++) {
+		const struct sample *sample = &profile->samples[i];
+
+		if (sample->nr_frames && sample->frames[0] == (uintptr_t)probed_single_stepped + 1) {
+			print_sample("in mid-instruction", sample);
+			return false;
+		}
+	}
+	return true;
+}
+
+TEST_F(probe, nmis_inside_the_handler_are_true)
+{
+	EXPECT_TRUE(is_true_inside_handler(self->attr, event(PERF_TYPE_HARDWARE,
+							     PERF_COUNT_HW_CPU_CYCLES, 5003)));
+}
+
+TEST_F(probe, interrupts_inside_the_handler_are_true)
+{
+	EXPECT_TRUE(is_true_inside_handler(self->attr, event(PERF_TYPE_SOFTWARE,
+							     PERF_COUNT_SW_CPU_CLOCK, 500009)));
 }
 
 int main(int argc, char **argv)

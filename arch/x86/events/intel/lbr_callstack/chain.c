@@ -36,7 +36,7 @@ static bool locate(struct lbr_cs_walk *walk, struct pt_regs *interrupted)
 	if (!current->mm->end_code || !lbr_cs_user_regs(in_kernel, &walk->sample))
 		return false;
 	return !walk->memory_is_open ||
-	       lbr_cs_undo_uprobe_step(&walk->memory, &walk->sample, in_kernel);
+	       lbr_cs_undo_uprobe_step(&walk->memory, &walk->sample, interrupted);
 }
 
 static void take_chain(struct lbr_cs_walk *walk, unsigned int frames, struct pt_regs *interrupted)

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Undo what uprobes do to the current task's IP and stack. Any context, IRQs off. */
+#include <linux/hardirq.h>
 #include <linux/mm.h>
 #include <linux/sched/task_stack.h>
 #include <linux/uaccess.h>
+#include <asm/irq_regs.h>
 
 #include "uprobes.h"
 
@@ -67,19 +69,28 @@ static bool is_in_trampoline(struct lbr_cs_memory *memory, u64 ip)
 		code[0] == UPROBE_SWBP_INSN || !memcmp(code, saves_registers, sizeof(code)));
 }
 
+/* Whether the kernel's work for this task may have been stopped at any instruction. */
+static bool interrupts_kernel(struct pt_regs *nmi)
+{
+	struct pt_regs *regs = nmi ?: in_hardirq() ? get_irq_regs() : NULL;
+
+	return regs ? !user_mode(regs) : !in_task();
+}
+
 bool lbr_cs_undo_uprobe_step(struct lbr_cs_memory *memory, struct lbr_cs_sample *sample,
-			     bool nmi_in_kernel)
+			     struct pt_regs *nmi)
 {
 	struct uprobe_task *utask = current->utask;
+	bool untimely = interrupts_kernel(nmi);
 
 	if (unlikely(utask)) {
 		if (utask->xol_vaddr && sample->ip - utask->xol_vaddr < UPROBE_XOL_SLOT_BYTES) {
 			/* The kernel may be halfway through mending a stepped call's stack. */
 			sample->ip += utask->vaddr - utask->xol_vaddr;
-			return !nmi_in_kernel;
+			return !untimely;
 		}
 		if (is_in_trampoline(memory, sample->ip))
 			return false;
 	}
-	return !(nmi_in_kernel && is_handling_probe(memory, sample->ip));
+	return !(untimely && is_handling_probe(memory, sample->ip));
 }

@@ -18,9 +18,12 @@ static inline bool lbr_cs_has_uretprobes(void)
 /* Return @word, or the return address that a uretprobe took from the stack at @slot. */
 u64 lbr_cs_original_return(struct lbr_cs_memory *memory, u64 slot, u64 word);
 
-/* Move @sample's ip back into the program. Return false if it cannot be placed. */
+/*
+ * Move @sample's ip back into the program. Return false if it cannot be placed.
+ * @nmi is what the present NMI interrupted, or NULL.
+ */
 bool lbr_cs_undo_uprobe_step(struct lbr_cs_memory *memory, struct lbr_cs_sample *sample,
-			     bool nmi_in_kernel);
+			     struct pt_regs *nmi);
 
 #else
 
@@ -35,7 +38,7 @@ static inline u64 lbr_cs_original_return(struct lbr_cs_memory *memory, u64 slot,
 }
 
 static inline bool lbr_cs_undo_uprobe_step(struct lbr_cs_memory *memory,
-					   struct lbr_cs_sample *sample, bool nmi_in_kernel)
+					   struct lbr_cs_sample *sample, struct pt_regs *nmi)
 {
 	return true;
 }
