@@ -19,7 +19,9 @@ func F{n}(v []int, m map[int]string) (s string) {{
     return
 }}"""
 RUST_FUNCTION = """
-pub fn f{n}(v: &[u32]) -> Vec<u32> {{ v.iter().filter(|x| *x % {n} > 1).map(|x| x ^ 5).collect() }}"""
+pub fn f{n}(v: &[u32]) -> Vec<u32> {{
+    v.iter().filter(|x| *x % {n} > 1).map(|x| x ^ 5).collect()
+}}"""
 REQUEST = "GET /script.cmake HTTP/1.1\r\nHost: lab\r\nAccept-Encoding: gzip\r\n"
 
 

@@ -153,6 +153,7 @@ TEST_F(probe, other_events_keep_their_ring)
 /* While the kernel handles a probe, the user's registers are between two instructions. */
 static bool is_true_inside_handler(struct perf_event_attr probe, struct perf_event_attr attr)
 {
+	const uint64_t behind_int3 = (uintptr_t)probed_single_stepped + 1;
 	pid_t pid = workload_run_to_stop(is_probed);
 	struct profile *profile;
 
@@ -165,7 +166,7 @@ static bool is_true_inside_handler(struct perf_event_attr probe, struct perf_eve
 	for (unsigned int i = 0; i < profile->nr_samples; i++) {
 		const struct sample *sample = &profile->samples[i];
 
-		if (sample->nr_frames && sample->frames[0] == (uintptr_t)probed_single_stepped + 1) {
+		if (sample->nr_frames && sample->frames[0] == behind_int3) {
 			print_sample("in mid-instruction", sample);
 			return false;
 		}
