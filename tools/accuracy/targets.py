@@ -32,10 +32,18 @@ def reaches(title: str, tally: Tally, exact: float, false: float = 100) -> Check
             and tally.percent(Verdict.FALSE) <= false, f"{title}: {_describe(tally)}")
 
 
+def _counting_unjudged(tally: Tally, verdict: Verdict) -> Tally:
+    counted = Tally(tally)
+    counted[verdict] += counted.pop(Verdict.UNJUDGED, 0)
+    return counted
+
+
 def beats_frame_pointers(results: Results, workload: Workload) -> Check:
+    """A JIT leaves many samples unjudged. Ours all count as false, and theirs as exact."""
     ours, theirs = (results.of([workload], method, False) for method in ("ours", "fp"))
-    return (_is_sound(ours) and ours.percent(Verdict.EXACT) > theirs.percent(Verdict.EXACT)
-            and ours.percent(Verdict.FALSE) < theirs.percent(Verdict.FALSE),
+    worst, best = _counting_unjudged(ours, Verdict.FALSE), _counting_unjudged(theirs, Verdict.EXACT)
+    return (_is_sound(worst) and worst.percent(Verdict.EXACT) > best.percent(Verdict.EXACT)
+            and worst.percent(Verdict.FALSE) < best.percent(Verdict.FALSE),
             f"{workload.name}: {_describe(ours)}; frame pointers {_describe(theirs)}")
 
 
