@@ -3,10 +3,11 @@
 
 import gzip
 import json
+import re
 import runpy
 from pathlib import Path
 
-from common import COMMAND, expect, sh
+from common import CHECKOUT, COMMAND, expect, sh
 
 tool = runpy.run_path(str(COMMAND))
 
@@ -155,6 +156,20 @@ def test_share_of_cut_chains():
     report, text = examine(WORKING | {f"{COUNTERS}/{name}": n for name, n in counts.items()})
     assert report["chains"]["cut_percent"] == 4 and report["chains"]["cut_reasons"]["no_rule"] == 6
     expect(r"200 .* 8 cut \(4.00%\)\n +3.00% +no_rule.*\n +1.00% +too_deep.*$", text)
+
+
+def test_kernel_options_are_the_same_everywhere():
+    """Four files name them, since none of their readers can include another."""
+    def names(path, lines):
+        found = re.findall(f"^{lines}(.*)$", (CHECKOUT / path).read_text(), re.MULTILINE)
+        return re.findall(r"!?\w+", " ".join(found).replace("CONFIG_", ""))
+
+    kbuild = "arch/x86/events/intel/lbr_callstack/Kbuild"
+    wanted = {*names(kbuild, "needed := "), *(f"!{name}" for name in names(kbuild, "refused := "))}
+    assert set(names("Kconfig", r"\tdepends on (?!LBR_CALLSTACK)")) == wanted
+    assert {*names("tools/packaging/dkms.conf", r"BUILD_EXCLUSIVE_CONFIG\+?="), "X86_64"} == wanted
+    assert {*tool["NEEDED_OPTIONS"], *(f"!{name}" for name in tool["REFUSED_OPTIONS"]),
+            "X86_64"} == wanted | {"MODULES"}
 
 
 def test_command_line():
