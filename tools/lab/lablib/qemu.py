@@ -15,12 +15,12 @@ CONFIGURE = """
     --disable-werror
 """.split()
 
-# The patch applies to a hard-linked copy of the source, and rsync then
+# The patches apply to a hard-linked copy of the source, and rsync then
 # touches only the files that differ, so that a change rebuilds little.
 PATCH = """
     rm -rf patched
     cp -al "$1" patched
-    patch -d patched -p1 --no-backup-if-mismatch </model/connect.patch
+    cat /model/*.patch | patch -d patched -p1 --no-backup-if-mismatch
     cp /model/devices.mak patched/configs/devices/x86_64-softmmu/lab.mak
     cp -r /model/lab-pmu patched/target/i386/
     rsync -rlpc patched/ source/

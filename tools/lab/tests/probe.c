@@ -4,12 +4,21 @@
 #include <error.h>
 #include <fcntl.h>
 #include <sched.h>
+#include <signal.h>
 #include <string.h>
+#include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "probe.h"
 
 #define XSAVES_PSEUDO_MSR	0xffffffff
+
+#define HOST_BRIDGE		"/sys/bus/pci/devices/0000:00:00.0/config"
+/* Maps RAM or the bus at 0xd0000, where the lab has nothing. */
+#define PAM_REGISTER		0x5c
+#define NAPS			10000
+#define PATIENCE_SECONDS	120
 
 void move_to_cpu(int cpu)
 {
@@ -58,6 +67,30 @@ static void probe_xsaves(void)
 	found("xsaves", "%s", accesses.ax && accesses.bx ? "used" : "unused");
 }
 
+/* Each nap programs the APIC's timer, while the other CPU changes the memory map. */
+static void probe_remap(void)
+{
+	time_t deadline = time(NULL) + PATIENCE_SECONDS;
+	int bridge = open(HOST_BRIDGE, O_WRONLY);
+	pid_t child = fork();
+	bool ended = false;
+
+	move_to_cpu(!child);
+	if (!child) {
+		for (int i = 0; i < NAPS; i++)
+			usleep(1);
+		_exit(0);
+	}
+	for (int i = 0; !ended && time(NULL) < deadline; i++) {
+		if (pwrite(bridge, &"\x00\x33\x30\x03"[i % 4], 1, PAM_REGISTER) != 1)
+			error(1, errno, "cannot change the memory map");
+		ended = waitpid(child, NULL, WNOHANG);
+	}
+	found("timer", "%s", ended ? "kept" : "lost");
+	if (!ended)
+		kill(child, SIGKILL);
+}
+
 int main(int argc, char **argv)
 {
 	const char *what = argc == 2 ? argv[1] : "";
@@ -72,7 +105,9 @@ int main(int argc, char **argv)
 		probe_suspend();
 	else if (!strcmp(what, "xsaves"))
 		probe_xsaves();
+	else if (!strcmp(what, "remap"))
+		probe_remap();
 	else
-		error(2, 0, "usage: probe spin|counters|ring|suspend|xsaves");
+		error(2, 0, "usage: probe spin|counters|ring|suspend|xsaves|remap");
 	return 0;
 }

@@ -58,7 +58,7 @@ linux_script()
 modprobe msr allow_writes=on
 for part; do
 	case $part in
-	counters | suspend) ./probe "$part" ;;
+	counters | suspend | remap) ./probe "$part" ;;
 	ring) chrt -f 1 ./probe ring ;;
 	driver)
 		call_stacks
