@@ -37,6 +37,7 @@ linux_script()
 		"test -vv -F Symbols") exec nm /tmp/brstack ;;
 		esac
 		case $* in
+		record*" -o- "*) exec /usr/bin/perf "$@" ;;
 		record*" -c "*) ;;
 		record*) shift && set -- record -F 200 --no-bpf-event "$@" ;;
 		*) exec /usr/bin/perf "$@" ;;
