@@ -20,6 +20,7 @@ all: $(addprefix $(OUTPUT)/bin/,$(PROGRAMS))
 $(OUTPUT)/bin/soak: $(call objects,activities watch leaks hostile stand)
 $(OUTPUT)/bin/hostile_test: $(call objects,leaks hostile stand)
 $(OUTPUT)/bin/faults_test: $(call objects,leaks)
+$(OUTPUT)/bin/nmi_test $(OUTPUT)/bin/registers_test: $(call objects,sweep)
 $(OUTPUT)/bin/pager_test: LDLIBS += -lfuse3
 
 $(OUTPUT)/bin/%: $(OUTPUT)/%.o $(call objects,common $(wildcard $(LIB)/*.[cS]))

@@ -41,17 +41,6 @@ struct perf_event_attr getppid_calls(void)
 	return tracepoint("syscalls/sys_enter_getppid");
 }
 
-void read_samples(struct profile *profile, unsigned int nr)
-{
-	double deadline = seconds() + PATIENCE_SECONDS;
-
-	while (profile->nr_samples < nr) {
-		if (seconds() > deadline)
-			die("only %u of %u samples came", profile->nr_samples, nr);
-		profile_read(profile);
-	}
-}
-
 static bool sample_shows(const struct sample *sample, bool (*matches)(uint64_t address))
 {
 	for (unsigned int i = 0; i < sample->nr_frames; i++) {

@@ -22,8 +22,6 @@ void must_write(const char *path, const char *text);
 
 /* An event that samples each call of getppid(). */
 struct perf_event_attr getppid_calls(void);
-/* Read until @profile has at least @nr samples. */
-void read_samples(struct profile *profile, unsigned int nr);
 
 /* Whether some user frame or branch record of @profile has an address that @matches. */
 bool shows(const struct profile *profile, bool (*matches)(uint64_t address));

@@ -1,54 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
-/*
- * An NMI at each instruction in turn, from a kernel symbol until the CPU is back
- * in user mode. Two tasks trade a pipe, and the lab's tripwire raises the NMIs.
- */
+/* An NMI at each instruction of a context switch, and of a system call. */
 #include <sched.h>
 
 #include "harness.h"
 
-#include "common.h"
-
-#define CPUID_TRIPWIRE	0x4c425201
-/* No counter overflows by itself. */
-#define ENDLESS_PERIOD	INT32_MAX
-/* As many samples as fit in the buffer. */
-#define SHOTS_PER_BATCH	200
-
-struct symbol {
-	uint64_t start;
-	uint64_t end;
-};
+#include "sweep.h"
 
 static int ping[2], pong[2];
-static uint64_t tripwire;
-static unsigned int *next_delay;
-
-static struct symbol find_symbol(const char *wanted)
-{
-	struct symbol symbol = { .end = -1 };
-	FILE *file = fopen("/proc/kallsyms", "re");
-	uint64_t address;
-	char name[256];
-
-	while (file && !symbol.start && fscanf(file, "%lx %*c %255s%*[^\n]", &address, name) == 2)
-		symbol.start = strcmp(name, wanted) ? 0 : address;
-	if (!symbol.start)
-		die("cannot find %s", wanted);
-	if (fscanf(file, "%lx", &address) == 1 && address > symbol.start)
-		symbol.end = address;
-	fclose(file);
-	return symbol;
-}
 
 static FRAME void ping_leaf(void)
 {
-	unsigned int leaf = CPUID_TRIPWIRE, passes = 0, delay = (*next_delay)++;
-	uint64_t address = tripwire;
 	char byte = 0;
 
 	NOTE_CHAIN();
-	__asm__ volatile("cpuid" : "+a" (leaf), "+b" (passes), "+c" (delay), "+d" (address));
+	sweep_aim();
 	inline_syscall(SYS_write, ping[1], (long)&byte, 1);
 	spin(1000);
 }
@@ -68,8 +33,7 @@ static FRAME void shoot(void)
 	while (in_phase(0)) {
 		relay(8, 3, ping_leaf);
 		relay(16, 5, wait_leaf);
-		if (*next_delay % SHOTS_PER_BATCH == 0)
-			signal_self(SIGSTOP);
+		sweep_end_round();
 	}
 	for (;;)
 		relay(8, 3, brief_leaf);
@@ -103,53 +67,21 @@ static void trade_a_pipe(void)
 		relay(24, 6, pong_leaf);
 }
 
-static unsigned int samples_in(const struct profile *profile, const char *name)
-{
-	struct symbol symbol = find_symbol(name);
-	unsigned int nr = 0;
-
-	for (unsigned int i = 0; i < profile->nr_samples; i++)
-		nr += profile->samples[i].ip >= symbol.start && profile->samples[i].ip < symbol.end;
-	return nr;
-}
-
 FIXTURE(sweep) {
 	struct profile *profile;
 	struct tally tally;
 	pid_t pid;
 };
 
-FIXTURE_SETUP(sweep)
-{
-	set_switch(true);
-	pin(0, test_cpus[1]);
-	next_delay = share(sizeof(*next_delay));
-}
-
+FIXTURE_SETUP(sweep) {}
 FIXTURE_TEARDOWN(sweep) {}
 
 static void sweep_from(FIXTURE_DATA(sweep) * self, const char *symbol)
 {
-	struct perf_event_attr attr = with_lbr(cycles());
-	struct profile *profile;
-
-	attr.sample_period = ENDLESS_PERIOD;
-	tripwire = find_symbol(symbol).start;
-	self->pid = workload_create(trade_a_pipe);
-	profile = profile_open(attr, ALL_TASKS);
-	if (!eventually(counter("tracked_tasks")))
-		die("no task is tracked");
-	/* The first round only notes the chains. */
-	*next_delay = -1;
-	do {
-		workload_resume(self->pid);
-		workload_wait_for_stop(self->pid);
-		read_samples(profile, *next_delay);
-	} while (!*next_delay || profile->samples[profile->nr_samples - 1].in_kernel);
-
-	self->profile = profile;
-	self->tally = tally_of(profile);
-	printf("# %u NMIs: %u exact chains, %u cut, %u wrong\n", profile->nr_samples,
+	self->pid = sweep_prepare(kernel_address(symbol), trade_a_pipe);
+	self->profile = sweep_run(self->pid);
+	self->tally = tally_of(self->profile);
+	printf("# %u NMIs: %u exact chains, %u cut, %u wrong\n", self->profile->nr_samples,
 	       self->tally.verdicts[EXACT], self->tally.verdicts[CUT], self->tally.verdicts[WRONG]);
 	if (self->tally.verdicts[WRONG])
 		print_sample("wrong", self->tally.examples[WRONG]);

@@ -39,7 +39,7 @@ FIXTURE_VARIANT_ADD(tracer, function_graph) { START_TRACER("function_graph"), ST
 FIXTURE_SETUP(tracer)
 {
 	set_switch(true);
-	ASSERT_TRUE(shell("grep -o '^[a-z][a-z0-9_]*' " TRACING "/enabled_functions >" HOOKED));
+	ASSERT_TRUE(shell("grep -o '^[a-z0-9_]*' " TRACING "/enabled_functions >" HOOKED));
 }
 
 FIXTURE_TEARDOWN(tracer)

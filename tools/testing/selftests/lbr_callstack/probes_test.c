@@ -1,12 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Uprobes, uretprobes and hardware breakpoints: as sources, and beside other events. */
-#include <inttypes.h>
 #include <linux/hw_breakpoint.h>
 
 #include "lib/harness.h"
 #include "probed.h"
 
-#define RETPROBE	1
 #define HITS		100
 /* The probed function's caller and callee. */
 #define PLACES		2
@@ -59,31 +57,6 @@ static void is_probed(void)
 	relay(32, 3, drive);
 }
 
-static uint64_t file_offset(const void *code)
-{
-	FILE *maps = fopen("/proc/self/maps", "re");
-	uint64_t start, end, offset;
-
-	while (maps && fscanf(maps, "%" SCNx64 "-%" SCNx64 " %*s %" SCNx64 "%*[^\n]",
-			      &start, &end, &offset) == 3) {
-		if ((uintptr_t)code >= start && (uintptr_t)code < end) {
-			fclose(maps);
-			return (uintptr_t)code - start + offset;
-		}
-	}
-	die("cannot find code in /proc/self/maps");
-}
-
-static struct perf_event_attr probe_at(const void *code, uint64_t config)
-{
-	struct perf_event_attr attr = event(read_number(PMU_DIR "/uprobe/type"), config, 1);
-
-	attr.uprobe_path = (uintptr_t)"/proc/self/exe";
-	attr.probe_offset = file_offset(code);
-	attr.inherit = 0;
-	return attr;
-}
-
 static struct perf_event_attr breakpoint(const void *address, uint32_t type)
 {
 	struct perf_event_attr attr = event(PERF_TYPE_BREAKPOINT, 0, 1);
@@ -118,7 +91,7 @@ FIXTURE_SETUP(probe)
 	if (variant->breakpoint)
 		self->attr = breakpoint(variant->address, variant->breakpoint);
 	else
-		self->attr = probe_at(variant->address, variant->on_return ? RETPROBE : 0);
+		self->attr = uprobe(variant->address, variant->on_return);
 }
 
 FIXTURE_TEARDOWN(probe) {}
@@ -184,6 +157,20 @@ TEST_F(probe, interrupts_inside_the_handler_are_true)
 {
 	EXPECT_TRUE(is_true_inside_handler(self->attr, event(PERF_TYPE_SOFTWARE,
 							     PERF_COUNT_SW_CPU_CLOCK, 500009)));
+}
+
+/* The task may be switched out there too, with its IP still behind the int3. */
+TEST(tracing_between_trap_and_handler)
+{
+	pid_t pid = workload_run_to_stop(is_probed);
+	struct profile *profile;
+
+	set_switch(true);
+	profile_open(uprobe(probed, false), pid);
+	profile = profile_run(kprobe("uprobe_notify_resume"), pid);
+	read_samples(profile, HITS);
+	for (unsigned int i = 0; i < profile->nr_samples; i++)
+		ASSERT_EQ(profile->samples[i].frames[0], LBR_CALLSTACK_CUT);
 }
 
 int main(int argc, char **argv)

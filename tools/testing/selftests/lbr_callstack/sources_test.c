@@ -53,11 +53,7 @@ TEST_F(source, off_cpu)
 
 TEST_F(source, kprobe)
 {
-	struct perf_event_attr attr = event(read_number(PMU_DIR "/kprobe/type"), 0, 1);
-
-	attr.kprobe_func = (uintptr_t)"__x64_sys_getppid";
-	attr.inherit = 0;
-	EXPECT_TRUE(is_exact_on(attr, makes_system_calls));
+	EXPECT_TRUE(is_exact_on(kprobe("__x64_sys_getppid"), makes_system_calls));
 }
 
 TEST_F(source, deferred_unwinding)

@@ -12,6 +12,7 @@
 #include "exclusion.h"
 #include "hook_set.h"
 #include "hooks.h"
+#include "signals.h"
 
 static void *argument(struct pt_regs *regs, unsigned int index)
 {
@@ -96,13 +97,26 @@ static void *on_breakpoint(struct pt_regs *regs)
 	return NULL;
 }
 
+static void *before_signal_frame(struct pt_regs *regs)
+{
+	lbr_cs_signal_hold_frame();
+	return NULL;
+}
+
+static void *after_sigreturn(struct pt_regs *regs)
+{
+	lbr_cs_signal_release_frame();
+	return NULL;
+}
+
 /* A handler returns without having been called. */
-static void *on_signal(struct pt_regs *regs)
+static void *after_signal(struct pt_regs *regs)
 {
 	int failed = regs_get_kernel_argument(regs, 0);
 
 	if (!failed)
 		lbr_cs_cpu_expect_return();
+	lbr_cs_signal_release_frame();
 	return NULL;
 }
 
@@ -141,7 +155,10 @@ static struct lbr_cs_hook watching_hooks[] = {
 	{ "security_perf_event_free", on_event_free },
 	{ "x86_add_exclusive", on_exclusive_claim },
 	{ "perf_bp_event", on_breakpoint },
-	{ "signal_setup_done", on_signal },
+	{ "copy_fpstate_to_sigframe", before_signal_frame },
+	{ "signal_setup_done", after_signal },
+	{ "__x64_sys_rt_sigreturn", before_signal_frame },
+	{ "fpu__restore_sig", after_sigreturn },
 #if defined(CONFIG_UPROBES) && defined(__NR_uretprobe)
 	{ "uprobe_handle_trampoline", on_uretprobe },
 #endif

@@ -14,6 +14,9 @@
  * @task: the key. It holds no reference, since the task's exit removes this.
  * @keep_until: without an event, tracking lapses at this time, in jiffies
  * @has_event: an event that wants user chains was last seen attached
+ * @frame_is_held: samples use @held_ip and @held_sp. Only the task writes the three.
+ * @held_ip: the user's IP, from before a signal's delivery or return
+ * @held_sp: its stack pointer, likewise
  * @dropped: in a list of those that left the table, and wait to be freed
  * @rcu: for freeing
  * @stack: written only by the CPU that runs the task, with IRQs off
@@ -23,6 +26,8 @@ struct lbr_cs_task {
 	struct task_struct *task;
 	unsigned long keep_until;
 	bool has_event;
+	bool frame_is_held;
+	unsigned long held_ip, held_sp;
 	struct list_head dropped;
 	struct rcu_head rcu;
 	struct lbr_cs_stack stack;

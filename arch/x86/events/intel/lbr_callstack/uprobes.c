@@ -6,10 +6,15 @@
 #include <linux/uaccess.h>
 #include <asm/irq_regs.h>
 
+#include "unwind/uprobe.h"
 #include "uprobes.h"
 
 /* The kernel's own limit on pending uretprobes. */
 #define MAX_PENDING	64
+
+/* Both push three registers. The first then loads __NR_uprobe, of 7.3. */
+#define CALLED_TRAMPOLINE	"\x51\x41\x53\x50\x48\xc7\xc0\x50"
+#define RETURN_TRAMPOLINE	"\x50\x51\x41\x53"
 
 /*
  * The trampoline opens a page of its own, whose address is private to the kernel.
@@ -47,26 +52,59 @@ static bool is_probe(struct lbr_cs_memory *memory, u64 address)
 	       lbr_cs_read(memory, address, &opcode, sizeof(opcode)) && opcode == UPROBE_SWBP_INSN;
 }
 
-/*
- * While the kernel handles a probe, the IP is one past its int3, in
- * mid-instruction, or at it with the stack pointer already moved by emulation.
- */
-static bool is_handling_probe(struct lbr_cs_memory *memory, u64 ip)
+static bool starts_with(struct lbr_cs_memory *memory, u64 address, const char *bytes)
 {
-	return task_pt_regs(current)->orig_ax == -1UL &&
-	       (is_probe(memory, ip - UPROBE_SWBP_INSN_SIZE) || is_probe(memory, ip));
+	char code[8];
+
+	return lbr_cs_read(memory, address, code, sizeof(code)) &&
+	       !memcmp(code, bytes, strlen(bytes));
+}
+
+static bool is_probe_call(struct lbr_cs_memory *memory, u64 address)
+{
+	return (lbr_cs_page(memory, address) & LBR_CS_PAGE_ANONYMOUS) &&
+	       starts_with(memory, address, LBR_CS_PROBE_CALL);
+}
+
+/* Past its first instruction, and in its callee, the stack pointer is below the red zone. */
+static bool is_in_probe_call(struct lbr_cs_memory *memory, u64 ip)
+{
+	return is_probe_call(memory, ip - LBR_CS_PROBE_LEA_SIZE) ||
+	       (offset_in_page(ip) < UPROBE_XOL_SLOT_BYTES &&
+		starts_with(memory, ip & PAGE_MASK, CALLED_TRAMPOLINE));
 }
 
 /* The trampoline fills the first slot of the page where probed instructions are stepped. */
 static bool is_in_trampoline(struct lbr_cs_memory *memory, u64 ip)
 {
-	static const u8 saves_registers[] = { 0x50, 0x51, 0x41, 0x53 };
-	u8 code[sizeof(saves_registers)];
-
 	return offset_in_page(ip) < UPROBE_XOL_SLOT_BYTES &&
 	       is_trampoline(memory, ip & PAGE_MASK) &&
-	       (!lbr_cs_read(memory, ip & PAGE_MASK, code, sizeof(code)) ||
-		code[0] == UPROBE_SWBP_INSN || !memcmp(code, saves_registers, sizeof(code)));
+	       (!lbr_cs_page(memory, ip) || starts_with(memory, ip & PAGE_MASK, "\xcc") ||
+		starts_with(memory, ip & PAGE_MASK, RETURN_TRAMPOLINE));
+}
+
+/* A uretprobe's system call moves the stack pointer back to these before it moves the IP. */
+static bool has_saved_registers(struct lbr_cs_memory *memory, const struct lbr_cs_sample *sample)
+{
+	const u64 *regs = sample->regs;
+	u64 top[3];
+
+	return lbr_cs_read(memory, regs[LBR_CS_SP], top, sizeof(top)) &&
+	       top[0] == regs[LBR_CS_R11] && top[1] == regs[LBR_CS_CX] && top[2] == regs[LBR_CS_AX];
+}
+
+/* From a probe's trap until its handler, the IP is one past the int3. */
+static bool is_behind_probe(struct lbr_cs_memory *memory, u64 ip)
+{
+	return is_probe(memory, ip - UPROBE_SWBP_INSN_SIZE) && !is_probe(memory, ip);
+}
+
+/* Around a probe's handler, the stack pointer may have moved before the IP. */
+static bool is_handling_probe(struct lbr_cs_memory *memory, const struct lbr_cs_sample *sample)
+{
+	return is_behind_probe(memory, sample->ip) || is_probe(memory, sample->ip) ||
+	       is_probe_call(memory, sample->ip) ||
+	       (current->utask && has_saved_registers(memory, sample));
 }
 
 /* Whether the kernel's work for this task may have been stopped at any instruction. */
@@ -92,5 +130,12 @@ bool lbr_cs_undo_uprobe_step(struct lbr_cs_memory *memory, struct lbr_cs_sample 
 		if (is_in_trampoline(memory, sample->ip))
 			return false;
 	}
-	return !(untimely && is_handling_probe(memory, sample->ip));
+	if (is_in_probe_call(memory, sample->ip))
+		return false;
+	if (task_pt_regs(current)->orig_ax != -1UL)
+		return true;
+	if (untimely)
+		return !is_handling_probe(memory, sample);
+	return !(in_task() && (utask || test_thread_flag(TIF_UPROBE)) &&
+		 is_behind_probe(memory, sample->ip));
 }

@@ -12,6 +12,7 @@
 #include <asm/processor-flags.h>
 
 #include "compat.h"
+#include "signals.h"
 #include "user_regs.h"
 
 /* More than entry_SYSCALL_64 takes, its exit included. */
@@ -102,5 +103,6 @@ bool lbr_cs_user_regs(const struct pt_regs *nmi_in_kernel, struct lbr_cs_sample 
 		copy(sample, task_pt_regs(current));
 	else if (!from_nmi_in_kernel(nmi_in_kernel, sample))
 		return false;
+	lbr_cs_signal_use_held_frame(sample);
 	return sample->ip < TASK_SIZE_MAX;
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <asm/perf_regs.h>
 #include <errno.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <linux/const.h>
 #include <poll.h>
@@ -54,6 +55,40 @@ struct perf_event_attr tracepoint(const char *name)
 
 	snprintf(path, sizeof(path), "/sys/kernel/tracing/events/%s/id", name);
 	return event(PERF_TYPE_TRACEPOINT, read_number(path), 1);
+}
+
+struct perf_event_attr kprobe(const char *function)
+{
+	struct perf_event_attr attr = event(read_number(PMU_DIR "/kprobe/type"), 0, 1);
+
+	attr.kprobe_func = (uintptr_t)function;
+	attr.inherit = 0;
+	return attr;
+}
+
+static uint64_t file_offset(const void *code)
+{
+	FILE *maps = fopen("/proc/self/maps", "re");
+	uint64_t start, end, offset;
+
+	while (maps && fscanf(maps, "%" SCNx64 "-%" SCNx64 " %*s %" SCNx64 "%*[^\n]",
+			      &start, &end, &offset) == 3) {
+		if ((uintptr_t)code >= start && (uintptr_t)code < end) {
+			fclose(maps);
+			return (uintptr_t)code - start + offset;
+		}
+	}
+	die("cannot find code in /proc/self/maps");
+}
+
+struct perf_event_attr uprobe(const void *code, bool on_return)
+{
+	struct perf_event_attr attr = event(read_number(PMU_DIR "/uprobe/type"), on_return, 1);
+
+	attr.uprobe_path = (uintptr_t)"/proc/self/exe";
+	attr.probe_offset = file_offset(code);
+	attr.inherit = 0;
+	return attr;
 }
 
 struct perf_event_attr with_lbr(struct perf_event_attr attr)
@@ -254,6 +289,17 @@ void profile_read(struct profile *profile)
 		die("the workload has died");
 	for (int i = 0; i < NR_TEST_CPUS; i++)
 		read_buffer(profile, profile->buffers[i]);
+}
+
+void read_samples(struct profile *profile, unsigned int nr)
+{
+	double deadline = seconds() + PATIENCE_SECONDS;
+
+	while (profile->nr_samples < nr) {
+		if (seconds() > deadline)
+			die("only %u of %u samples came", profile->nr_samples, nr);
+		profile_read(profile);
+	}
 }
 
 void profile_forget(struct profile *profile)

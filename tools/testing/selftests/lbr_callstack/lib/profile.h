@@ -51,6 +51,9 @@ struct perf_event_attr event(uint32_t type, uint64_t config, uint64_t period);
 struct perf_event_attr cycles(void);
 /* @name is like "sched/sched_switch". */
 struct perf_event_attr tracepoint(const char *name);
+struct perf_event_attr kprobe(const char *function);
+/* @code is in this program. */
+struct perf_event_attr uprobe(const void *code, bool on_return);
 
 /* As with "--call-graph lbr". */
 struct perf_event_attr with_lbr(struct perf_event_attr attr);
@@ -68,6 +71,8 @@ void profile_close(struct profile *profile);
 
 /* Wait a moment for samples, and add them to @profile->samples. */
 void profile_read(struct profile *profile);
+/* Read until @profile has at least @nr samples. */
+void read_samples(struct profile *profile, unsigned int nr);
 /* Drop every sample that was taken before this call. */
 void profile_forget(struct profile *profile);
 

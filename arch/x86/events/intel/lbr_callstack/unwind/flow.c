@@ -258,6 +258,8 @@ static bool step(struct lbr_cs_flow *walk)
 	if (insn->op == LBR_CS_OP_STOP && walk->goal &&
 	    lbr_cs_guess_probed(walk->code, path->ip, insn))
 		path->history |= LBR_CS_PATH_STRAYED;
+	if (insn->disp == -LBR_CS_RED_ZONE)
+		lbr_cs_skip_probe_call(walk->code, path->ip, insn);
 	path->ip += insn->length;
 
 	switch (insn->op) {

@@ -34,6 +34,9 @@ PROGRAM(saved_sp, "mov %rsp, %rax; and $-16, %rsp; push %rax; 9: mov (%rsp), %rs
 PROGRAM(probed_entry, "9: int3; mov %rsp, %rbp; call 6b; pop %rbp; ret");
 PROGRAM(probed_prologue, "int3; .byte 0x83, 0xec, 24; 9: call 6b; jmp 9b");
 PROGRAM(probed_body, "sub $24, %rsp; 9: int3; .byte 0xc0; add $24, %rsp; ret");
+#define PROBE_CALL "lea -128(%rsp), %rsp; call 0b + 4096;"
+PROGRAM(before_probe_call, "sub $24, %rsp; 9:" PROBE_CALL "add $24, %rsp; ret");
+PROGRAM(behind_probe_call, "sub $24, %rsp;" PROBE_CALL "9: call 6b; jmp 9b");
 
 struct frame_case {
 	const char *name;
@@ -59,6 +62,8 @@ static const struct frame_case frame_cases[] = {
 	{ "uprobe on the entry", probed_entry, .probed = true },
 	{ "uprobe in the prologue", probed_prologue, { STALE, STALE, STALE }, .probed = true },
 	{ "uprobe in the body", probed_body, { STALE, STALE, STALE }, .probed = true },
+	{ "before a uprobe's call", before_probe_call, { STALE, STALE, STALE }, .probed = true },
+	{ "behind a uprobe's call", behind_probe_call, { STALE, STALE, STALE }, .probed = true },
 };
 
 static void name_frame_case(const struct frame_case *c, char *name)

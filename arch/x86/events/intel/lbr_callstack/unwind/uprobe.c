@@ -12,6 +12,7 @@
 #define REX_W		0x48
 #define PUSH_BX		0x53
 #define PUSH_BP		0x55
+#define CALL_SIZE	5
 
 static u8 likely_first_byte(const u8 *rest)
 {
@@ -40,4 +41,18 @@ bool lbr_cs_guess_probed(struct lbr_cs_code *code, u64 address, struct lbr_cs_in
 	bytes[0] = likely_first_byte(bytes + 1);
 	lbr_cs_decode(bytes, insn);
 	return insn->op != LBR_CS_OP_STOP;
+}
+
+/* If @insn at @address begins a probe's call, make it the nop that the two replaced. */
+void lbr_cs_skip_probe_call(struct lbr_cs_code *code, u64 address, struct lbr_cs_insn *insn)
+{
+	const unsigned int size = LBR_CS_PROBE_LEA_SIZE + CALL_SIZE;
+	struct lbr_cs_insn call;
+
+	/* The callee opens a page, and undoes the lea when it returns. */
+	if ((lbr_cs_page(code->memory, address) & LBR_CS_PAGE_ANONYMOUS) &&
+	    lbr_cs_matches(code, address, LBR_CS_PROBE_CALL) &&
+	    lbr_cs_fetch(code, address + LBR_CS_PROBE_LEA_SIZE, &call) &&
+	    !lbr_cs_page_offset(address + size + call.imm))
+		*insn = (struct lbr_cs_insn){ .op = LBR_CS_OP_NOP, .length = size };
 }
