@@ -5,12 +5,11 @@
  */
 #include "harness.h"
 
+#include "probed.h"
 #include "sweep.h"
 
 /* More instructions than a batch has shots, so that the last land in the same function. */
 #define LINGER	SHOTS_PER_BATCH
-
-extern const char probed_nop[];
 
 static FRAME void handler(int signal)
 {
@@ -30,7 +29,7 @@ static FRAME void raise_signal(void)
 static FRAME void probed(void)
 {
 	NOTE_CHAIN();
-	__asm__ volatile(".balign 16; probed_nop: .byte 0x66, 0x2e, 0x0f, 0x1f, 0x84, 0, 0, 0, 0, 0");
+	__asm__ volatile(".balign 16; probed_nop: .long 0x1f0f2e66, 0x84; .short 0");
 	spin(LINGER);
 }
 
@@ -99,7 +98,7 @@ TEST_F(registers, ip_and_stack_agree)
 	pid = sweep_prepare(variant->symbol ? kernel_address(variant->symbol) :
 					      (uintptr_t)variant->probe, repeat);
 	if (variant->probe) {
-		struct perf_event_attr attr = uprobe(variant->probe, variant->on_return);
+		struct perf_event_attr attr = uprobe_at(variant->probe, variant->on_return);
 
 		attr.sample_period = 0;
 		profile_open(attr, pid);

@@ -91,7 +91,7 @@ FIXTURE_SETUP(probe)
 	if (variant->breakpoint)
 		self->attr = breakpoint(variant->address, variant->breakpoint);
 	else
-		self->attr = uprobe(variant->address, variant->on_return);
+		self->attr = uprobe_at(variant->address, variant->on_return);
 }
 
 FIXTURE_TEARDOWN(probe) {}
@@ -166,8 +166,8 @@ TEST(tracing_between_trap_and_handler)
 	struct profile *profile;
 
 	set_switch(true);
-	profile_open(uprobe(probed, false), pid);
-	profile = profile_run(kprobe("uprobe_notify_resume"), pid);
+	profile_open(uprobe_at(probed, false), pid);
+	profile = profile_run(kprobe_at("uprobe_notify_resume"), pid);
 	read_samples(profile, HITS);
 	for (unsigned int i = 0; i < profile->nr_samples; i++)
 		ASSERT_EQ(profile->samples[i].frames[0], LBR_CALLSTACK_CUT);

@@ -53,7 +53,7 @@ TEST_F(source, off_cpu)
 
 TEST_F(source, kprobe)
 {
-	EXPECT_TRUE(is_exact_on(kprobe("__x64_sys_getppid"), makes_system_calls));
+	EXPECT_TRUE(is_exact_on(kprobe_at("__x64_sys_getppid"), makes_system_calls));
 }
 
 TEST_F(source, deferred_unwinding)

@@ -57,7 +57,7 @@ struct perf_event_attr tracepoint(const char *name)
 	return event(PERF_TYPE_TRACEPOINT, read_number(path), 1);
 }
 
-struct perf_event_attr kprobe(const char *function)
+struct perf_event_attr kprobe_at(const char *function)
 {
 	struct perf_event_attr attr = event(read_number(PMU_DIR "/kprobe/type"), 0, 1);
 
@@ -81,7 +81,7 @@ static uint64_t file_offset(const void *code)
 	die("cannot find code in /proc/self/maps");
 }
 
-struct perf_event_attr uprobe(const void *code, bool on_return)
+struct perf_event_attr uprobe_at(const void *code, bool on_return)
 {
 	struct perf_event_attr attr = event(read_number(PMU_DIR "/uprobe/type"), on_return, 1);
 

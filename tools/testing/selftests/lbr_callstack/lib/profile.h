@@ -51,9 +51,9 @@ struct perf_event_attr event(uint32_t type, uint64_t config, uint64_t period);
 struct perf_event_attr cycles(void);
 /* @name is like "sched/sched_switch". */
 struct perf_event_attr tracepoint(const char *name);
-struct perf_event_attr kprobe(const char *function);
+struct perf_event_attr kprobe_at(const char *function);
 /* @code is in this program. */
-struct perf_event_attr uprobe(const void *code, bool on_return);
+struct perf_event_attr uprobe_at(const void *code, bool on_return);
 
 /* As with "--call-graph lbr". */
 struct perf_event_attr with_lbr(struct perf_event_attr attr);
