@@ -25,7 +25,7 @@
 #define ACCESS_COUNTER	0x4c425200
 #define XSTATE_MSR	0xffffffff
 #define WARM_UP		20
-#define ROUNDS		500
+#define ROUNDS		2000
 #define THREAD_SWITCHES	3000
 #define THREAD_STACK	(64 * 1024)
 #define FORKS		20

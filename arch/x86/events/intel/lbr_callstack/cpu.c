@@ -84,17 +84,15 @@ static void release_ring(struct cpu_state *cpu)
 	cpu->hold = RELEASED;
 }
 
-static bool acquire_ring(struct cpu_state *cpu)
+static noinline bool resume_ring(struct cpu_state *cpu)
 {
-	if (unlikely(is_taken(cpu) || cpu->guest))
-		return false;
 	if (cpu->unwatched && cpu->hold != RELEASED && !lbr_cs_ring_is_intact(&cpu->ring)) {
 		/* Sleep may have cost the filter and the enable bit too. */
 		pause_ring(cpu);
 		cpu->hold = RELEASED;
 	}
 	cpu->unwatched = false;
-	if (likely(cpu->hold == RECORDING))
+	if (cpu->hold == RECORDING)
 		return true;
 
 	if (!lbr_cs_hw_start(LBR_CS_USER_CALLS)) {
@@ -106,6 +104,13 @@ static bool acquire_ring(struct cpu_state *cpu)
 		lbr_cs_ring_reset(&cpu->ring);
 	cpu->hold = RECORDING;
 	return true;
+}
+
+static __always_inline bool acquire_ring(struct cpu_state *cpu)
+{
+	if (unlikely(is_taken(cpu) || cpu->guest))
+		return false;
+	return likely(cpu->hold == RECORDING && !cpu->unwatched) || resume_ring(cpu);
 }
 
 /* Something that the hooks do not see, such as a BPF branch snapshot, stopped it. */

@@ -43,7 +43,13 @@ static DEFINE_SPINLOCK(table_lock);
 
 struct lbr_cs_task *lbr_cs_task_find(const struct task_struct *task)
 {
-	return rhashtable_lookup_fast(&table, &task, table_params);
+	struct lbr_cs_task *tracked;
+
+	/* Every caller is a reader already. This only tells lockdep that IRQs off counts. */
+	rcu_lock_acquire(&rcu_lock_map);
+	tracked = rhashtable_lookup(&table, &task, table_params);
+	rcu_lock_release(&rcu_lock_map);
+	return tracked;
 }
 
 static struct lbr_cs_task *insert(struct task_struct *task, unsigned long keep_until)

@@ -37,7 +37,7 @@ int lbr_cs_tasks_start(void);
 void lbr_cs_tasks_stop(void);
 unsigned int lbr_cs_task_count(void);
 
-/* Any context. The result lasts while IRQs are off or under rcu_read_lock(). */
+/* Any context, with IRQs off, a spinlock or rcu_read_lock(). The result lasts as long. */
 struct lbr_cs_task *lbr_cs_task_find(const struct task_struct *task);
 
 /*
