@@ -30,6 +30,7 @@
 #define THREAD_STACK	(64 * 1024)
 #define FORKS		20
 #define SPINS		4000000
+#define QUIET_TRIES	20
 
 static const struct { uint32_t first, last; } lbr_msrs[] = {
 	{ 0x1c8, 0x1c9 },	/* SELECT, TOS */
@@ -88,16 +89,28 @@ static void begin(void)
 	start.instructions = __rdtsc();
 }
 
+static struct counts since_begin(void)
+{
+	struct counts counts;
+
+	counts.instructions = __rdtsc() - start.instructions;
+	counts.accesses = lbr_accesses() - start.accesses;
+	counts.xstate = accesses(XSTATE_MSR, XSTATE_MSR) - start.xstate;
+	counts.switches = switches() - start.switches;
+	return counts;
+}
+
 /* Without @units, the unit is a context switch. */
+static void report(const char *name, uint64_t units, struct counts counts)
+{
+	printf("%s %lu %u %u %lu\n", name, units ?: counts.switches, counts.accesses,
+	       counts.xstate, counts.instructions);
+	fflush(stdout);
+}
+
 static void end(const char *name, uint64_t units)
 {
-	uint64_t instructions = __rdtsc() - start.instructions;
-	uint32_t lbr = lbr_accesses() - start.accesses;
-	uint32_t xstate = accesses(XSTATE_MSR, XSTATE_MSR) - start.xstate;
-
-	printf("%s %lu %u %u %lu\n", name, units ?: switches() - start.switches, lbr, xstate,
-	       instructions);
-	fflush(stdout);
+	report(name, units, since_begin());
 }
 
 static void reap(pid_t child)
@@ -236,16 +249,23 @@ static void run_spin(const char *name, int count)
 	end(name, 1);
 }
 
+/* A run that another task interrupts would count the switches' accesses, so it is repeated. */
 static void run_syscalls(const char *name, int count)
 {
-	int i;
+	struct counts counts;
+	int i, tries = 0;
 
-	/* The fresh time slice that follows a sleep keeps other tasks out. */
-	usleep(100000);
-	begin();
-	for (i = 0; i < count; i++)
-		getppid();
-	end(name, count);
+	do {
+		if (++tries > QUIET_TRIES)
+			errx(1, "other tasks interrupted all %d runs of %s", QUIET_TRIES, name);
+		/* A fresh time slice follows a sleep. */
+		usleep(100000);
+		begin();
+		for (i = 0; i < count; i++)
+			getppid();
+		counts = since_begin();
+	} while (counts.switches);
+	report(name, count, counts);
 }
 
 static void run_program(const char * const *argv)
