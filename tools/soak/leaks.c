@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <glob.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "common.h"
 #include "leaks.h"
@@ -58,10 +60,17 @@ void kmemleak_stop_scanning(void)
 	must_write(KMEMLEAK, "scan=off");
 }
 
+/* When sysfs_slab_add() fails, Linux 6.12 never frees the name that it gave the kobject. */
+static bool is_linux_leak(const char *report)
+{
+	return strstr(report, " kobject_set_name_vargs+") && strstr(report, " sysfs_slab_add+");
+}
+
 bool kmemleak_is_silent(void)
 {
+	char *reports = NULL, *next;
 	bool silent = true;
-	char line[256];
+	size_t size = 0;
 	FILE *file;
 
 	/* It reports an object only if two scans in a row find it unchanged. */
@@ -72,8 +81,19 @@ bool kmemleak_is_silent(void)
 	file = fopen(KMEMLEAK, "re");
 	if (!file)
 		die("cannot read " KMEMLEAK);
-	for (; fgets(line, sizeof(line), file); silent = false)
-		printf("# %s", line);
+	for (next = getdelim(&reports, &size, '\0', file) > 0 ? reports : NULL; next;) {
+		char *report = next;
+
+		next = strstr(report, "\nunreferenced object");
+		if (next)
+			*next++ = '\0';
+		if (is_linux_leak(report))
+			continue;
+		silent = false;
+		while (report)
+			printf("# %s\n", strsep(&report, "\n"));
+	}
+	free(reports);
 	fclose(file);
 	return silent;
 }

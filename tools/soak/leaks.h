@@ -10,7 +10,7 @@ long kernel_kib(void);
 
 /* These two need kmemleak=on at boot. Its own scans would only take time from a test. */
 void kmemleak_stop_scanning(void);
-/* Scan, and print what it reports. */
+/* Scan, and print what it reports, less one leak of Linux's own. */
 bool kmemleak_is_silent(void);
 
 #endif
