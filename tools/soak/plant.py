@@ -16,6 +16,9 @@ import tempfile
 from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parents[2]
+sys.path.append(str(CHECKOUT / "tools/testing"))
+import tap  # noqa: E402
+
 BUGS = {path.stem: path for path in sorted(CHECKOUT.glob("tools/soak/bugs/*.patch"))}
 LOGS = CHECKOUT / "build/planted-bugs"
 EXIT_INTERRUPTED = 130
@@ -55,18 +58,12 @@ def main() -> int:
     patches = parser.parse_args().bugs or list(BUGS.values())
 
     LOGS.mkdir(parents=True, exist_ok=True)
-    print(f"1..{len(patches)}", flush=True)
-    missed = 0
     with tempfile.TemporaryDirectory() as directory:
         copy = Path(directory, "checkout")
         shutil.copytree(CHECKOUT, copy, symlinks=True,
                         ignore=shutil.ignore_patterns(".git", "build"))
-        for number, patch in enumerate(patches, 1):
-            caught = is_caught(patch, copy)
-            missed += not caught
-            print(f"{'ok' if caught else 'not ok'} {number} {patch.stem} fails "
-                  f"{field(patch, 'Fails')}", flush=True)
-    return int(bool(missed))
+        return tap.report(tap.Result(f"{patch.stem} fails {field(patch, 'Fails')}",
+                                     is_caught(patch, copy)) for patch in patches)
 
 
 if __name__ == "__main__":

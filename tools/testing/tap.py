@@ -2,7 +2,7 @@
 """Read and write the top level of TAP, the Test Anything Protocol."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 PLAN = re.compile(r"^1\.\.(\d+)", re.MULTILINE)
@@ -15,6 +15,8 @@ class Result:
     name: str
     ok: bool
     skip_reason: str | None = None
+    # Any text. It is printed as comments, ahead of the result.
+    diagnostics: str = ""
 
     @property
     def passed(self) -> bool:
@@ -45,9 +47,20 @@ def parse(output: str, status: int) -> list[Result]:
     return [*results, Result(f"{problem}; exit status {status}", ok=False)]
 
 
-def report(results: Sequence[Result]) -> int:
-    """Print @results, and return the exit status that goes with them."""
-    print(f"1..{len(results)}")
+def comment(text: str) -> None:
+    for line in text.splitlines():
+        print(f"# {line}", flush=True)
+
+
+def report(results: Iterable[Result]) -> int:
+    """Print each result as it comes, then the plan, and return the exit status.
+
+    A program that dies halfway thus prints no plan, which parse() fails.
+    """
+    passed = []
     for number, result in enumerate(results, 1):
-        print(result.line(number))
-    return int(not results or not all(result.passed for result in results))
+        comment(result.diagnostics)
+        print(result.line(number), flush=True)
+        passed.append(result.passed)
+    print(f"1..{len(passed)}", flush=True)
+    return int(not passed or not all(passed))
