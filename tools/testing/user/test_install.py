@@ -59,7 +59,7 @@ def test_from_packages():
 
 def test_from_a_clone():
     assert not traces()
-    sh("""chmod 755 .
+    sh("""chmod 755 . .. ../..
           git -c safe.directory='*' clone -q file:///mnt/repository.git 'a clone'
           rm -r 'a clone/tools/lab'""")
     make = "make -C 'a clone'"
