@@ -3,6 +3,6 @@
 # The program supplies the functions of memory.h, and includes "unwind/unwind.h".
 
 UNWIND_DIR := arch/x86/events/intel/lbr_callstack/unwind
-UNWIND_SOURCES := $(filter-out %_kunit.c,$(wildcard $(UNWIND_DIR)/*.c))
-UNWIND_HEADERS := $(wildcard $(UNWIND_DIR)/*.h tools/unwind/include/*/*.h)
+UNWIND_SOURCES := $(wildcard $(UNWIND_DIR)/*.c $(UNWIND_DIR)/*/*.c)
+UNWIND_HEADERS := $(wildcard $(UNWIND_DIR)/*.h $(UNWIND_DIR)/*/*.h tools/unwind/include/*/*.h)
 UNWIND_CFLAGS := -std=gnu11 -fno-strict-aliasing -Itools/unwind/include -iquote $(dir $(UNWIND_DIR))

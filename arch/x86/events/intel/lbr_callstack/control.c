@@ -4,17 +4,17 @@
 #include <linux/mutex.h>
 #include <linux/workqueue.h>
 
-#include "arming.h"
-#include "chain.h"
 #include "control.h"
-#include "cpu.h"
-#include "exclusion.h"
-#include "hooks.h"
-#include "nmi.h"
-#include "notifiers.h"
-#include "pager.h"
-#include "task.h"
-#include "tracepoints.h"
+#include "files/loader.h"
+#include "glue/hooks.h"
+#include "glue/notifiers.h"
+#include "glue/tracepoints.h"
+#include "lbr/owner.h"
+#include "lbr/pt_bts.h"
+#include "lbr/task.h"
+#include "lbr/tracking.h"
+#include "sample/chain.h"
+#include "sample/nmi.h"
 
 /*
  * Started in this order, and stopped in reverse. Each part uses only earlier

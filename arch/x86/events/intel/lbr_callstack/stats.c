@@ -4,10 +4,10 @@
 #include <linux/sysfs.h>
 
 #include "control.h"
-#include "cpu.h"
-#include "registers.h"
+#include "lbr/owner.h"
+#include "lbr/registers.h"
+#include "lbr/task.h"
 #include "stats.h"
-#include "task.h"
 
 DEFINE_PER_CPU(unsigned long [LBR_CS_NR_COUNTERS], lbr_cs_counters);
 

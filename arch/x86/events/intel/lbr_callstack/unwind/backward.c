@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "backward.h"
-#include "callsite.h"
-#include "entry.h"
-#include "hop.h"
-#include "leads.h"
-#include "witness.h"
+#include "unwind/backward.h"
+#include "unwind/callsite.h"
+#include "unwind/entry.h"
+#include "unwind/hop.h"
+#include "unwind/leads.h"
+#include "unwind/witness.h"
 
 #define REACH		(8 << 10)
 #define MAX_LABELS	5

@@ -3,7 +3,7 @@
 #ifndef LBR_CS_UNWIND_BACKWARD_H
 #define LBR_CS_UNWIND_BACKWARD_H
 
-#include "scratch.h"
+#include "unwind/scratch.h"
 
 bool lbr_cs_looks_like_entry(struct lbr_cs_code *code, u64 address);
 bool lbr_cs_from_code_before(struct lbr_cs_scratch *s, struct lbr_cs_rule *rule);

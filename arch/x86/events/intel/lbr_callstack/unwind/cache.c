@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/atomic.h>
 
-#include "cache.h"
+#include "unwind/cache.h"
 
 const size_t lbr_cs_cache_size = sizeof(struct lbr_cs_cache);
 

@@ -17,7 +17,7 @@
 #include <linux/minmax.h>
 #include <linux/types.h>
 
-#include "rule.h"
+#include "unwind/rule.h"
 
 #define LBR_CS_CACHE_SET_BITS	12
 #define LBR_CS_CACHE_WAYS	4

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/string.h>
 
-#include "callsite.h"
+#include "unwind/callsite.h"
 
 #define LONGEST_CALL	8	/* REX, opcode, ModRM, SIB and a displacement */
 #define DIRECT_CALL	5

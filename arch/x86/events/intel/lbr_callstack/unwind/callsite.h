@@ -3,7 +3,7 @@
 #ifndef LBR_CS_UNWIND_CALLSITE_H
 #define LBR_CS_UNWIND_CALLSITE_H
 
-#include "code.h"
+#include "unwind/code.h"
 
 bool lbr_cs_follows_call(struct lbr_cs_code *code, u64 address);
 u64 lbr_cs_callee(struct lbr_cs_code *code, u64 return_address);

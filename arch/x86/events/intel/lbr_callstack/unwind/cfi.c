@@ -5,7 +5,7 @@
  */
 #include <linux/kernel.h>
 
-#include "cfi.h"
+#include "unwind/cfi.h"
 
 #define MAX_RECORD		(256 << 10)
 #define MAX_AUGMENTATION	8

@@ -2,8 +2,8 @@
 #ifndef LBR_CS_UNWIND_CFI_H
 #define LBR_CS_UNWIND_CFI_H
 
-#include "rule.h"
-#include "stream.h"
+#include "unwind/rule.h"
+#include "unwind/stream.h"
 
 /* A rule that also holds for @before bytes before an address, and @after from it. */
 struct lbr_cs_row {

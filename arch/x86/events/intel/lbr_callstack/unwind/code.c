@@ -2,7 +2,7 @@
 #include <linux/minmax.h>
 #include <linux/string.h>
 
-#include "code.h"
+#include "unwind/code.h"
 
 #define BYTES_PER_STEP	16
 

@@ -5,8 +5,8 @@
 
 #include <linux/types.h>
 
-#include "decode.h"
-#include "memory.h"
+#include "unwind/decode.h"
+#include "unwind/memory.h"
 
 /* Steps for one sample. A step is a decoded instruction, or work of that size. */
 #define LBR_CS_BUDGET		4000

@@ -3,8 +3,8 @@
 #include <linux/bits.h>
 #include <linux/string.h>
 
-#include "decode.h"
-#include "opcodes.h"
+#include "unwind/decode.h"
+#include "unwind/opcodes.h"
 
 #define REX		0x40
 #define REX_W		0x08

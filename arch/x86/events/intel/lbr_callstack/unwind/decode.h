@@ -5,7 +5,7 @@
 
 #include <linux/types.h>
 
-#include "unwind.h"
+#include "unwind/unwind.h"
 
 #define LBR_CS_MAX_INSN		15
 /* The decoder may look at this many bytes before it finds too many. */

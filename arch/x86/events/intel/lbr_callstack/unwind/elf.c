@@ -3,7 +3,7 @@
 #include <linux/elf.h>
 #include <linux/string.h>
 
-#include "elf.h"
+#include "unwind/elf.h"
 
 #define MAX_SEGMENTS	32
 #define TABLE_VERSION	1

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "entry.h"
-#include "hop.h"
-#include "witness.h"
+#include "unwind/entry.h"
+#include "unwind/hop.h"
+#include "unwind/witness.h"
 
 #define ARGUMENT_INSNS	4
 #define LEAD_IN_STEPS	8	/* before the first push */

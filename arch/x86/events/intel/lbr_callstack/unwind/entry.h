@@ -3,7 +3,7 @@
 #ifndef LBR_CS_UNWIND_ENTRY_H
 #define LBR_CS_UNWIND_ENTRY_H
 
-#include "scratch.h"
+#include "unwind/scratch.h"
 
 /* How well an entry explains the current frame. The better ones come last. */
 enum lbr_cs_fit {

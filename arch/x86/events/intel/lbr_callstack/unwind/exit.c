@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "exit.h"
+#include "unwind/exit.h"
 
 /* Realigned frames are based on r10 for a while, and probed ones on r11. */
 #define FRAME_BASES	(BIT(LBR_CS_SP) | BIT(LBR_CS_BP) | BIT(LBR_CS_BX) | BIT(LBR_CS_R10) | \

@@ -3,8 +3,8 @@
 #ifndef LBR_CS_UNWIND_EXIT_H
 #define LBR_CS_UNWIND_EXIT_H
 
-#include "flow.h"
-#include "rule.h"
+#include "unwind/flow.h"
+#include "unwind/rule.h"
 
 enum lbr_cs_grade {
 	LBR_CS_DOUBTFUL,	/* only with a second witness */

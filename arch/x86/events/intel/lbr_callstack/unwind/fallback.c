@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "callsite.h"
-#include "entry.h"
-#include "fallback.h"
-#include "hop.h"
-#include "scan.h"
-#include "witness.h"
+#include "unwind/callsite.h"
+#include "unwind/entry.h"
+#include "unwind/fallback.h"
+#include "unwind/hop.h"
+#include "unwind/scan.h"
+#include "unwind/witness.h"
 
 #define EXPECTED_WORDS		1024
 #define FRAME_WORDS		512

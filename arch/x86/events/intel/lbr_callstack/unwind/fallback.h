@@ -3,7 +3,7 @@
 #ifndef LBR_CS_UNWIND_FALLBACK_H
 #define LBR_CS_UNWIND_FALLBACK_H
 
-#include "scratch.h"
+#include "unwind/scratch.h"
 
 bool lbr_cs_by_expected_return(struct lbr_cs_scratch *s, struct lbr_cs_rule *rule);
 bool lbr_cs_by_frame_pointer(struct lbr_cs_scratch *s, struct lbr_cs_rule *rule);

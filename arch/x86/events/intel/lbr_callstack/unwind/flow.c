@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "callsite.h"
-#include "flow.h"
-#include "uprobe.h"
+#include "unwind/callsite.h"
+#include "unwind/flow.h"
+#include "unwind/uprobe.h"
 
 #define CALLER_SAVED	(BIT(LBR_CS_AX) | BIT(LBR_CS_CX) | BIT(LBR_CS_DX) | BIT(LBR_CS_SI) | \
 			 BIT(LBR_CS_DI) | GENMASK(LBR_CS_R11, LBR_CS_R8))

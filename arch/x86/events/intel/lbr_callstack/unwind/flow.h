@@ -8,8 +8,8 @@
 
 #include <linux/types.h>
 
-#include "code.h"
-#include "machine.h"
+#include "unwind/code.h"
+#include "unwind/machine.h"
 
 #define LBR_CS_MAX_PENDING	32
 #define LBR_CS_VISITED_BITS	9

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "callsite.h"
-#include "hop.h"
-#include "landmark.h"
+#include "unwind/callsite.h"
+#include "unwind/hop.h"
+#include "unwind/landmark.h"
 
 /* The value of a register in the current frame. */
 bool lbr_cs_register(struct lbr_cs_scratch *s, unsigned int reg, u64 *value)

@@ -3,7 +3,7 @@
 #ifndef LBR_CS_UNWIND_HOP_H
 #define LBR_CS_UNWIND_HOP_H
 
-#include "scratch.h"
+#include "unwind/scratch.h"
 
 #define LBR_CS_MAX_STACK_SWITCHES	8
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "callsite.h"
-#include "hop.h"
-#include "landmark.h"
+#include "unwind/callsite.h"
+#include "unwind/hop.h"
+#include "unwind/landmark.h"
 
 #define NR_EXIT		60
 #define EXIT_INSNS	6

@@ -3,7 +3,7 @@
 #ifndef LBR_CS_UNWIND_LANDMARK_H
 #define LBR_CS_UNWIND_LANDMARK_H
 
-#include "scratch.h"
+#include "unwind/scratch.h"
 
 /* The initial stack pointer may have been aligned, or had arguments popped. */
 #define LBR_CS_START_SLACK	32

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "callsite.h"
-#include "entry.h"
-#include "hop.h"
-#include "leads.h"
-#include "scan.h"
-#include "witness.h"
+#include "unwind/callsite.h"
+#include "unwind/entry.h"
+#include "unwind/hop.h"
+#include "unwind/leads.h"
+#include "unwind/scan.h"
+#include "unwind/witness.h"
 
 #define FUNCTION_REACH		(64 << 10)
 #define MAX_ARGUMENTS		8

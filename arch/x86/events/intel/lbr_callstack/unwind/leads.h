@@ -6,7 +6,7 @@
 #ifndef LBR_CS_UNWIND_LEADS_H
 #define LBR_CS_UNWIND_LEADS_H
 
-#include "scratch.h"
+#include "unwind/scratch.h"
 
 #define LBR_CS_PROLOGUE_STEPS	40
 #define LBR_CS_ENTRY_STEPS	300

@@ -2,7 +2,7 @@
 #include <linux/bitops.h>
 #include <linux/bits.h>
 
-#include "machine.h"
+#include "unwind/machine.h"
 
 /* Bounds the search of a load. A path with more stores forgets all of memory. */
 #define MAX_STORE_DEPTH		32

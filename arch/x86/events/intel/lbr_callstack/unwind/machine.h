@@ -8,7 +8,7 @@
 
 #include <linux/types.h>
 
-#include "decode.h"
+#include "unwind/decode.h"
 
 #define LBR_CS_MAX_SYMBOLS	512
 #define LBR_CS_MAX_STORES	256

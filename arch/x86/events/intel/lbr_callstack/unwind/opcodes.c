@@ -3,8 +3,8 @@
  * The opcode maps of 64-bit mode. They give the length of every valid
  * instruction, but do not tell every invalid one.
  */
-#include "decode.h"
-#include "opcodes.h"
+#include "unwind/decode.h"
+#include "unwind/opcodes.h"
 
 #define AX	BIT(LBR_CS_AX)
 #define CX	BIT(LBR_CS_CX)

@@ -7,11 +7,11 @@
  * for an address which passed it in this sample, or lately in the same slot:
  * then the frame is most likely still the same one, and its code cannot have gone.
  */
-#include "hop.h"
-#include "landmark.h"
-#include "plain.h"
-#include "search.h"
-#include "witness.h"
+#include "unwind/hop.h"
+#include "unwind/landmark.h"
+#include "unwind/plain.h"
+#include "unwind/search.h"
+#include "unwind/witness.h"
 
 static __always_inline void restore(struct lbr_cs_frame *frame, enum lbr_cs_kept kept, u64 slot)
 {

@@ -2,7 +2,7 @@
 #ifndef LBR_CS_UNWIND_PLAIN_H
 #define LBR_CS_UNWIND_PLAIN_H
 
-#include "scratch.h"
+#include "unwind/scratch.h"
 
 void lbr_cs_follow_plain(struct lbr_cs_scratch *s, struct lbr_cs_chain *chain);
 

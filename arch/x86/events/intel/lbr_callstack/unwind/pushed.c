@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "backward.h"
-#include "hop.h"
-#include "landmark.h"
-#include "pushed.h"
+#include "unwind/backward.h"
+#include "unwind/hop.h"
+#include "unwind/landmark.h"
+#include "unwind/pushed.h"
 
 /* Whether the sampled ret or jmp follows a push, or a move to the top of the stack. */
 static bool jumps_through_stack(struct lbr_cs_scratch *s)

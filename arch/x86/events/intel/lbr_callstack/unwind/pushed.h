@@ -3,7 +3,7 @@
 #ifndef LBR_CS_UNWIND_PUSHED_H
 #define LBR_CS_UNWIND_PUSHED_H
 
-#include "scratch.h"
+#include "unwind/scratch.h"
 
 enum lbr_cs_pushed {
 	LBR_CS_PUSHED_RECORDED,	/* a frame, which a frame-pointer walk reports too */

@@ -6,7 +6,7 @@
 #include <linux/bits.h>
 #include <linux/types.h>
 
-#include "unwind.h"
+#include "unwind/unwind.h"
 
 /* The "slot" is the stack word that holds the return address. */
 enum lbr_cs_rule_kind {

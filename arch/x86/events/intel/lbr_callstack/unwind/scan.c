@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/minmax.h>
 
-#include "callsite.h"
-#include "hop.h"
-#include "landmark.h"
-#include "scan.h"
+#include "unwind/callsite.h"
+#include "unwind/hop.h"
+#include "unwind/landmark.h"
+#include "unwind/scan.h"
 
 #define OUTER_WORDS	512
 #define OUTER_PAGES	8

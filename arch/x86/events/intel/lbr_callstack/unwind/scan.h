@@ -3,7 +3,7 @@
 #ifndef LBR_CS_UNWIND_SCAN_H
 #define LBR_CS_UNWIND_SCAN_H
 
-#include "scratch.h"
+#include "unwind/scratch.h"
 
 /* Stack words that one sample may examine. */
 #define LBR_CS_SCAN_BUDGET	4096

@@ -5,9 +5,9 @@
 
 #include <linux/types.h>
 
-#include "cache.h"
-#include "code.h"
-#include "flow.h"
+#include "unwind/cache.h"
+#include "unwind/code.h"
+#include "unwind/flow.h"
 
 /* A kept register. A saved one is read only if a rule turns out to need it. */
 struct lbr_cs_lazy {

@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The order of the methods, and what makes a rule good enough. */
-#include "backward.h"
-#include "exit.h"
-#include "fallback.h"
-#include "hop.h"
-#include "landmark.h"
-#include "leads.h"
-#include "search.h"
-#include "shortcut.h"
-#include "witness.h"
+#include "unwind/backward.h"
+#include "unwind/exit.h"
+#include "unwind/fallback.h"
+#include "unwind/hop.h"
+#include "unwind/landmark.h"
+#include "unwind/leads.h"
+#include "unwind/search.h"
+#include "unwind/shortcut.h"
+#include "unwind/witness.h"
 
 /* What a search costs, besides its walks. */
 #define SEARCH_STEPS	8

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/minmax.h>
 
-#include "entry.h"
-#include "hop.h"
-#include "leads.h"
-#include "shortcut.h"
-#include "witness.h"
+#include "unwind/entry.h"
+#include "unwind/hop.h"
+#include "unwind/leads.h"
+#include "unwind/shortcut.h"
+#include "unwind/witness.h"
 
 #define MAX_FRAME_WORDS	256
 #define MAX_FRAME_SIZE	(1024 * 1024)

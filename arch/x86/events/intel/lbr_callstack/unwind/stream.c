@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/minmax.h>
 
-#include "stream.h"
+#include "unwind/stream.h"
 
 static bool refill(struct lbr_cs_stream *stream)
 {

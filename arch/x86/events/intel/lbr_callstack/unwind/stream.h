@@ -5,7 +5,7 @@
 
 #include <linux/types.h>
 
-#include "memory.h"
+#include "unwind/memory.h"
 
 #define LBR_CS_STREAM_BUFFER	128
 

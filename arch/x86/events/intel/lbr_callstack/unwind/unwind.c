@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* One frame per step, until the outermost or until a hop cannot be proved. */
-#include "fallback.h"
-#include "hop.h"
-#include "landmark.h"
-#include "plain.h"
-#include "pushed.h"
-#include "scan.h"
-#include "search.h"
-#include "witness.h"
+#include "unwind/fallback.h"
+#include "unwind/hop.h"
+#include "unwind/landmark.h"
+#include "unwind/plain.h"
+#include "unwind/pushed.h"
+#include "unwind/scan.h"
+#include "unwind/search.h"
+#include "unwind/witness.h"
 
 const size_t lbr_cs_scratch_size = sizeof(struct lbr_cs_scratch);
 

@@ -9,8 +9,8 @@
 
 #include <linux/types.h>
 
-#include "../call.h"
-#include "memory.h"
+#include "unwind/call.h"
+#include "unwind/memory.h"
 
 #define LBR_CS_MAX_FRAMES	2048
 

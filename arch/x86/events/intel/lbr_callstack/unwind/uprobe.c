@@ -4,7 +4,7 @@
  * few shapes, so there the following bytes tell what it was. Elsewhere they do
  * not, and the walk must find another way.
  */
-#include "uprobe.h"
+#include "unwind/uprobe.h"
 
 #define INT3		0xcc
 #define REP		0xf3

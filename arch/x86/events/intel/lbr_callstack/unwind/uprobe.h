@@ -2,7 +2,7 @@
 #ifndef LBR_CS_UNWIND_UPROBE_H
 #define LBR_CS_UNWIND_UPROBE_H
 
-#include "code.h"
+#include "unwind/code.h"
 
 /* What 7.3 puts in place of a probed nop: lea -128(%rsp), %rsp; call */
 #define LBR_CS_PROBE_CALL	"\x48\x8d\x64\x24\x80\xe8"

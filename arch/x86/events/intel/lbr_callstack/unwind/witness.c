@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "landmark.h"
-#include "scan.h"
-#include "witness.h"
+#include "unwind/landmark.h"
+#include "unwind/scan.h"
+#include "unwind/witness.h"
 
 /* How far above the stack pointer a skipped return address is looked for. */
 #define OBJECTION_WORDS		128

@@ -3,7 +3,7 @@
 #ifndef LBR_CS_UNWIND_WITNESS_H
 #define LBR_CS_UNWIND_WITNESS_H
 
-#include "scratch.h"
+#include "unwind/scratch.h"
 
 #define LBR_CS_SHORTEST_CALL	2
 #define LBR_CS_LONGEST_CALL	9

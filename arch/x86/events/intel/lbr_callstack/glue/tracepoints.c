@@ -1,0 +1,90 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The scheduler's tracepoints: switch, fork, exec and exit. Probes may not sleep. */
+#include <linux/binfmts.h>
+#include <linux/tracepoint.h>
+#include <trace/events/sched.h>
+
+#include "compat.h"
+#include "glue/tracepoints.h"
+#include "lbr/owner.h"
+#include "lbr/tracking.h"
+
+/* IRQs off, under the run queue's lock. */
+static void on_switch(void *data, bool preempt, struct task_struct *prev,
+		      struct task_struct *next, unsigned int prev_state)
+{
+	lbr_cs_cpu_switch_to(next);
+}
+
+static void on_fork(void *data, struct task_struct *parent, struct task_struct *child)
+{
+	lbr_cs_arming_fork(child);
+}
+
+static void on_exec(void *data, struct task_struct *task, pid_t old_pid, struct linux_binprm *bprm)
+{
+	lbr_cs_arming_exec(bprm->secureexec);
+}
+
+static void on_exit(void *data, LBR_CS_EXIT_PROBE_ARGS)
+{
+	lbr_cs_arming_exit();
+}
+
+/* The exit comes first and goes last, so that no task is tracked without it. */
+static struct probe {
+	const char *name;
+	void *function;
+	struct tracepoint *tracepoint;
+} probes[] = {
+	{ "sched_process_exit", on_exit },
+	{ "sched_switch", on_switch },
+	{ "sched_process_fork", on_fork },
+	{ "sched_process_exec", on_exec },
+};
+
+/* These tracepoints are not exported by name. */
+static void find_probe(struct tracepoint *tracepoint, void *unused)
+{
+	unsigned int i;
+
+	for (i = 0; i < ARRAY_SIZE(probes); i++)
+		if (!strcmp(tracepoint->name, probes[i].name))
+			probes[i].tracepoint = tracepoint;
+}
+
+static void unregister_probes(unsigned int count)
+{
+	while (count--)
+		tracepoint_probe_unregister(probes[count].tracepoint, probes[count].function, NULL);
+	tracepoint_synchronize_unregister();
+}
+
+int lbr_cs_tracepoints_start(void)
+{
+	unsigned int i;
+
+	check_trace_callback_type_sched_switch(on_switch);
+	check_trace_callback_type_sched_process_fork(on_fork);
+	check_trace_callback_type_sched_process_exec(on_exec);
+	check_trace_callback_type_sched_process_exit(on_exit);
+
+	for_each_kernel_tracepoint(find_probe, NULL);
+	for (i = 0; i < ARRAY_SIZE(probes); i++) {
+		int err = -ENOENT;
+
+		if (probes[i].tracepoint)
+			err = tracepoint_probe_register(probes[i].tracepoint, probes[i].function,
+							NULL);
+		if (err) {
+			unregister_probes(i);
+			return err;
+		}
+	}
+	return 0;
+}
+
+void lbr_cs_tracepoints_stop(void)
+{
+	unregister_probes(ARRAY_SIZE(probes));
+}

@@ -1,0 +1,137 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Branch records for "perf record --call-graph lbr": the innermost calls of the
+ * chain. perf shows the first record's "to" and then each "from" as the frames.
+ */
+#include <linux/sched/task_stack.h>
+#include <uapi/linux/lbr_callstack.h>
+
+#include "compat.h"
+#include "lbr/registers.h"
+#include "perf/branch_stack.h"
+#include "sample/chain.h"
+#include "unwind/witness.h"
+
+/* perf reads the first record even if there is none. This pads one, and perf skips it. */
+#define NO_FRAME	PERF_CONTEXT_USER
+
+/* How many dead entries of the ring to look past for a call's target. */
+#define SEARCH_SPAN	4
+
+/* Laid out as struct perf_branch_stack, which ends in a flexible array. */
+struct records {
+	u64 nr;
+	u64 hw_idx;
+	struct perf_branch_entry entries[LBR_CS_MAX_CALLS];
+};
+
+static_assert(offsetof(struct records, entries) == offsetof(struct perf_branch_stack, entries));
+
+/* perf copies them out after the hook returns. An NMI may sample in between. */
+static DEFINE_PER_CPU(struct records [2], cpu_records);
+
+static void add_record(struct records *records, u64 from, u64 to, enum lbr_cs_call_kind kind)
+{
+	static const u8 types[] = {
+		[LBR_CS_NO_CALL] = PERF_BR_UNKNOWN,
+		[LBR_CS_DIRECT_CALL] = PERF_BR_CALL,
+		[LBR_CS_INDIRECT_CALL] = PERF_BR_IND_CALL,
+	};
+
+	records->entries[records->nr++] =
+		(struct perf_branch_entry){ .from = from, .to = to, .type = types[kind] };
+}
+
+static bool wants_types(struct perf_event *event)
+{
+	return lbr_cs_format.arch ||
+	       (event->attr.branch_sample_type & PERF_SAMPLE_BRANCH_TYPE_SAVE);
+}
+
+static u64 sampled_address(const struct lbr_cs_walk *walk)
+{
+	return walk->chain.nr ? walk->ips[0] : NO_FRAME;
+}
+
+static void record_chain(struct records *records, struct lbr_cs_walk *walk, unsigned int room,
+			 bool typed)
+{
+	const struct lbr_cs_call *next = walk->calls, *end = next + walk->sample.nr_calls;
+	unsigned int frames, frame;
+	u64 inner = sampled_address(walk);
+	bool cut;
+
+	frames = lbr_cs_walk_fit(walk, room + 1, &cut);
+	for (frame = 1; frame < frames; frame++) {
+		const struct lbr_cs_witness nearby = { next, min(next + SEARCH_SPAN, end) };
+		const struct lbr_cs_call *seen = lbr_cs_witness_find(&nearby, walk->ips[frame]);
+		enum lbr_cs_call_kind kind = LBR_CS_NO_CALL;
+		struct lbr_cs_call call;
+
+		if (typed || !seen)
+			kind = lbr_cs_call_before(&walk->memory, walk->ips[frame], &call);
+		if (seen) {
+			call = *seen;
+			next = seen + 1;
+		}
+
+		/* The first "to" must lie in the sampled function, even after a tail call. */
+		if (frame == 1 || !call.to || call.to >= TASK_SIZE_MAX)
+			call.to = inner;
+		add_record(records, call.from, call.to, typed ? kind : LBR_CS_NO_CALL);
+		inner = call.from;
+	}
+
+	if (cut || !records->nr)
+		add_record(records, cut ? LBR_CALLSTACK_CUT : NO_FRAME, inner, LBR_CS_NO_CALL);
+}
+
+/* 32-bit code is not unwound. As from Linux's driver, it gets the ring as it is. */
+static void record_ring(struct records *records, struct lbr_cs_walk *walk, unsigned int room)
+{
+	const struct lbr_cs_sample *sample = &walk->sample;
+	unsigned int age;
+
+	for (age = 0; age < min(sample->nr_calls, room); age++)
+		add_record(records, sample->calls[age].from,
+			   age ? sample->calls[age].to : sample->ip, LBR_CS_NO_CALL);
+	if (!records->nr)
+		add_record(records, LBR_CALLSTACK_CUT, sampled_address(walk), LBR_CS_NO_CALL);
+}
+
+static void record_current(struct records *records, struct perf_event *event)
+{
+	unsigned int room = lbr_cs_format.depth;
+	/* As deep as the call chain will need, which then comes from the same walk. */
+	struct lbr_cs_walk *walk = lbr_cs_walk_begin(max_t(u32, room + 1,
+							   event->attr.sample_max_stack));
+
+	if (!walk)
+		return;
+	if (user_64bit_mode(task_pt_regs(current)))
+		record_chain(records, walk, room, wants_types(event));
+	else
+		record_ring(records, walk, room);
+	lbr_cs_walk_end(walk);
+}
+
+void lbr_cs_supply_branch_stack(struct perf_event *event, struct perf_sample_data *data)
+{
+	struct records *records = this_cpu_ptr(&cpu_records[!!in_nmi()]);
+	struct task_struct *target = event->ctx->task;
+	unsigned int i;
+
+	records->nr = 0;
+	/* The records come from no position in the ring, so perf must not stitch them. */
+	records->hw_idx = -1ULL;
+	if (lbr_cs_has_user_state() && (!target || target == current))
+		record_current(records, event);
+	if (!records->nr && current->mm)
+		add_record(records, LBR_CALLSTACK_CUT, NO_FRAME, LBR_CS_NO_CALL);
+	if (event->attr.branch_sample_type & PERF_SAMPLE_BRANCH_PRIV_SAVE)
+		for (i = 0; i < records->nr; i++)
+			records->entries[i].priv = PERF_BR_PRIV_USER;
+
+	/* Always: what Linux's driver attached may be another user's, with kernel addresses. */
+	lbr_cs_replace_branch_stack(data, event, (struct perf_branch_stack *)records);
+}

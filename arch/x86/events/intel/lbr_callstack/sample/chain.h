@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The current task's user call chain, taken in any context. */
+#ifndef LBR_CS_CHAIN_H
+#define LBR_CS_CHAIN_H
+
+#include <linux/perf_event.h>
+
+#include "sample/user_memory.h"
+#include "unwind/unwind.h"
+
+/**
+ * struct lbr_cs_walk - one CPU's room for taking a chain; NMIs have their own
+ * @busy: in use, so that a probe or watchpoint inside cannot take another
+ * @irq_flags: to restore when done
+ * @nmi_serial: the NMI in which @chain was taken, or 0
+ * @counted: @chain is in the counters, as @counted_as
+ * @counted_as: which counter
+ * @memory: the task's memory, if @memory_is_open
+ * @memory_is_open: whether that may be read
+ * @sample: its registers and calls
+ * @chain: the result, without the marker
+ * @calls: room for @sample
+ * @ips: room for @chain
+ * @scratch: the unwinder's
+ */
+struct lbr_cs_walk {
+	bool busy;
+	unsigned long irq_flags;
+	unsigned long nmi_serial;
+	bool counted;
+	enum lbr_cs_end counted_as;
+	struct lbr_cs_memory memory;
+	bool memory_is_open;
+	struct lbr_cs_sample sample;
+	struct lbr_cs_chain chain;
+	struct lbr_cs_call calls[LBR_CS_MAX_CALLS];
+	u64 ips[LBR_CS_MAX_FRAMES];
+	u64 scratch[];
+};
+
+extern struct lbr_cs_cache *lbr_cs_rules;
+
+int lbr_cs_chains_start(void);
+void lbr_cs_chains_stop(void);
+
+/* Whether the current task has user state to take a chain from. */
+bool lbr_cs_has_user_state(void);
+
+/*
+ * Take the chain, up to at least @frames, with IRQs off until lbr_cs_walk_end().
+ * A 32-bit task gets only its ip and calls. Return NULL inside another walk.
+ */
+struct lbr_cs_walk *lbr_cs_walk_begin(unsigned int frames);
+void lbr_cs_walk_end(struct lbr_cs_walk *walk);
+
+/*
+ * Fit the chain into @room frames, and count it. Return how many of its frames
+ * to use, and in @cut whether the marker follows them.
+ */
+unsigned int lbr_cs_walk_fit(struct lbr_cs_walk *walk, unsigned int room, bool *cut);
+
+#endif

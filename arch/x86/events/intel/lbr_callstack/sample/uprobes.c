@@ -1,0 +1,141 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Undo what uprobes do to the current task's IP and stack. Any context, IRQs off. */
+#include <linux/hardirq.h>
+#include <linux/mm.h>
+#include <linux/sched/task_stack.h>
+#include <linux/uaccess.h>
+#include <asm/irq_regs.h>
+
+#include "sample/uprobes.h"
+#include "unwind/uprobe.h"
+
+/* The kernel's own limit on pending uretprobes. */
+#define MAX_PENDING	64
+
+/* Both push three registers. The first then loads __NR_uprobe, of 7.3. */
+#define CALLED_TRAMPOLINE	"\x51\x41\x53\x50\x48\xc7\xc0\x50"
+#define RETURN_TRAMPOLINE	"\x50\x51\x41\x53"
+
+/*
+ * The trampoline opens a page of its own, whose address is private to the kernel.
+ * A true return address at the start of a page has its call in the page before.
+ */
+static bool is_trampoline(struct lbr_cs_memory *memory, u64 address)
+{
+	return PAGE_ALIGNED(address) &&
+	       !(lbr_cs_page(memory, address - 1) & LBR_CS_PAGE_EXECUTABLE);
+}
+
+u64 lbr_cs_original_return(struct lbr_cs_memory *memory, u64 slot, u64 word)
+{
+	struct return_instance *next = READ_ONCE(current->utask->return_instances);
+	struct return_instance pending;
+	unsigned int i;
+
+	if (!is_trampoline(memory, word))
+		return word;
+	/* Some kernels free an instance before they unlink it. The result gets proved. */
+	for (i = 0; next && i < MAX_PENDING; i++, next = pending.next) {
+		if (copy_from_kernel_nofault(&pending, next, sizeof(pending)))
+			break;
+		if (pending.stack == slot)
+			return pending.orig_ret_vaddr;
+	}
+	return word;
+}
+
+static bool is_probe(struct lbr_cs_memory *memory, u64 address)
+{
+	u8 opcode;
+
+	return (lbr_cs_page(memory, address) & LBR_CS_PAGE_ANONYMOUS) &&
+	       lbr_cs_read(memory, address, &opcode, sizeof(opcode)) && opcode == UPROBE_SWBP_INSN;
+}
+
+static bool starts_with(struct lbr_cs_memory *memory, u64 address, const char *bytes)
+{
+	char code[8];
+
+	return lbr_cs_read(memory, address, code, sizeof(code)) &&
+	       !memcmp(code, bytes, strlen(bytes));
+}
+
+static bool is_probe_call(struct lbr_cs_memory *memory, u64 address)
+{
+	return (lbr_cs_page(memory, address) & LBR_CS_PAGE_ANONYMOUS) &&
+	       starts_with(memory, address, LBR_CS_PROBE_CALL);
+}
+
+/* Past its first instruction, and in its callee, the stack pointer is below the red zone. */
+static bool is_in_probe_call(struct lbr_cs_memory *memory, u64 ip)
+{
+	return is_probe_call(memory, ip - LBR_CS_PROBE_LEA_SIZE) ||
+	       (offset_in_page(ip) < UPROBE_XOL_SLOT_BYTES &&
+		starts_with(memory, ip & PAGE_MASK, CALLED_TRAMPOLINE));
+}
+
+/* The trampoline fills the first slot of the page where probed instructions are stepped. */
+static bool is_in_trampoline(struct lbr_cs_memory *memory, u64 ip)
+{
+	return offset_in_page(ip) < UPROBE_XOL_SLOT_BYTES &&
+	       is_trampoline(memory, ip & PAGE_MASK) &&
+	       (!lbr_cs_page(memory, ip) || starts_with(memory, ip & PAGE_MASK, "\xcc") ||
+		starts_with(memory, ip & PAGE_MASK, RETURN_TRAMPOLINE));
+}
+
+/* A uretprobe's system call moves the stack pointer back to these before it moves the IP. */
+static bool has_saved_registers(struct lbr_cs_memory *memory, const struct lbr_cs_sample *sample)
+{
+	const u64 *regs = sample->regs;
+	u64 top[3];
+
+	return lbr_cs_read(memory, regs[LBR_CS_SP], top, sizeof(top)) &&
+	       top[0] == regs[LBR_CS_R11] && top[1] == regs[LBR_CS_CX] && top[2] == regs[LBR_CS_AX];
+}
+
+/* From a probe's trap until its handler, the IP is one past the int3. */
+static bool is_behind_probe(struct lbr_cs_memory *memory, u64 ip)
+{
+	return is_probe(memory, ip - UPROBE_SWBP_INSN_SIZE) && !is_probe(memory, ip);
+}
+
+/* Around a probe's handler, the stack pointer may have moved before the IP. */
+static bool is_handling_probe(struct lbr_cs_memory *memory, const struct lbr_cs_sample *sample)
+{
+	return is_behind_probe(memory, sample->ip) || is_probe(memory, sample->ip) ||
+	       is_probe_call(memory, sample->ip) ||
+	       (current->utask && has_saved_registers(memory, sample));
+}
+
+/* Whether the kernel's work for this task may have been stopped at any instruction. */
+static bool interrupts_kernel(struct pt_regs *nmi)
+{
+	struct pt_regs *regs = nmi ?: in_hardirq() ? get_irq_regs() : NULL;
+
+	return regs ? !user_mode(regs) : !in_task();
+}
+
+bool lbr_cs_undo_uprobe_step(struct lbr_cs_memory *memory, struct lbr_cs_sample *sample,
+			     struct pt_regs *nmi)
+{
+	struct uprobe_task *utask = current->utask;
+	bool untimely = interrupts_kernel(nmi);
+
+	if (unlikely(utask)) {
+		if (utask->xol_vaddr && sample->ip - utask->xol_vaddr < UPROBE_XOL_SLOT_BYTES) {
+			/* The kernel may be halfway through mending a stepped call's stack. */
+			sample->ip += utask->vaddr - utask->xol_vaddr;
+			return !untimely;
+		}
+		if (is_in_trampoline(memory, sample->ip))
+			return false;
+	}
+	if (is_in_probe_call(memory, sample->ip))
+		return false;
+	if (task_pt_regs(current)->orig_ax != -1UL)
+		return true;
+	if (untimely)
+		return !is_handling_probe(memory, sample);
+	return !(in_task() && (utask || test_thread_flag(TIF_UPROBE)) &&
+		 is_behind_probe(memory, sample->ip));
+}
