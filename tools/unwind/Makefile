@@ -27,11 +27,11 @@ $(OUT)/bench: $(HERE)/bench.c $(OBJECTS)
 $(OUT)/step: $(wildcard $(HERE)/step/*.[ch]) $(OBJECTS)
 	gcc $(FLAGS) -O2 -o $@ $(filter-out %.h,$^)
 
-$(OUT)/sweep: $(HERE)/sweep.c $(HERE)/zydis.c $(OUT)/plain/decode.o $(OUT)/plain/opcodes.o
+$(OUT)/sweep: $(HERE)/sweep.c $(HERE)/zydis.c $(OUT)/plain/x86/decode.o $(OUT)/plain/x86/opcodes.o
 	gcc $(FLAGS) -O2 -o $@ $^ -lZydis
 
-$(OUT)/fuzz-decoder: $(HERE)/zydis.c $(addprefix $(OUT)/sanitized/,decode.o opcodes.o)
-$(OUT)/fuzz-elf: $(addprefix $(OUT)/sanitized/,cfi.o elf.o stream.o)
+$(OUT)/fuzz-decoder: $(HERE)/zydis.c $(addprefix $(OUT)/sanitized/x86/,decode.o opcodes.o)
+$(OUT)/fuzz-elf: $(addprefix $(OUT)/sanitized/table/,cfi.o elf.o stream.o)
 $(OUT)/fuzz-unwinder: $(SANITIZED)
 $(OUT)/fuzz-%: $(HERE)/fuzz/%.c
 	clang $(FLAGS) $(SANITIZE) -fsanitize=fuzzer -o $@ $^ -lZydis

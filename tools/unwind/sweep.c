@@ -12,7 +12,7 @@
 
 #include <linux/kernel.h>
 
-#include "unwind/decode.h"
+#include "unwind/x86/decode.h"
 #include "zydis.h"
 
 static unsigned long counts[ZYDIS_DIFFERENT + 1];

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <Zydis/Zydis.h>
 
-#include "unwind/decode.h"
+#include "unwind/x86/decode.h"
 #include "zydis.h"
 
 #define FRAME_REGISTERS	(BIT(LBR_CS_SP) | BIT(LBR_CS_BP) | BIT(LBR_CS_BX))

@@ -7,7 +7,7 @@
 #include <linux/minmax.h>
 
 #include "../zydis.h"
-#include "unwind/decode.h"
+#include "unwind/x86/decode.h"
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 {

@@ -4,8 +4,8 @@
 #include <elf.h>
 #include <string.h>
 
-#include "unwind/cfi.h"
-#include "unwind/elf.h"
+#include "unwind/table/cfi.h"
+#include "unwind/table/elf.h"
 
 /* Two records of the largest size, read in the least useful way, and the headers. */
 #define MAX_READS	20000

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "truth.h"
-#include "unwind/decode.h"
+#include "unwind/x86/decode.h"
 
 #define MAX_STACKS	64
 

@@ -10,7 +10,7 @@
 #include "lbr/registers.h"
 #include "perf/branch_stack.h"
 #include "sample/chain.h"
-#include "unwind/witness.h"
+#include "unwind/frame/hints.h"
 
 /* perf reads the first record even if there is none. This pads one, and perf skips it. */
 #define NO_FRAME	PERF_CONTEXT_USER

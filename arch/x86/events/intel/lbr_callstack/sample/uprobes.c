@@ -7,7 +7,7 @@
 #include <asm/irq_regs.h>
 
 #include "sample/uprobes.h"
-#include "unwind/uprobe.h"
+#include "unwind/x86/uprobe.h"
 
 /* The kernel's own limit on pending uretprobes. */
 #define MAX_PENDING	64

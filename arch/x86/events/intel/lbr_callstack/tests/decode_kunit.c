@@ -3,7 +3,7 @@
 #include <linux/prandom.h>
 
 #include "tests/fake_kunit.h"
-#include "unwind/decode.h"
+#include "unwind/x86/decode.h"
 
 struct decode_case {
 	const char *name;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A tiny ELF file with one function, whose frame its code does not reveal. */
 #include "tests/fake_kunit.h"
-#include "unwind/cache.h"
+#include "unwind/code/learned.h"
 
 FAKE_ASSEMBLY(elf_file,
 	      "0: .byte 0x7f, 'E', 'L', 'F', 2, 1, 1; .org 0b + 16\n"

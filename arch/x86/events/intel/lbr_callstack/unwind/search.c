@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The order of the methods, and what makes a rule good enough. */
-#include "unwind/backward.h"
-#include "unwind/exit.h"
-#include "unwind/fallback.h"
-#include "unwind/hop.h"
-#include "unwind/landmark.h"
-#include "unwind/leads.h"
+#include "unwind/boundary.h"
+#include "unwind/code/callers.h"
+#include "unwind/code/epilogue.h"
+#include "unwind/code/function_start.h"
+#include "unwind/frame/check.h"
+#include "unwind/frame/hints.h"
+#include "unwind/frame_pointer.h"
 #include "unwind/search.h"
 #include "unwind/shortcut.h"
-#include "unwind/witness.h"
 
 /* What a search costs, besides its walks. */
 #define SEARCH_STEPS	8

@@ -3,7 +3,7 @@
 #ifndef LBR_CS_UNWIND_SEARCH_H
 #define LBR_CS_UNWIND_SEARCH_H
 
-#include "unwind/scratch.h"
+#include "unwind/frame/frame.h"
 
 /* Work that seldom pays is done in one sample of this many. */
 #define LBR_CS_RARELY	32

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/minmax.h>
 
-#include "unwind/entry.h"
-#include "unwind/hop.h"
-#include "unwind/leads.h"
+#include "unwind/code/callers.h"
+#include "unwind/code/prologue.h"
+#include "unwind/frame/check.h"
+#include "unwind/frame/hints.h"
 #include "unwind/shortcut.h"
-#include "unwind/witness.h"
 
 #define MAX_FRAME_WORDS	256
 #define MAX_FRAME_SIZE	(1024 * 1024)

@@ -7,7 +7,7 @@
 #ifndef LBR_CS_UNWIND_SHORTCUT_H
 #define LBR_CS_UNWIND_SHORTCUT_H
 
-#include "unwind/scratch.h"
+#include "unwind/frame/frame.h"
 
 bool lbr_cs_from_block(struct lbr_cs_scratch *s, struct lbr_cs_rule *rule);
 bool lbr_cs_from_same_function(struct lbr_cs_scratch *s, struct lbr_cs_rule *rule);

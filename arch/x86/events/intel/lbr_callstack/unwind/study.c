@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Settle an address that the code left open, by the file's unwind tables. */
-#include "unwind/cache.h"
-#include "unwind/cfi.h"
-#include "unwind/elf.h"
+#include "unwind/code/learned.h"
+#include "unwind/table/cfi.h"
+#include "unwind/table/elf.h"
 
 #define INT3		0xcc
 /* A block has one stretch, which a prologue's short rows should not take. */

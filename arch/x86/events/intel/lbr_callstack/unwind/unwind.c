@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* One frame per step, until the outermost or until a hop cannot be proved. */
-#include "unwind/fallback.h"
-#include "unwind/hop.h"
-#include "unwind/landmark.h"
-#include "unwind/plain.h"
-#include "unwind/pushed.h"
-#include "unwind/scan.h"
+#include "unwind/boundary.h"
+#include "unwind/code/uncalled.h"
+#include "unwind/fast_path.h"
+#include "unwind/frame/check.h"
+#include "unwind/frame/hints.h"
+#include "unwind/frame/scan.h"
+#include "unwind/frame_pointer.h"
 #include "unwind/search.h"
-#include "unwind/witness.h"
 
 const size_t lbr_cs_scratch_size = sizeof(struct lbr_cs_scratch);
 

@@ -1,9 +1,0 @@
-/* SPDX-License-Identifier: GPL-2.0 */
-#ifndef LBR_CS_UNWIND_PLAIN_H
-#define LBR_CS_UNWIND_PLAIN_H
-
-#include "unwind/scratch.h"
-
-void lbr_cs_follow_plain(struct lbr_cs_scratch *s, struct lbr_cs_chain *chain);
-
-#endif
