@@ -1,38 +1,27 @@
 # SPDX-License-Identifier: GPL-2.0
-# The guest's programs. tools/soak/run builds them in the lab's root.
+# The tests that need the lab. tools/testing/kselftests.py builds them beside the selftests.
 
 PROGRAMS := soak $(basename $(wildcard *_test.c))
-OUTPUT := ../../build/soak
+OUTPUT := ../../build/selftests
+INSTALL := $(OUTPUT)/install/lbr_callstack
 LIB := ../testing/selftests/lbr_callstack/lib
 
 CFLAGS := -O2 -Wall -Werror -fomit-frame-pointer -D_GNU_SOURCE= -I$(LIB)
 CFLAGS += -I/linux/tools/testing/selftests -idirafter ../../include/uapi
-# See run_without_frame_pointer().
-CFLAGS += -ffixed-rbp
 LDLIBS := -pthread -Wl,-z,now -lm
 
 objects = $(patsubst %,$(OUTPUT)/%.o,$(basename $(notdir $(1))))
 HEADERS := $(wildcard *.h $(LIB)/*.h)
-VPATH := $(LIB)
 
-all: $(addprefix $(OUTPUT)/bin/,$(PROGRAMS))
+all: $(addprefix $(INSTALL)/,$(PROGRAMS))
 
-$(OUTPUT)/bin/soak: $(call objects,activities watch leaks hostile stand)
-$(OUTPUT)/bin/hostile_test: $(call objects,leaks hostile stand)
-$(OUTPUT)/bin/faults_test: $(call objects,leaks)
-$(OUTPUT)/bin/nmi_test $(OUTPUT)/bin/registers_test: $(call objects,sweep)
-$(OUTPUT)/bin/pager_test: LDLIBS += -lfuse3
+$(INSTALL)/soak: $(call objects,activities watch)
+$(INSTALL)/nmi_test $(INSTALL)/registers_test: $(call objects,sweep)
 
-$(OUTPUT)/bin/%: $(OUTPUT)/%.o $(call objects,common $(wildcard $(LIB)/*.[cS]))
-	@mkdir -p $(@D)
+$(INSTALL)/%: $(OUTPUT)/%.o $(call objects,$(wildcard $(LIB)/*.[cS]))
 	$(CC) $^ $(LDLIBS) -o $@
 
 $(OUTPUT)/%.o: %.c $(HEADERS)
-	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) -c $< -o $@
-
-$(OUTPUT)/%.o: %.S $(HEADERS)
-	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) -c $< -o $@
 
 .PHONY: all

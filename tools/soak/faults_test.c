@@ -11,7 +11,6 @@
 
 #include "harness.h"
 
-#include "common.h"
 #include "leaks.h"
 
 #define DEBUGFS		"/sys/kernel/debug"

@@ -42,7 +42,7 @@ def is_caught(patch: Path, copy: Path) -> bool:
         subprocess.call(shlex.split(field(patch, "Run")), cwd=copy, stdout=output, stderr=output)
     if not apply(patch, copy, "--reverse"):
         sys.exit(f"cannot take {patch} out again")
-    return bool(re.search(rf"^not ok \d+ {re.escape(field(patch, 'Fails'))}$",
+    return bool(re.search(rf"^ *not ok \d+ {re.escape(field(patch, 'Fails'))}$",
                           log.read_text(errors="replace"), re.MULTILINE))
 
 

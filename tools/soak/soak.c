@@ -10,8 +10,8 @@
 #include "kselftest.h"
 
 #include "activities.h"
-#include "common.h"
 #include "leaks.h"
+#include "memory.h"
 #include "watch.h"
 #include "workload.h"
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdio.h>
 
-#include "common.h"
+#include "memory.h"
 #include "sweep.h"
 
 /* No counter overflows by itself. */

@@ -3,7 +3,7 @@
 #include <sched.h>
 #include <string.h>
 
-#include "common.h"
+#include "memory.h"
 #include "stand.h"
 #include "watch.h"
 #include "workload.h"
@@ -26,7 +26,6 @@ static unsigned long count(unsigned long *counter)
 	return __atomic_add_fetch(counter, 1, __ATOMIC_SEQ_CST);
 }
 
-/* The Makefile keeps the compiler off rbp, so the kernel's own chain is just the IP. */
 static void run_without_frame_pointer(void)
 {
 	call_with_null_bp(next_workload);

@@ -24,7 +24,7 @@ def main() -> int:
         built = tap.Result("builds with CONFIG_LBR_CALLSTACK=y", not subprocess.run(
             [kselftests.CHECKOUT / "tools/lab/lab", "run", "--kernel", kernel, "--share", build,
              "--", "tools/testing/build-in-tree"], stdout=sys.stderr).returncode)
-        machine = kselftests.Machine(kernel=build, no_module=True)
+        machine = kselftests.Machine(kernel=build, others=["--no-module"])
         return tap.report([built, *(kselftests.run(machine, SELECTIONS) if built.ok else [])])
 
 

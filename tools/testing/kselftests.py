@@ -16,10 +16,19 @@ import tap
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 SOURCE = "tools/testing/selftests/lbr_callstack"
+LAB_SOURCE = "tools/soak"
 BUILD = "build/selftests"
 
-PROGRAMS = ("switch", "module", "tasks", "stacks", "code", "limits", "languages", "sources",
-            "probes", "bpf", "sharing", "power", "tools", "refusal")
+
+def _programs(directory: str) -> dict[str, str]:
+    return {path.stem.removesuffix("_test"): path.name.removesuffix(".c")
+            for path in sorted((CHECKOUT / directory).glob("*_test.*"))}
+
+
+COLLECTION = _programs(SOURCE)
+PROGRAMS = COLLECTION | _programs(LAB_SOURCE)
+# These take long or need a guest of their own kind, so a suite names each.
+NOT_IN_EVERYTHING = ("tools", "refusal", "hostile", "tracers")
 
 GROUPS = {
     # The least that shows the ring saved, restored, shared and lost to sleep.
@@ -33,18 +42,25 @@ GROUPS = {
         "sources:records,precise,source.off_cpu,source.deferred_unwinding",
         "probes:*.single_stepped,*.uretprobe,*.watchpoint", "bpf:bpf",
         "sharing:*.task,*.pt,neighbour,snapshot,kvm", "power"],
-    "everything": [program for program in PROGRAMS if program not in ("tools", "refusal")],
+    "everything": [program for program in COLLECTION if program not in NOT_IN_EVERYTHING],
 }
+
+MAKE = f"""
+make -s -j2 -C {SOURCE} KSELFTEST_DIR=/linux/tools/testing/selftests OUTPUT=/src/{BUILD} \\
+    INSTALL_PATH=/src/{BUILD}/install USERCFLAGS=-Werror install_with_runner
+make -s -j2 -C {LAB_SOURCE}
+"""
 
 # 9p does not survive a suspend, so the tests run from the guest's memory.
 PREPARE_GUEST = f"""
 cp -r /src/{BUILD}/install /tmp
 cd /tmp/install/lbr_callstack
+PATH=$PWD:$PATH
 unset MODPROBE_OPTIONS
 export LBR_CALLSTACK_SUSPEND=1
 """
 
-PROGRAM_OUTPUT = re.compile(r"^=== (\w+)\n(.*?)^=== status (\d+)$", re.MULTILINE | re.DOTALL)
+PROGRAM_OUTPUT = re.compile(r"^=== start\n(.*?)^=== status (\d+)$", re.MULTILINE | re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -53,34 +69,60 @@ class Machine:
     cpu: str = "skylake"
     model: list[str] = field(default_factory=list)
     append: list[str] = field(default_factory=list)
-    no_module: bool = False
+    icount: bool = False
+    # More options of tools/lab/vm.
+    others: list[str] = field(default_factory=list)
 
     def vm(self, *options: str) -> list[str]:
         return [str(CHECKOUT / "tools/lab/vm"), "--kernel", self.kernel, "--cpu", self.cpu,
-                "--timeout", "1800", *options,
                 *(f"--model={setting}" for setting in self.model),
                 *(f"--append={argument}" for argument in self.append),
-                *(["--no-module"] if self.no_module else []), "--"]
+                *(["--icount"] if self.icount else []), *self.others, *options, "--"]
 
-    def lacks(self, reason: str | None) -> bool:
-        """Whether this machine is meant to skip tests for @reason."""
-        return {
+    def is_meant_to_skip(self, result: tap.Result) -> bool:
+        has_pmu = self.cpu not in ("none", "epyc")
+        has_ring = (has_pmu and not self.kernel.endswith("-rt") and "ring=dead" not in self.model
+                    and "lbr_callstack.lbr=off" not in self.append)
+        lacks = {
+            "the CPU has no PMU": not has_pmu,
+            "the module uses no LBR here": not has_ring,
             "the CPU is not hybrid": self.cpu != "alderlake",
             "the CPU has no PEBS": self.cpu != "skylake" or "pebs=absent" in self.model,
             "the kernel has no deferred unwinding": self.kernel != "7.3",
             "KVM gives guests no Architectural LBR": self.cpu in ("sapphirerapids", "alderlake"),
-        }.get(reason or "", False)
+        }
+        # ktap_helpers.sh has no place for a reason but the name.
+        return result.skip_reason is not None and any(
+            applies and reason in (result.skip_reason or result.name)
+            for reason, applies in lacks.items())
+
+
+def parse_machine(parser: argparse.ArgumentParser,
+                  arguments: Sequence[str]) -> tuple[Machine, argparse.Namespace]:
+    """Add the options of tools/lab/vm to @parser, and parse @arguments."""
+    parser.add_argument("--kernel", default=Machine.kernel)
+    parser.add_argument("--cpu", default=Machine.cpu, type=str.lower)
+    parser.add_argument("--model", action="append", default=[], metavar="KEY=VALUE")
+    parser.add_argument("--append", action="append", default=[], metavar="ARGUMENT")
+    parser.add_argument("--icount", action="store_true")
+    parser.add_argument("--no-module", action="store_true", help="the kernel has it built in")
+    parser.add_argument("--suspends", action="store_true")
+    passed_on = {"smp": "N", "timeout": "SECONDS", "share": "DIR", "console": "FILE"}
+    for name, metavar in passed_on.items():
+        parser.add_argument(f"--{name}", metavar=metavar)
+    options = parser.parse_args(arguments)
+    others = [f"--{name}={value}" for name in passed_on if (value := getattr(options, name))]
+    others += ["--no-module"] * options.no_module + ["--suspends"] * options.suspends
+    return Machine(options.kernel, options.cpu, options.model, options.append, options.icount,
+                   others), options
 
 
 def build() -> None:
     (CHECKOUT / BUILD).mkdir(parents=True, exist_ok=True)
     with open(CHECKOUT / BUILD / "lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        made = subprocess.run(
-            [CHECKOUT / "tools/lab/lab", "run", "--", "make", "-s", "-j2", "-C", SOURCE,
-             "KSELFTEST_DIR=/linux/tools/testing/selftests", f"OUTPUT=/src/{BUILD}",
-             f"INSTALL_PATH=/src/{BUILD}/install", "USERCFLAGS=-Werror", "install_with_runner"],
-            stdout=sys.stderr)
+        made = subprocess.run([CHECKOUT / "tools/lab/lab", "run", "--", "sh", "-ec", MAKE],
+                              stdout=sys.stderr)
     if made.returncode:
         sys.exit("the kselftests did not build")
 
@@ -95,25 +137,34 @@ def selection(text: str) -> str:
 def _command(chosen: str) -> str:
     """The guest's command line for PROGRAM[:NAME,...]."""
     program, _, names = chosen.partition(":")
-    is_script = (CHECKOUT / SOURCE / f"{program}_test.sh").exists()
-    words = [f"./{program}_test.sh" if is_script else f"./{program}_test"]
+    words = [PROGRAMS[program]]
+    is_script = words[0].endswith(".sh")
     for name in filter(None, names.split(",")):
-        if name.startswith("*."):
+        if name.startswith("-*."):
+            words += ["-V", name.removeprefix("-*.")]
+        elif name.startswith("*."):
             words += ["-v", name.removeprefix("*.")]
+        elif name.startswith("-") and name.endswith(".*"):
+            words += ["-F", name[1:-2]]
         elif name.startswith("-"):
             words += ["-T", name.removeprefix("-")]
         else:
             words += ["-r" if is_script or "." in name else "-f", name]
-    return f"echo === {program}; {shlex.join(words)} 2>&1; echo === status $?"
+    return shlex.join(words)
 
 
-def run(machine: Machine, selections: Sequence[str]) -> list[tap.Result]:
-    selections = [part for chosen in selections for part in GROUPS.get(chosen, [chosen])]
-    script = PREPARE_GUEST + "\n".join(map(_command, selections))
-    suspends = any(chosen == "power" or "power.suspend" in chosen for chosen in selections)
-    vm = machine.vm("--suspends") if suspends else machine.vm()
+def _program_of(command: str) -> str:
+    first = next((word for word in command.split() if "=" not in word), "")
+    return Path(first).stem.removesuffix("_test")
+
+
+def run_commands(machine: Machine, commands: Sequence[str], *vm_options: str) -> list[tap.Result]:
+    """Run shell commands that print TAP in one guest, with the built programs in PATH."""
+    script = PREPARE_GUEST + "export LBR_CALLSTACK_ICOUNT=1\n" * machine.icount + "\n".join(
+        f"echo === start; sh -c {shlex.quote(command)} 2>&1; echo === status $?"
+        for command in commands)
     lines = []
-    with subprocess.Popen([*vm, "sh", "-c", script], stdout=subprocess.PIPE,
+    with subprocess.Popen([*machine.vm(*vm_options), "sh", "-c", script], stdout=subprocess.PIPE,
                           text=True, errors="replace") as guest:
         for line in guest.stdout or ():
             lines.append(line)
@@ -121,32 +172,32 @@ def run(machine: Machine, selections: Sequence[str]) -> list[tap.Result]:
                 print(f"    {line}", end="", flush=True)
 
     outputs = PROGRAM_OUTPUT.findall("".join(lines))
-    results = [replace(result, name=f"{program}:{result.name}")
-               for program, output, status in outputs
+    results = [replace(result, name=f"{_program_of(command)}:{result.name}")
+               for command, (output, status) in zip(commands, outputs)
                for result in tap.parse(output, int(status))
-               if not machine.lacks(result.skip_reason)]
-    if guest.returncode or len(outputs) != len(selections):
+               if not machine.is_meant_to_skip(result)]
+    if guest.returncode or len(outputs) != len(commands):
         results.append(tap.Result(f"the guest ended with status {guest.returncode}", ok=False))
     return results
+
+
+def run(machine: Machine, selections: Sequence[str]) -> list[tap.Result]:
+    selections = [part for chosen in selections for part in GROUPS.get(chosen, [chosen])]
+    suspends = any(chosen == "power" or "power.suspend" in chosen for chosen in selections)
+    return run_commands(machine, [*map(_command, selections)], *["--suspends"] * suspends)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(
         description=__doc__,
         epilog="A NAME is a fixture (scheduling), a variant (*.lbr) or one test "
-        "(scheduling.lbr.forked_child); -forked_child leaves that test out. "
-        "The options are those of tools/lab/vm.")
-    parser.add_argument("--kernel", default=Machine.kernel)
-    parser.add_argument("--cpu", default=Machine.cpu, type=str.lower)
-    parser.add_argument("--model", action="append", default=[], metavar="KEY=VALUE")
-    parser.add_argument("--append", action="append", default=[], metavar="ARGUMENT")
-    parser.add_argument("--no-module", action="store_true", help="the kernel has it built in")
+        "(scheduling.lbr.forked_child). -forked_child, -*.lbr and -scheduling.* leave tests "
+        "out. The options are those of tools/lab/vm.")
     parser.add_argument("selections", nargs="+", type=selection, metavar="PROGRAM[:NAME,...]",
                         help=f"{', '.join(PROGRAMS)}; or a group: {', '.join(GROUPS)}")
-    options = vars(parser.parse_args())
-    selections = options.pop("selections")
+    machine, options = parse_machine(parser, sys.argv[1:])
     build()
-    return tap.report(run(Machine(**options), selections))
+    return tap.report(run(machine, options.selections))
 
 
 if __name__ == "__main__":

@@ -9,20 +9,22 @@ LDFLAGS += -pthread -Wl,-z,now
 
 TEST_GEN_PROGS := switch_test module_test tasks_test stacks_test code_test limits_test
 TEST_GEN_PROGS += languages_test sources_test probes_test bpf_test sharing_test power_test
+TEST_GEN_PROGS += hostile_test pager_test privacy_test tracers_test
 TEST_PROGS := refusal_test.sh tools_test.sh
 TEST_GEN_PROGS_EXTENDED := measure
-TEST_FILES := programs/jit.js lib/tap.sh
+TEST_FILES := programs/jit.js lib.sh
 
 TEST_GEN_FILES := program_gcc program_frame_pointers program_32 program_nested
 TEST_GEN_FILES += plugin_small.so plugin_large.so
 
-# The tests of a missing compiler skip.
+# The tests of a missing compiler or library skip.
 if_installed = $(if $(shell command -v $(1)),$(2))
 TEST_GEN_FILES += $(call if_installed,g++,program_exceptions)
 TEST_GEN_FILES += $(call if_installed,clang,$(call if_installed,ld.lld,program_clang_lto))
 TEST_GEN_FILES += $(call if_installed,musl-gcc,program_musl)
 TEST_GEN_FILES += $(call if_installed,rustc,program_rust)
 TEST_GEN_FILES += $(call if_installed,go,program_go)
+TEST_GEN_FILES += $(if $(wildcard /usr/include/fuse3/fuse.h),program_fuse)
 
 LIBRARY = $(patsubst lib/%,$(OUTPUT)/%.o,$(basename $(wildcard lib/*.c lib/*.S)))
 LOCAL_HDRS := $(wildcard *.h lib/*.h)
@@ -33,6 +35,9 @@ include $(KSELFTEST_DIR)/lib.mk
 $(TEST_GEN_PROGS) $(TEST_GEN_PROGS_EXTENDED): $(LIBRARY)
 $(OUTPUT)/code_test: shapes.S
 $(OUTPUT)/probes_test: probed.S
+
+# See call_with_null_bp().
+$(OUTPUT)/workload.o: CFLAGS += -ffixed-rbp
 
 $(OUTPUT)/%.o: lib/%.c $(LOCAL_HDRS)
 	$(CC) $(CFLAGS) -c $< -o $@
@@ -68,6 +73,9 @@ $(OUTPUT)/program_32: programs/32.c programs/leaf.h lib/truth.h
 
 $(OUTPUT)/program_nested: programs/nested.c lib/truth.h
 	$(CC) $(CFLAGS) $< -o $@
+
+$(OUTPUT)/program_fuse: programs/fuse.c
+	$(CC) $(CFLAGS) $< -lfuse3 -o $@
 
 $(OUTPUT)/plugin_small.so: FRAME_SIZE := 136
 $(OUTPUT)/plugin_large.so: FRAME_SIZE := 264

@@ -53,10 +53,10 @@ TEST_F(bpf, true_from_the_first_hit)
 	ASSERT_TRUE(eventually(next_hit(probe, pid) == EXACT));
 	for (int hit = 0; hit < HITS; hit++)
 		ASSERT_EQ(next_hit(probe, pid), EXACT);
-	EXPECT_TRUE(eventually(counter("tracked_tasks") == 1));
+	EXPECT_TRUE(eventually(counter("tracked_tasks") == has_ring()));
 }
 
-SWITCH_FIXTURE(arming, true)
+RING_FIXTURE(arming, true)
 
 TEST_F(arming, lapses_after_the_last_request)
 {

@@ -2,11 +2,9 @@
 /* Hostile programs get no kernel address, and cost no more than security.rst says. */
 #include <pthread.h>
 
-#include "harness.h"
-
-#include "common.h"
-#include "hostile.h"
-#include "leaks.h"
+#include "lib/harness.h"
+#include "lib/hostile.h"
+#include "lib/leaks.h"
 
 #define SAMPLES			300
 #define MAX_INSTRUCTIONS	1500000
@@ -21,7 +19,7 @@
 #define TABLE_KIB		256
 #define SLEEPING_THREADS	1000
 
-SWITCH_FIXTURE(crowd, true)
+RING_FIXTURE(crowd, true)
 
 FIXTURE(hostile) { pid_t pid; };
 FIXTURE_VARIANT(hostile) { void (*program)(void); };
@@ -84,7 +82,7 @@ TEST_F(hostile, work_is_bounded)
 
 TEST_F(hostile, nmis_are_harmless)
 {
-	struct profile *profile = profile_run(with_lbr(cycles()), self->pid);
+	struct profile *profile = profile_run(with_any_lbr(cycles()), self->pid);
 	long cut = counter("chains_cut");
 
 	read_samples(profile, SAMPLES);
@@ -130,6 +128,7 @@ TEST_F(memory, of_tracked_tasks)
 	pthread_t thread;
 	long kib;
 
+	SKIP_WITHOUT_RING();
 	set_switch(true);
 	for (int i = 0; i < SLEEPING_THREADS; i++)
 		ASSERT_EQ(pthread_create(&thread, NULL, sleep_for_ever, NULL), 0);
@@ -145,7 +144,7 @@ TEST_F(memory, of_tracked_tasks)
 
 static void come_and_go(struct __test_metadata *_metadata, unsigned int nr_tasks)
 {
-	struct profile *profile = profile_open(with_lbr(cycles()), ALL_TASKS);
+	struct profile *profile = profile_open(with_any_lbr(cycles()), ALL_TASKS);
 	long tracked, kib;
 
 	run_short_lived_tasks(100);

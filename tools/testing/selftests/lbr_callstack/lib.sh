@@ -1,29 +1,40 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=sh
-# TAP for the test scripts. A test is a function, and runs in a subshell.
+# What the test scripts share. A test is a function, and runs in a subshell.
 
-KSFT_SKIP=4
+helpers=$(dirname "$0")/../kselftest/ktap_helpers.sh
+if [ ! -e "$helpers" ]; then
+	echo "# SKIP needs ktap_helpers.sh, from Linux 6.8 or later"
+	exit 4
+fi
+# shellcheck source=/dev/null
+. "$helpers"
+
 PMU_DIR=/sys/bus/event_source/devices/cpu
-[ -d $PMU_DIR ] || PMU_DIR=${PMU_DIR}_core
+[ -d ${PMU_DIR}_core ] && PMU_DIR=${PMU_DIR}_core
 
 skip_all()
 {
-	echo "1..0 # SKIP $1"
-	exit $KSFT_SKIP
+	ktap_skip_all "$1"
+	exit "$KSFT_SKIP"
 }
 
-# skip_without TOOL: from a test.
+# skip REASON: from a test.
+skip()
+{
+	echo "$1"
+	exit "$KSFT_SKIP"
+}
+
 skip_without()
 {
-	command -v "$1" >/dev/null && return
-	echo "$1 is not installed"
-	exit $KSFT_SKIP
+	command -v "$1" >/dev/null || skip "$1 is not installed"
 }
 
 # run_tests "TEST..." [-r TEST]...: as with the C tests, -r picks single ones.
 run_tests()
 {
-	tests=$1 chosen='' number=0 failed=0
+	tests=$1 chosen=''
 	shift
 	while getopts r: option; do
 		[ "$option" = r ] || exit 1
@@ -36,21 +47,21 @@ run_tests()
 
 	# shellcheck disable=SC2086
 	set -- ${chosen:-$tests}
-	echo "TAP version 13"
-	echo "1..$#"
+	ktap_print_header
+	ktap_set_plan $#
 	for test; do
-		number=$((number + 1))
 		output=$(set -e; "$test" 2>&1)
 		case $? in
 		0)
-			echo "ok $number $test" ;;
+			ktap_test_pass "$test" ;;
 		"$KSFT_SKIP")
-			echo "ok $number $test # SKIP $output" ;;
+			ktap_test_skip "$test ($output)" ;;
 		*)
-			printf '%s\n' "$output" | sed 's/^/# /'
-			echo "not ok $number $test"
-			failed=1 ;;
+			printf '%s\n' "$output" | while IFS= read -r line; do
+				ktap_print_msg "$line"
+			done
+			ktap_test_fail "$test" ;;
 		esac
 	done
-	exit $failed
+	ktap_finished
 }

@@ -192,6 +192,7 @@ TEST_F(limit, records_end_at_the_depth_of_the_ring)
 	struct tally tally;
 	long too_deep;
 
+	SKIP_WITHOUT_RING();
 	depth = ring_depth();
 	too_deep = counter("cut_too_deep");
 	profile = profile_run(with_lbr(cycles()), workload_create(works_at_depth));
@@ -217,6 +218,7 @@ TEST_F(limit, records_that_just_fit_are_whole)
 	struct profile *profile;
 	const struct sample *sample;
 
+	SKIP_WITHOUT_RING();
 	depth = ring_depth();
 	profile = profile_run(with_lbr(cycles()), workload_create(fill_the_ring));
 	ASSERT_TRUE(chains_are_exact(profile, 1));

@@ -123,11 +123,14 @@ static void report_times(void)
 	printf("Time, best of %d, %d calls below the test's own frames\n", REPEATS, CALL_DEPTH);
 	printf("%-32s %16s %16s\n", "", "ns per switch", "ns per sample");
 	for (setup = setups; setup < setups + NR_SETUPS; setup++) {
-		struct burst trading = time_bursts(setup, switches, NEVER);
-		struct burst idle = time_bursts(setup, spins, NEVER);
-		/* Few enough samples for the buffer. */
-		struct burst sampled = time_bursts(setup, spins, SPIN_ROUNDS / 100 + 3);
+		struct burst trading, idle, sampled;
 
+		if (setup->lbr && !has_ring())
+			continue;
+		trading = time_bursts(setup, switches, NEVER);
+		idle = time_bursts(setup, spins, NEVER);
+		/* Few enough samples for the buffer. */
+		sampled = time_bursts(setup, spins, SPIN_ROUNDS / 100 + 3);
 		printf("%-32s %16.0f %16.0f\n", setup->name,
 		       trading.seconds * 1e9 / (2 * ROUND_TRIPS),
 		       (sampled.seconds - idle.seconds) * 1e9 / sampled.samples);
@@ -168,7 +171,7 @@ int main(void)
 	printf("Chains on cycles:pp at up to %d Hz, in short functions\n", PERF_FREQUENCY);
 	printf("%-32s %8s %8s %8s %10s\n", "", "exact", "cut", "false", "throttles");
 	for (setup = setups; setup < setups + NR_SETUPS; setup++) {
-		if (setup->on)
+		if (setup->on && (!setup->lbr || has_ring()))
 			report_accuracy(setup);
 	}
 	printf("\n");

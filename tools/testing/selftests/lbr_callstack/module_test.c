@@ -28,7 +28,8 @@ TEST_F(loading, switch_starts_as_the_parameter_says)
 
 	ASSERT_TRUE(shell("modprobe lbr_callstack enable=1"));
 	EXPECT_EQ(read_number(switch_path()), 1);
-	EXPECT_TRUE(ring_is_kept(profile_run(with_lbr(cycles()), workload_create(stays_down)), 1));
+	EXPECT_TRUE(all_is_kept(profile_run(with_any_lbr(cycles()), workload_create(stays_down)),
+				1));
 }
 
 TEST_F(loading, unloads_and_loads_under_sampling)
@@ -55,6 +56,7 @@ TEST_F(loading, adopted_event_prevents_unloading)
 	struct profile *profile;
 	pid_t pid;
 
+	SKIP_WITHOUT_RING();
 	SKIP_UNLESS(!is_built_in(), "lbr_callstack is built in");
 	set_switch(true);
 	pid = workload_create(goes_up_and_down);
@@ -74,6 +76,7 @@ TEST_F(loading, leaves_an_earlier_lbr_event_alone)
 {
 	struct profile *profile;
 
+	SKIP_WITHOUT_RING();
 	SKIP_UNLESS(!is_built_in(), "lbr_callstack is built in");
 	ASSERT_TRUE(eventually(!unload_module()));
 	profile = profile_run(with_lbr(cycles()), workload_create(stays_down));

@@ -1,19 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The worker that maps in missing code, where files and memory are awkward. */
-#define FUSE_USE_VERSION 31
 #include <fcntl.h>
-#include <fuse3/fuse.h>
-#include <sched.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-#include "harness.h"
-
-#include "common.h"
+#include "lib/files.h"
+#include "lib/harness.h"
 
 #define SAMPLES		300
 #define CODE		0x10000000
-#define PLACES		"/tmp/pager"
 #define CGROUP		"/sys/fs/cgroup/pager_test"
 
 #define OVERLAY_OF(lower)								\
@@ -22,40 +17,6 @@
 /* push %rax; call *%rdi; pop %rax; ret */
 static const char caller[PAGE_SIZE] = "\x50\xff\xd7\x58\xc3";
 static const char *code_path;
-
-static struct server {
-	bool stalled;
-	unsigned int stalled_reads;
-} *server;
-
-static int serve_attributes(const char *path, struct stat *stat, struct fuse_file_info *info)
-{
-	if (strcmp(path, "/") && strcmp(path, "/code"))
-		return -ENOENT;
-	stat->st_mode = (path[1] ? S_IFREG : S_IFDIR) | 0755;
-	stat->st_nlink = 1;
-	stat->st_size = sizeof(caller);
-	return 0;
-}
-
-static int serve_read(const char *path, char *buffer, size_t size, off_t offset,
-		      struct fuse_file_info *info)
-{
-	if (server->stalled) {
-		server->stalled_reads++;
-		pause();
-	}
-	memcpy(buffer, caller, sizeof(caller));
-	return sizeof(caller);
-}
-
-static void serve_fuse(void)
-{
-	const struct fuse_operations methods = { .getattr = serve_attributes, .read = serve_read };
-	static const char *const argv[] = { "pager_test", "-f", "-s", "fuse" };
-
-	fuse_main(ARRAY_SIZE(argv), (char **)argv, &methods, NULL);
-}
 
 static void lose_caller(void)
 {
@@ -126,10 +87,7 @@ FIXTURE(pager) {};
 FIXTURE_SETUP(pager)
 {
 	set_switch(true);
-	server = share(sizeof(*server));
-	ASSERT_EQ(unshare(CLONE_NEWNS), 0);
-	ASSERT_TRUE(shell("mkdir -p " PLACES " && mount -t tmpfs places " PLACES));
-	ASSERT_EQ(chdir(PLACES), 0);
+	enter_scratch_dir();
 	ASSERT_TRUE(shell("mkdir fuse lower upper work overlay"));
 	ASSERT_EQ(write(creat("lower/code", 0755), caller, sizeof(caller)), sizeof(caller));
 }
@@ -144,20 +102,18 @@ TEST_F(pager, serves_overlayfs)
 
 static void stall_fuse_under(struct __test_metadata *_metadata, const char *setup, const char *path)
 {
-	pid_t fuse = workload_create(serve_fuse), pid;
+	pid_t fuse, pid;
 
-	workload_resume(fuse);
-	ASSERT_TRUE(eventually(exists("fuse/code")));
+	SKIP_WITHOUT_FUSE();
+	fuse = fuse_mirror("lower", "fuse");
 	ASSERT_TRUE(shell(setup));
 	pid = workload_from(path);
 
-	server->stalled = true;
+	kill(fuse, SIGSTOP);
 	EXPECT_TRUE(is_left_cut(pid));
-	EXPECT_EQ(server->stalled_reads, 0);
-	if (!server->stalled_reads) {
-		EXPECT_TRUE(is_served(workload_from("lower/code")));
-		set_switch(false);
-	}
+	ASSERT_TRUE(is_served(workload_from("lower/code")))
+		workload_kill(fuse);
+	set_switch(false);
 	workload_kill(fuse);
 }
 

@@ -22,13 +22,13 @@ TEST_F(power, idle)
 	pid_t pid = workload_create(takes_naps);
 
 	pin(0, test_cpus[1]);
-	EXPECT_TRUE(ring_is_kept(profile_run(with_lbr(cycles()), pid), 1));
+	EXPECT_TRUE(ring_is_kept(profile_run(with_any_lbr(cycles()), pid), 1));
 }
 
 TEST_F(power, hotplug)
 {
 	pid_t pid = workload_create(makes_system_calls);
-	struct profile *profile = profile_run(with_lbr(cycles()), pid);
+	struct profile *profile = profile_run(with_any_lbr(cycles()), pid);
 
 	pin(pid, test_cpus[1]);
 	ASSERT_TRUE(ring_is_kept(profile, 1));
@@ -50,7 +50,7 @@ TEST_F(power, cpu_that_was_offline_at_the_switch)
 	EXPECT_EQ(write_number(switch_path(), 1), 0);
 	ASSERT_EQ(set_online(test_cpus[1], true), 0);
 	pin(pid, test_cpus[1]);
-	EXPECT_TRUE(ring_is_kept(profile_run(with_lbr(cycles()), pid), 1));
+	EXPECT_TRUE(ring_is_kept(profile_run(with_any_lbr(cycles()), pid), 1));
 }
 
 /* The module lets go of the ring meanwhile, so a task that runs on loses its calls. */
@@ -61,7 +61,7 @@ TEST_F(power, suspend)
 
 	SKIP_UNLESS(getenv("LBR_CALLSTACK_SUSPEND"), "suspending needs LBR_CALLSTACK_SUSPEND=1");
 	pid = workload_create(goes_up_and_down);
-	profile = profile_run(with_lbr(cycles()), pid);
+	profile = profile_run(with_any_lbr(cycles()), pid);
 	ASSERT_TRUE(ring_is_kept(profile, 1));
 
 	ASSERT_EQ(write_text("/sys/power/mem_sleep", "deep"), 0);

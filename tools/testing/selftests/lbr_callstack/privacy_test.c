@@ -4,9 +4,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 
-#include "harness.h"
-
-#include "common.h"
+#include "lib/harness.h"
 
 #define SAMPLES		300
 #define SECRET_CODE	0x10000000
@@ -15,7 +13,7 @@
 #define CALL_OFFSET	64
 #define DECOY		0x40000000
 #define USER_32_CS	0x23
-#define SETUID_COPY	"/tmp/privacy_test_setuid"
+#define SETUID_COPY	SCRATCH_DIR "/setuid"
 
 /* call 1f; int3; 1: */
 #define DESCEND		"\xe8\x01\x00\x00\x00\xcc"
@@ -43,15 +41,17 @@ static void below_secrets(void (*function)(void))
 	((void (*)(void (*)(void)))start)(function);
 }
 
-static void yield_for_ever(void)
+/* The test, which gives up root, cannot kill it. */
+static void yield_for_a_phase(void)
 {
-	for (;;)
+	while (in_phase(0))
 		inline_syscall(SYS_sched_yield, 0, 0, 0);
+	_exit(0);
 }
 
 static void keeps_secrets(void)
 {
-	below_secrets(yield_for_ever);
+	below_secrets(yield_for_a_phase);
 }
 
 /* Nothing proves a 32-bit task's records, so they show whatever its ring has. */
@@ -106,19 +106,20 @@ static void give_up_root(void)
 }
 
 /* Root profiles everything, so each task's calls pass through the ring. */
-FIXTURE(nobody) { pid_t roots; };
+FIXTURE(nobody) {};
 
 FIXTURE_SETUP(nobody)
 {
+	SKIP_WITHOUT_RING();
 	set_switch(true);
 	must_write(PARANOID, "2");
-	profile_open(cycles(), ALL_TASKS);
-	self->roots = workload_create(keeps_secrets);
+	profile_open(with_lbr(cycles()), ALL_TASKS);
+	workload_resume(workload_create(keeps_secrets));
 }
 
-FIXTURE_TEARDOWN_PARENT(nobody)
+FIXTURE_TEARDOWN(nobody)
 {
-	kill(self->roots, SIGKILL);
+	workload_advance();
 }
 
 static bool sees_only_its_own(struct profile *profile)
@@ -130,7 +131,6 @@ static bool sees_only_its_own(struct profile *profile)
 
 TEST_F(nobody, beside_root_on_one_cpu)
 {
-	workload_resume(self->roots);
 	give_up_root();
 	EXPECT_TRUE(sees_only_its_own(profile_run(user_only(with_lbr(cycles())),
 						  workload_create(shows_raw_ring))));
@@ -142,7 +142,6 @@ TEST_F(nobody, with_mainline_records_beside_root)
 	struct perf_event_attr attr = user_only(with_lbr(cycles()));
 
 	attr.sample_type &= ~PERF_SAMPLE_CALLCHAIN;
-	workload_resume(self->roots);
 	give_up_root();
 	EXPECT_TRUE(sees_only_its_own(profile_run(attr, workload_create(shows_raw_ring))));
 }
@@ -164,6 +163,7 @@ TEST_F(setuid, exec_ends_profile_and_tracking)
 	char command[128];
 	pid_t pid;
 
+	enter_scratch_dir();
 	snprintf(command, sizeof(command), "install -m 4755 /proc/%d/exe " SETUID_COPY, getpid());
 	ASSERT_TRUE(shell(command));
 	must_write(PARANOID, "2");
@@ -171,8 +171,8 @@ TEST_F(setuid, exec_ends_profile_and_tracking)
 	give_up_root();
 
 	pid = workload_create(executes_setuid);
-	profile = profile_open(user_only(with_lbr(cycles())), pid);
-	EXPECT_EQ(counter("tracked_tasks"), 1);
+	profile = profile_open(user_only(with_any_lbr(cycles())), pid);
+	EXPECT_EQ(counter("tracked_tasks"), has_ring());
 	workload_resume(pid);
 	read_samples(profile, 1);
 	workload_wait_for_stop(pid);

@@ -110,7 +110,7 @@ TEST_F(probe, every_hit_has_its_chain)
 /* A debug exception stops the ring, and a uretprobe returns without a call. */
 TEST_F(probe, other_events_keep_their_ring)
 {
-	struct perf_event_attr attr = with_lbr(cycles());
+	struct perf_event_attr attr = with_any_lbr(cycles());
 	pid_t pid = workload_create(is_probed);
 	struct profile *profile;
 
@@ -149,14 +149,14 @@ static bool is_true_inside_handler(struct perf_event_attr probe, struct perf_eve
 
 TEST_F(probe, nmis_inside_the_handler_are_true)
 {
+	SKIP_UNLESS(has_pmu(), "the CPU has no PMU");
 	EXPECT_TRUE(is_true_inside_handler(self->attr, event(PERF_TYPE_HARDWARE,
 							     PERF_COUNT_HW_CPU_CYCLES, 5003)));
 }
 
 TEST_F(probe, interrupts_inside_the_handler_are_true)
 {
-	EXPECT_TRUE(is_true_inside_handler(self->attr, event(PERF_TYPE_SOFTWARE,
-							     PERF_COUNT_SW_CPU_CLOCK, 500009)));
+	EXPECT_TRUE(is_true_inside_handler(self->attr, cpu_clock()));
 }
 
 /* The task may be switched out there too, with its IP still behind the int3. */

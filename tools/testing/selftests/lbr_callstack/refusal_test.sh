@@ -4,8 +4,8 @@
 # run_tests calls the tests by name.
 # shellcheck disable=SC2317
 
-# shellcheck source=lib/tap.sh
-. "$(dirname "$0")/tap.sh"
+# shellcheck source=lib.sh
+. "$(dirname "$0")/lib.sh"
 
 log_lines()
 {

@@ -62,6 +62,7 @@ FIXTURE_VARIANT_ADD(branch_event, all) { .all_tasks = true };
 
 FIXTURE_SETUP(branch_event)
 {
+	SKIP_WITHOUT_RING();
 	set_switch(false);
 	ASSERT_TRUE(eventually(!counter("adopted_events")));
 }
@@ -119,7 +120,7 @@ TEST_F(branch_event, stays_when_we_leave)
 	EXPECT_TRUE(has_its_branches(theirs));
 }
 
-SWITCH_FIXTURE(neighbour, false)
+RING_FIXTURE(neighbour, false)
 
 /*
  * Sampling starts once the workload is down. If XSAVES stops the ring, the in-tree
@@ -158,7 +159,7 @@ TEST_F(neighbour, mainline_call_stacks_on_the_same_cpu)
 	EXPECT_TRUE(records_are_mainline(theirs));
 }
 
-SWITCH_FIXTURE(snapshot, true)
+RING_FIXTURE(snapshot, true)
 
 TEST_F(snapshot, has_the_branches_of_its_event)
 {
@@ -219,6 +220,7 @@ FIXTURE_VARIANT_ADD(tracer, bts) { .claim = USERS "bts" };
 
 FIXTURE_SETUP(tracer)
 {
+	SKIP_WITHOUT_RING();
 	/* On the workload's CPU, this process would only ever see the ring paused. */
 	pin(0, test_cpus[1]);
 	set_switch(false);
@@ -317,7 +319,7 @@ TEST_F(tracer, comes_first)
 	EXPECT_TRUE(ring_recovers(profile_open(with_lbr(cycles()), pid)));
 }
 
-SWITCH_FIXTURE(kvm, true)
+RING_FIXTURE(kvm, true)
 
 /* This test's process is the vCPU thread, and is itself profiled. */
 static struct profile *profile_beside_vcpu(void)

@@ -20,6 +20,7 @@ TEST_F(source, instructions)
 {
 	struct perf_event_attr attr = cycles();
 
+	SKIP_UNLESS(has_pmu(), "the CPU has no PMU");
 	attr.config = PERF_COUNT_HW_INSTRUCTIONS;
 	EXPECT_TRUE(is_exact_on(attr, makes_system_calls));
 }
@@ -78,6 +79,7 @@ TEST_F(precise, short_calls)
 	pid_t pid = workload_create(makes_short_calls);
 	int error;
 
+	SKIP_UNLESS(has_pmu(), "the CPU has no PMU");
 	profile.attr.precise_ip = 2;
 	error = profile_try_open(&profile, pid);
 	SKIP_UNLESS(error != EOPNOTSUPP, "the CPU has no PEBS");
@@ -87,7 +89,7 @@ TEST_F(precise, short_calls)
 	EXPECT_TRUE(tally_of(&profile).examples[EXACT]->precise);
 }
 
-SWITCH_FIXTURE(records, true)
+RING_FIXTURE(records, true)
 
 /* Relays call indirectly, and the innermost calls of this workload are direct. */
 static bool has_types(struct perf_event_attr attr, unsigned int direct, unsigned int indirect)

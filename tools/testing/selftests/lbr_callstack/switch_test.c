@@ -91,6 +91,7 @@ TEST_F(off, earlier_lbr_event_keeps_mainline)
 {
 	struct profile *profile;
 
+	SKIP_WITHOUT_RING();
 	ASSERT_TRUE(is_idle());
 	profile = profile_run(with_lbr(cycles()), workload_create(stays_down));
 	ASSERT_TRUE(records_are_mainline(profile));
@@ -112,6 +113,7 @@ TEST_F(on, adopted_event_outlives_the_switch)
 	struct profile *profile;
 	pid_t pid;
 
+	SKIP_WITHOUT_RING();
 	ASSERT_TRUE(is_idle());
 	pid = workload_create(stays_down);
 	profile = profile_open(with_lbr(cycles()), pid);
@@ -140,6 +142,7 @@ TEST_F(on, child_of_adopted_event_is_adopted)
 	pid_t pid = workload_create(forks_and_stays_down);
 	struct profile *profile = profile_open(with_lbr(cycles()), pid);
 
+	SKIP_WITHOUT_RING();
 	set_switch(false);
 	workload_resume(pid);
 	EXPECT_TRUE(records_are_ours(profile));
@@ -152,6 +155,7 @@ TEST_F(on, event_without_chains_is_left_alone)
 	struct perf_event_attr attr = with_lbr(cycles());
 	struct profile *profile;
 
+	SKIP_WITHOUT_RING();
 	ASSERT_TRUE(is_idle());
 	attr.sample_type &= ~PERF_SAMPLE_CALLCHAIN;
 	profile = profile_run(attr, workload_create(stays_down));
@@ -165,6 +169,7 @@ TEST_F(on, only_the_profiled_task_is_tracked)
 	struct profile *profile;
 	pid_t pid;
 
+	SKIP_WITHOUT_RING();
 	ASSERT_TRUE(is_idle());
 	workload_start(takes_naps, 1);
 	pid = workload_create(stays_down);

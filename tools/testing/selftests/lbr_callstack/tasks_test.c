@@ -139,6 +139,8 @@ FIXTURE_VARIANT_ADD(scheduling, lbr_all) { .lbr = true, .all_tasks = true };
 
 FIXTURE_SETUP(scheduling)
 {
+	if (variant->lbr)
+		SKIP_WITHOUT_RING();
 	set_switch(true);
 	attr = variant->lbr ? with_lbr(cycles()) : cycles();
 	all_tasks = variant->all_tasks;
@@ -265,7 +267,7 @@ TEST_F(selection, group)
 	struct profile *leader = profile_open(self->attr, pid);
 	struct profile member = { .attr = self->attr, .leader = leader };
 
-	member.attr.config = PERF_COUNT_HW_INSTRUCTIONS;
+	member.attr.config = has_pmu() ? PERF_COUNT_HW_INSTRUCTIONS : PERF_COUNT_SW_TASK_CLOCK;
 	ASSERT_EQ(profile_try_open(&member, pid), 0);
 	workload_resume(pid);
 	EXPECT_TRUE(all_is_kept(leader, 1));

@@ -5,12 +5,13 @@
 # shellcheck disable=SC2317
 
 here=$(cd "$(dirname "$0")" && pwd)
-# shellcheck source=lib/tap.sh
-. "$here/tap.sh"
+# shellcheck source=lib.sh
+. "$here/lib.sh"
 
+COUNTERS=/sys/kernel/lbr_callstack
 SWITCH=$PMU_DIR/lbr_callstack
+[ -d "$PMU_DIR" ] || SWITCH=$COUNTERS/enabled
 CGROUP=lbr_callstack_tools_test
-PERIOD=100003
 ROUNDS=1000
 MIN_CHAINS=100
 
@@ -39,6 +40,11 @@ judge_chains()
 		print total + 0 " chains, " whole + 0 " whole, " wrong + 0 " false"
 		exit wrong || total < least || whole * 100 < total * 99
 	}'
+}
+
+has_ring()
+{
+	[ "$(cat $COUNTERS/ring_depth)" -gt 0 ]
 }
 
 record()
@@ -70,7 +76,7 @@ shows_callers()
 
 record_g()
 {
-	record_and_judge -g -e cycles -c "$PERIOD" ./nested "$ROUNDS"
+	record_and_judge -g -e "$event" -c "$period" ./nested "$ROUNDS"
 	perf report -i perf.data --stdio --no-children -g callee --comms nested |
 		sed 's/--/ /g' | shows_callers
 }
@@ -78,7 +84,8 @@ record_g()
 # With no event named, perf picks the most precise one that it can get.
 record_lbr()
 {
-	record_and_judge --call-graph lbr -c "$PERIOD" ./nested "$ROUNDS"
+	has_ring || skip "the module uses no LBR here"
+	record_and_judge --call-graph lbr -c "$period" ./nested "$ROUNDS"
 }
 
 record_cpu_clock()
@@ -94,33 +101,32 @@ record_tracepoint()
 
 record_all_cpus()
 {
-	record_and_judge -a --call-graph lbr -e cycles -c "$PERIOD" --synth=no ./nested "$ROUNDS"
+	graph=lbr
+	has_ring || graph=fp
+	record_and_judge -a --call-graph $graph -e "$event" -c "$period" --synth=no ./nested "$ROUNDS"
 }
 
 record_one_cpu()
 {
-	record_and_judge -C 0 -g -e cycles -c "$PERIOD" --synth=no taskset -c 0 ./nested "$ROUNDS"
+	record_and_judge -C 0 -g -e "$event" -c "$period" --synth=no taskset -c 0 ./nested "$ROUNDS"
 }
 
 record_group()
 {
-	record_and_judge -g -e '{cycles,instructions}' -c $((2 * PERIOD + 1)) ./nested "$ROUNDS"
+	record_and_judge -g -e "{$event,$other_event}" -c $((2 * period + 1)) ./nested "$ROUNDS"
 }
 
 record_cgroup()
 {
 	mkdir -p "/sys/fs/cgroup/$CGROUP"
 	trap 'rmdir /sys/fs/cgroup/$CGROUP' EXIT
-	record_and_judge -a -g -e cycles -c "$PERIOD" -G "$CGROUP" --synth=no \
+	record_and_judge -a -g -e "$event" -c "$period" -G "$CGROUP" --synth=no \
 		sh -c "echo 0 >/sys/fs/cgroup/$CGROUP/cgroup.procs; exec ./nested $ROUNDS"
 }
 
 record_deferred()
 {
-	if ! grep -qw unwind_user /proc/kallsyms; then
-		echo "the kernel has no deferred unwinding"
-		exit "$KSFT_SKIP"
-	fi
+	grep -qw unwind_user /proc/kallsyms || skip "the kernel has no deferred unwinding"
 	record_and_judge --call-graph fp,defer -e syscalls:sys_enter_getppid ./nested "$ROUNDS"
 }
 
@@ -130,7 +136,7 @@ top_g()
 	skip_without perf
 	start_program
 	mkfifo keys
-	timeout 120 perf top --stdio --no-children -g -d 1 -e cycles -c $((10 * PERIOD)) \
+	timeout 120 perf top --stdio --no-children -g -d 1 -e "$event" -c $((10 * period)) \
 		-p "$program" -K <>keys | sed '/ _start/q' | shows_callers
 }
 
@@ -151,8 +157,13 @@ bpftrace_ustack()
 }
 
 [ "$(id -u)" -eq 0 ] || skip_all "must run as root"
-[ -e "$PMU_DIR/caps/branches" ] || skip_all "this machine has no LBR"
 [ -e "$SWITCH" ] || modprobe lbr_callstack || skip_all "lbr_callstack does not load"
+
+if [ -e "$PMU_DIR/events/cpu-cycles" ]; then
+	event=cycles other_event=instructions period=100003
+else
+	event=cpu-clock other_event=task-clock period=250007
+fi
 
 work=$(mktemp -d)
 before=$(cat "$SWITCH")

@@ -7,6 +7,7 @@
 
 #include "judge.h"
 #include "machine.h"
+#include "memory.h"
 #include "profile.h"
 #include "workload.h"
 
@@ -18,13 +19,26 @@
 		SKIP(return, reason);					\
 } while (0)
 
+/* For a test of the ring itself, or the setup of its fixture. */
+#define SKIP_WITHOUT_RING()	SKIP_UNLESS(has_ring(), "the module uses no LBR here")
+
 /* A fixture that only sets the switch. Its name selects a group of tests. */
 #define SWITCH_FIXTURE(name, on)					\
 	FIXTURE(name) {};						\
 	FIXTURE_SETUP(name) { set_switch(on); }				\
 	FIXTURE_TEARDOWN(name) {}
 
-/* The same with the switch on, once for "perf record -g" and once for "--call-graph lbr". */
+/* The same for tests of the ring itself. */
+#define RING_FIXTURE(name, on)						\
+	FIXTURE(name) {};						\
+	FIXTURE_SETUP(name)						\
+	{								\
+		SKIP_WITHOUT_RING();					\
+		set_switch(on);						\
+	}								\
+	FIXTURE_TEARDOWN(name) {}
+
+/* With the switch on, once for "perf record -g" and once for "--call-graph lbr". */
 #define CALL_GRAPH_FIXTURE(name)					\
 	FIXTURE(name) { struct perf_event_attr attr; };			\
 	FIXTURE_VARIANT(name) { bool lbr; };				\
@@ -32,6 +46,8 @@
 	FIXTURE_VARIANT_ADD(name, lbr) { .lbr = true };			\
 	FIXTURE_SETUP(name)						\
 	{								\
+		if (variant->lbr)					\
+			SKIP_WITHOUT_RING();				\
 		set_switch(true);					\
 		self->attr = variant->lbr ? with_lbr(cycles()) : cycles(); \
 	}								\

@@ -10,9 +10,9 @@
 #include <sys/syscall.h>
 #include <ucontext.h>
 
-#include "common.h"
 #include "hostile.h"
 #include "machine.h"
+#include "memory.h"
 #include "stand.h"
 
 #define STACK_WORDS		4096

@@ -45,32 +45,48 @@ bool has_marker(const struct sample *sample)
 	return sample->nr_frames && sample->frames[sample->nr_frames - 1] == LBR_CALLSTACK_CUT;
 }
 
+static bool sample_shows(const struct sample *sample, bool (*matches)(uint64_t address))
+{
+	for (unsigned int i = 0; i < sample->nr_frames; i++) {
+		if (matches(sample->frames[i]))
+			return true;
+	}
+	for (unsigned int i = 0; i < sample->nr_records; i++) {
+		if (matches(sample->records[i].from) || matches(sample->records[i].to))
+			return true;
+	}
+	return false;
+}
+
+bool shows(const struct profile *profile, bool (*matches)(uint64_t address))
+{
+	for (unsigned int i = 0; i < profile->nr_samples; i++) {
+		if (sample_shows(&profile->samples[i], matches))
+			return true;
+	}
+	return false;
+}
+
 static enum verdict judge_frames(const struct sample *sample, const struct truth *truth)
 {
 	const uint64_t *end = sample->frames + sample->nr_frames - has_marker(sample);
-	unsigned int known = truth->nr - !!(truth->flags & TRUTH_UNKNOWN_LIBC);
 	const uint64_t *frame = sample->frames + 1;
-	unsigned int matched = 0;
-	bool whole;
+	unsigned int nr_true = truth->nr;
 
 	while (truth->flags & TRUTH_OPAQUE && frame < end && covers(truth, *frame))
 		frame++;
-	for (; frame < end && matched < known; frame++, matched++) {
-		if (*frame != truth->callers[matched])
-			return WRONG;
+	if (truth->flags & TRUTH_UNKNOWN_LIBC) {
+		unsigned int known = truth->nr - 1;
+		long in_libc = end - frame - known;
+
+		/* Of libc's frames, only the number and the last one can be checked. */
+		if (in_libc > 0 && in_libc <= MAX_LIBC_FRAMES &&
+		    (has_marker(sample) || end[-1] - truth->callers[known] < ENTRY_CODE_SIZE)) {
+			end -= in_libc;
+			nr_true = known;
+		}
 	}
-
-	if (end - frame > (truth->flags & TRUTH_UNKNOWN_LIBC ? MAX_LIBC_FRAMES : 0))
-		return WRONG;
-	if (frame < end)
-		whole = end[-1] - truth->callers[known] < ENTRY_CODE_SIZE;
-	else
-		whole = matched == truth->nr;
-
-	/* A marker after the last true frame misleads nobody, so it counts as a cut. */
-	if (has_marker(sample))
-		return CUT;
-	return whole ? EXACT : WRONG;
+	return verdict_on(frame, MAX(end - frame, 0), has_marker(sample), truth->callers, nr_true);
 }
 
 static bool is_call_before(uint64_t from, uint64_t return_address, const struct truth *truth)
@@ -251,7 +267,7 @@ static bool is_exact(const struct tally *tally)
 	return !tally->verdicts[WRONG] && is_99_percent(tally->verdicts[EXACT], tally->judged);
 }
 
-static bool has_ring(const struct tally *tally)
+static bool kept_ring(const struct tally *tally)
 {
 	return tally->ring_kept > tally->judged / 2 &&
 	       is_99_percent(tally->ring_kept, tally->ring_kept + tally->ring_lost);
@@ -281,7 +297,7 @@ bool ring_is_kept(struct profile *profile, unsigned int places)
 	if (!chains_are_exact(profile, places))
 		return false;
 	tally = tally_of(profile);
-	return explain_unless(has_ring(&tally), &tally);
+	return explain_unless(!has_ring() || kept_ring(&tally), &tally);
 }
 
 bool ring_recovers(struct profile *profile)
@@ -291,7 +307,7 @@ bool ring_recovers(struct profile *profile)
 
 	for (;;) {
 		tally = collect(profile, 1, MIN_SAMPLES);
-		if (has_ring(&tally) && is_exact(&tally))
+		if ((!has_ring() || kept_ring(&tally)) && is_exact(&tally))
 			return true;
 		if (tally.verdicts[WRONG] || seconds() > deadline)
 			return explain_unless(false, &tally);
@@ -324,7 +340,7 @@ static bool records_come_from(struct profile *profile, bool mainline)
 		}
 	}
 	return explain_unless(is_99_percent(mainline ? theirs : ours, tally.judged) &&
-			      has_ring(&tally), &tally);
+			      kept_ring(&tally), &tally);
 }
 
 bool records_are_mainline(struct profile *profile)
@@ -335,4 +351,23 @@ bool records_are_mainline(struct profile *profile)
 bool records_are_ours(struct profile *profile)
 {
 	return records_come_from(profile, false);
+}
+
+/* An inherited event with branch records goes through most of the hooks. */
+static void forks_and_works(void)
+{
+	if (fork_tied())
+		pause();
+	goes_up_and_down();
+}
+
+/* In a child, since a process can note only one chain for each function. */
+bool module_works(void)
+{
+	pid_t child = fork_tied();
+
+	if (!child)
+		_exit(!ring_recovers(profile_run(with_any_lbr(cycles()),
+						 workload_create(forks_and_works))));
+	return succeeds(child);
 }

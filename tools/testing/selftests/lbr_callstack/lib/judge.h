@@ -7,13 +7,7 @@
 
 #include "profile.h"
 #include "truth.h"
-
-enum verdict {
-	EXACT,		/* every true frame, and nothing else */
-	CUT,		/* the innermost true frames, and then the marker */
-	WRONG,		/* a frame is false or omitted, or the branch records disagree */
-	NR_VERDICTS
-};
+#include "verdict.h"
 
 struct tally {
 	/* Samples in code whose chain is known. No other field counts the rest. */
@@ -35,8 +29,11 @@ static inline bool is_kernel_address(uint64_t address)
 
 /* The truth for the code at @address, or NULL. */
 const struct truth *truth_at(uint64_t address);
+/* Branch records that disagree with the chain are WRONG too. */
 enum verdict judge(const struct sample *sample, const struct truth *truth);
 bool has_marker(const struct sample *sample);
+/* Whether some user frame or branch record of @profile has an address that @matches. */
+bool shows(const struct profile *profile, bool (*matches)(uint64_t address));
 
 struct tally tally_of(const struct profile *profile);
 /* Read until at least @nr samples can be judged, and @places functions have their share. */
@@ -51,9 +48,9 @@ struct tally collect(struct profile *profile, unsigned int places, unsigned int 
 bool chains_are_exact(struct profile *profile, unsigned int places);
 /* None is wrong. */
 bool chains_are_true(struct profile *profile, unsigned int places);
-/* They are exact, and in 99% of the branch stacks the ring had every relay's call. */
+/* They are exact. With has_ring(), 99% of the branch stacks also had every relay's call. */
 bool ring_is_kept(struct profile *profile, unsigned int places);
-/* No chain is wrong, and in time the ring is kept. */
+/* No chain is wrong, and in time ring_is_kept() holds. */
 bool ring_recovers(struct profile *profile);
 /* None is exact or has the marker: without frame pointers, that is the stock kernel. */
 bool chains_are_stock(struct profile *profile);
@@ -61,6 +58,9 @@ bool chains_are_stock(struct profile *profile);
 bool records_are_mainline(struct profile *profile);
 /* They are the module's, with the ring kept, whatever the call chain is. */
 bool records_are_ours(struct profile *profile);
+
+/* Whether ring_recovers() holds for a new workload. Call it before any other starts. */
+bool module_works(void);
 
 void print_sample(const char *title, const struct sample *sample);
 

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common.h"
 #include "leaks.h"
 #include "machine.h"
 

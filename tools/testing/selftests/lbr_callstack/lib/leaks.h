@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The debug kernel's memory. */
+/* The kernel's memory. */
 #ifndef LEAKS_H
 #define LEAKS_H
 

@@ -4,11 +4,13 @@
 #include <fcntl.h>
 #include <libgen.h>
 #include <limits.h>
+#include <linux/perf_event.h>
 #include <sched.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -26,6 +28,8 @@ struct setting {
 };
 
 int test_cpus[NR_TEST_CPUS];
+int nr_test_cpus;
+static bool pmu_works, ring_in_use;
 
 void die(const char *format, ...)
 {
@@ -65,6 +69,21 @@ long read_number(const char *path)
 	return value;
 }
 
+long read_field(const char *path, const char *name)
+{
+	FILE *file = fopen(path, "re");
+	size_t length = strlen(name);
+	char line[256];
+
+	while (file && fgets(line, sizeof(line), file)) {
+		if (!strncmp(line, name, length) && line[length] == ' ') {
+			fclose(file);
+			return atol(line + length);
+		}
+	}
+	die("cannot read %s from %s", name, path);
+}
+
 int write_text(const char *path, const char *text)
 {
 	int fd = open(path, O_WRONLY | O_CLOEXEC);
@@ -83,6 +102,13 @@ int write_number(const char *path, long value)
 
 	snprintf(text, sizeof(text), "%ld\n", value);
 	return write_text(path, text);
+}
+
+void must_write(const char *path, const char *text)
+{
+	errno = write_text(path, text);
+	if (errno)
+		die("cannot write %s to %s", text, path);
 }
 
 /* Tests run in children that end by _exit(), so only the parent comes here. */
@@ -120,6 +146,13 @@ char *beside_program(const char *name)
 	return path;
 }
 
+void enter_scratch_dir(void)
+{
+	if (unshare(CLONE_NEWNS) || mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) ||
+	    mount("scratch", SCRATCH_DIR, "tmpfs", 0, NULL) || chdir(SCRATCH_DIR))
+		die("cannot mount a private %s", SCRATCH_DIR);
+}
+
 void pin(pid_t pid, int cpu)
 {
 	cpu_set_t set;
@@ -142,18 +175,37 @@ bool has_arch_lbr(void)
 	return __get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) && (edx & CPUID_7_EDX_ARCH_LBR);
 }
 
-static const char *depth_path(void)
+static bool can_count_cycles(void)
 {
-	return is_hybrid() ? PMU_DIR "/cpu_core/caps/branches" : PMU_DIR "/cpu/caps/branches";
+	struct perf_event_attr attr = { .size = sizeof(attr), .exclude_kernel = 1 };
+	int fd = syscall(SYS_perf_event_open, &attr, 0, -1, -1, 0);
+
+	return fd >= 0 && !close(fd);
+}
+
+bool has_pmu(void)
+{
+	return pmu_works;
+}
+
+bool has_ring(void)
+{
+	return ring_in_use;
 }
 
 unsigned int ring_depth(void)
 {
 	static unsigned int depth;
 
-	if (!depth)
-		depth = read_number(depth_path());
+	if (!depth && has_ring())
+		depth = read_number(is_hybrid() ? PMU_DIR "/cpu_core/caps/branches" :
+						  PMU_DIR "/cpu/caps/branches");
 	return depth;
+}
+
+bool clock_counts_instructions(void)
+{
+	return getenv("LBR_CALLSTACK_ICOUNT") && sysconf(_SC_NPROCESSORS_ONLN) == 1;
 }
 
 void become_nobody(void)
@@ -166,7 +218,9 @@ void become_nobody(void)
 
 const char *switch_path(void)
 {
-	return is_hybrid() ? PMU_DIR "/cpu_core/lbr_callstack" : PMU_DIR "/cpu/lbr_callstack";
+	if (is_hybrid())
+		return PMU_DIR "/cpu_core/lbr_callstack";
+	return exists(PMU_DIR "/cpu") ? PMU_DIR "/cpu/lbr_callstack" : COUNTER_DIR "/enabled";
 }
 
 void set_switch(bool on)
@@ -180,7 +234,7 @@ long counter(const char *name)
 {
 	char path[PATH_MAX];
 
-	snprintf(path, sizeof(path), "/sys/kernel/lbr_callstack/%s", name);
+	snprintf(path, sizeof(path), COUNTER_DIR "/%s", name);
 	return read_number(path);
 }
 
@@ -195,7 +249,7 @@ int unload_module(void)
 }
 
 /* Hybrid machines number their large cores first and their small ones last. */
-static bool choose_cpus(void)
+static void choose_cpus(void)
 {
 	cpu_set_t set;
 	int found = 0;
@@ -203,22 +257,31 @@ static bool choose_cpus(void)
 	if (sched_getaffinity(0, sizeof(set), &set))
 		die("cannot list the CPUs");
 	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
-		if (CPU_ISSET(cpu, &set))
-			test_cpus[found++ ? 1 : 0] = cpu;
+		if (!CPU_ISSET(cpu, &set))
+			continue;
+		if (!found++)
+			test_cpus[0] = cpu;
+		test_cpus[1] = cpu;
 	}
-	return found >= NR_TEST_CPUS;
+	nr_test_cpus = found > 1 ? NR_TEST_CPUS : 1;
 }
 
-void prepare_machine(void)
+void prepare_any_machine(void)
 {
 	setvbuf(stdout, NULL, _IOLBF, 0);
 	if (geteuid())
 		ksft_exit_skip("must run as root\n");
-	if (!exists(depth_path()))
-		ksft_exit_skip("this machine has no LBR\n");
-	if (!exists(switch_path()) && !shell("modprobe lbr_callstack"))
+	if (!exists(COUNTER_DIR) && !shell("modprobe lbr_callstack"))
 		ksft_exit_skip("lbr_callstack does not load; the kernel's log may say why\n");
-	if (!choose_cpus())
-		ksft_exit_skip("needs two CPUs\n");
+	choose_cpus();
+	pmu_works = can_count_cycles();
+	ring_in_use = counter("ring_depth");
 	preserve(switch_path());
+}
+
+void prepare_machine(void)
+{
+	prepare_any_machine();
+	if (nr_test_cpus < NR_TEST_CPUS)
+		ksft_exit_skip("needs two CPUs\n");
 }

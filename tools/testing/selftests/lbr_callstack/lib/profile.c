@@ -19,6 +19,7 @@
 
 /* A prime, so that samples fall on every instruction of a loop. */
 #define CYCLES_PERIOD		50021
+#define CLOCK_PERIOD		500009
 #define USER_STACK_SIZE		4096
 #define BUFFER_SIZE		(64 * PAGE_SIZE)
 #define MAX_SAMPLES		100000
@@ -44,8 +45,15 @@ struct perf_event_attr event(uint32_t type, uint64_t config, uint64_t period)
 	};
 }
 
+struct perf_event_attr cpu_clock(void)
+{
+	return event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK, CLOCK_PERIOD);
+}
+
 struct perf_event_attr cycles(void)
 {
+	if (!has_pmu())
+		return cpu_clock();
 	return event(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, CYCLES_PERIOD);
 }
 
@@ -55,6 +63,11 @@ struct perf_event_attr tracepoint(const char *name)
 
 	snprintf(path, sizeof(path), "/sys/kernel/tracing/events/%s/id", name);
 	return event(PERF_TYPE_TRACEPOINT, read_number(path), 1);
+}
+
+struct perf_event_attr getppid_calls(void)
+{
+	return tracepoint("syscalls/sys_enter_getppid");
 }
 
 struct perf_event_attr kprobe_at(const char *function)
@@ -98,6 +111,11 @@ struct perf_event_attr with_lbr(struct perf_event_attr attr)
 				  PERF_SAMPLE_BRANCH_NO_CYCLES | PERF_SAMPLE_BRANCH_NO_FLAGS |
 				  PERF_SAMPLE_BRANCH_HW_INDEX;
 	return attr;
+}
+
+struct perf_event_attr with_any_lbr(struct perf_event_attr attr)
+{
+	return has_ring() ? with_lbr(attr) : attr;
 }
 
 struct perf_event_attr with_user_stack(struct perf_event_attr attr)
@@ -145,7 +163,7 @@ static int open_on_cpu(const struct profile *profile, pid_t target, int index)
 
 int profile_try_open(struct profile *profile, pid_t target)
 {
-	for (int i = 0; i < NR_TEST_CPUS; i++) {
+	for (int i = 0; i < nr_test_cpus; i++) {
 		profile->fds[i] = open_on_cpu(profile, target, i);
 		if (profile->fds[i] < 0)
 			return errno;
@@ -180,7 +198,7 @@ struct profile *profile_run(struct perf_event_attr attr, pid_t workload)
 
 void profile_close(struct profile *profile)
 {
-	for (int i = 0; i < NR_TEST_CPUS; i++) {
+	for (int i = 0; i < nr_test_cpus; i++) {
 		munmap(profile->buffers[i], PAGE_SIZE + BUFFER_SIZE);
 		close(profile->fds[i]);
 	}
@@ -280,14 +298,14 @@ static void read_buffer(struct profile *profile, struct perf_event_mmap_page *bu
 
 void profile_read(struct profile *profile)
 {
-	struct pollfd fds[NR_TEST_CPUS];
+	struct pollfd fds[NR_TEST_CPUS] = {};
 
-	for (int i = 0; i < NR_TEST_CPUS; i++)
+	for (int i = 0; i < nr_test_cpus; i++)
 		fds[i] = (struct pollfd){ .fd = profile->fds[i], .events = POLLIN };
-	poll(fds, NR_TEST_CPUS, POLL_MILLISECONDS);
+	poll(fds, nr_test_cpus, POLL_MILLISECONDS);
 	if (fds[0].revents & POLLHUP)
 		die("the workload has died");
-	for (int i = 0; i < NR_TEST_CPUS; i++)
+	for (int i = 0; i < nr_test_cpus; i++)
 		read_buffer(profile, profile->buffers[i]);
 }
 
@@ -304,7 +322,7 @@ void read_samples(struct profile *profile, unsigned int nr)
 
 void profile_forget(struct profile *profile)
 {
-	for (int i = 0; i < NR_TEST_CPUS; i++) {
+	for (int i = 0; i < nr_test_cpus; i++) {
 		struct perf_event_mmap_page *buffer = profile->buffers[i];
 		uint64_t count;
 

@@ -48,15 +48,20 @@ struct profile {
 
 /* Each of these is an event with call chains, as with "perf record -g". */
 struct perf_event_attr event(uint32_t type, uint64_t config, uint64_t period);
+struct perf_event_attr cpu_clock(void);
+/* Like perf, this falls back to cpu_clock() on a machine without a PMU. */
 struct perf_event_attr cycles(void);
 /* @name is like "sched/sched_switch". */
 struct perf_event_attr tracepoint(const char *name);
+struct perf_event_attr getppid_calls(void);
 struct perf_event_attr kprobe_at(const char *function);
 /* @code is in this program. */
 struct perf_event_attr uprobe_at(const void *code, bool on_return);
 
 /* As with "--call-graph lbr". */
 struct perf_event_attr with_lbr(struct perf_event_attr attr);
+/* The same if the module has a ring. Otherwise @attr stays as it is. */
+struct perf_event_attr with_any_lbr(struct perf_event_attr attr);
 /* As with "--call-graph dwarf", but the call chain stays. */
 struct perf_event_attr with_user_stack(struct perf_event_attr attr);
 /* As with "--call-graph fp,defer". */

@@ -41,6 +41,13 @@ pid_t fork_tied(void)
 	return pid;
 }
 
+bool succeeds(pid_t child)
+{
+	int status;
+
+	return waitpid(child, &status, 0) == child && !status;
+}
+
 pid_t workload_create(void (*function)(void))
 {
 	pid_t pid;

@@ -24,6 +24,8 @@ pid_t workload_create_program(const char *name);
 void workload_resume(pid_t pid);
 void workload_wait_for_stop(pid_t pid);
 void workload_kill(pid_t pid);
+/* Wait for @child, and say whether it exited with 0. */
+bool succeeds(pid_t child);
 /* Move the workloads on to their next phase. */
 void workload_advance(void);
 /* What the workloads have noted so far. */

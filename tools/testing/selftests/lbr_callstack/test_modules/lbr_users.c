@@ -87,7 +87,11 @@ static void on_sched_out(struct preempt_notifier *notifier, struct task_struct *
 {
 }
 
-/* KVM leaves LBR_CTL as it is, so an enabled ring would record the guest. */
+/*
+ * KVM leaves LBR_CTL as it is, so an enabled Architectural LBR would record the guest.
+ * It puts back the DEBUGCTL that it saw at the load, which would start a legacy ring
+ * behind the module's back.
+ */
 static int run_vcpu(const char *text, const struct kernel_param *parameter)
 {
 	static struct preempt_ops ops = { .sched_in = on_sched_in, .sched_out = on_sched_out };
@@ -101,7 +105,9 @@ static int run_vcpu(const char *text, const struct kernel_param *parameter)
 	preempt_enable();
 
 	for (int i = 0; i < SLEEPS; i++) {
-		recorded |= boot_cpu_has(X86_FEATURE_ARCH_LBR) && is_recording();
+		preempt_disable();
+		recorded |= is_recording();
+		preempt_enable();
 		usleep_range(1000, 2000);
 	}
 
@@ -114,7 +120,7 @@ static int run_vcpu(const char *text, const struct kernel_param *parameter)
 
 static const struct kernel_param_ops vcpu_ops = { .set = run_vcpu };
 module_param_cb(vcpu, &vcpu_ops, NULL, 0200);
-MODULE_PARM_DESC(vcpu, "Load and put a vCPU; EIO if the guest would have been recorded");
+MODULE_PARM_DESC(vcpu, "Load and put a vCPU; EIO if the ring was enabled meanwhile");
 #endif
 
 static u32 newest_from(void)
