@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 PLAN = re.compile(r"^1\.\.(\d+)", re.MULTILINE)
 RESULT = re.compile(
-    r"^(not )?ok \d+\b[ -]*(.*?)(?:\s*# (?i:skip)\b\s*(.*))?$", re.MULTILINE)
+    r"^(not )?ok \d+\b[ -]*(.*?)(?: *# (?i:skip)\b *(.*))?$", re.MULTILINE)
 
 
 @dataclass(frozen=True)

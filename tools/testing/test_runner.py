@@ -26,6 +26,8 @@ CASES = {
     "has no plan": ("echo ok 1 a", "1 passed, 1 failed"),
     "plans nothing": ("echo 1..0", "0 passed, 1 failed"),
     "skips": (r"printf '1..1\nok 1 a # SKIP why\n'", "0 passed, 1 failed"),
+    "fails after a bare skip": (r"printf '1..2\nok 1 # SKIP\nnot ok 2\n'", "0 passed, 2 failed"),
+    "passes before a comment": (r"printf '1..1\nok 1 a\n# skip none\n'", "1 passed, 0 failed"),
     "skips without a reason": (r"printf '1..1\nok 1 # skip\n'",
                                "0 passed, 1 failed"),
 }

@@ -58,6 +58,8 @@ run_tests()
 			ktap_test_skip "$test ($output)" ;;
 		*)
 			printf '%s\n' "$output" | while IFS= read -r line; do
+				# The helper leaves its argument unquoted.
+				set -f
 				ktap_print_msg "$line"
 			done
 			ktap_test_fail "$test" ;;

@@ -26,7 +26,7 @@ static int serve_read(const char *path, char *buffer, size_t size, off_t offset,
 int main(int argc, char **argv)
 {
 	const struct fuse_operations methods = { .getattr = serve_attributes, .read = serve_read };
-	const char *arguments[] = { argv[0], "-f", "-s", argv[argc - 1] };
+	char * const arguments[] = { argv[0], "-f", "-s", argv[argc - 1] };
 
 	if (argc != 3)
 		return 2;
