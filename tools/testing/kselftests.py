@@ -88,7 +88,7 @@ class Machine:
             "the module uses no LBR here": not has_ring,
             "the CPU is not hybrid": self.cpu != "alderlake",
             "the CPU has no PEBS": self.cpu != "skylake" or "pebs=absent" in self.model,
-            "the kernel has no deferred unwinding": self.kernel != "7.3",
+            "the kernel has no deferred unwinding": self.kernel not in ("7.3", "newest"),
             "KVM gives guests no Architectural LBR": self.cpu in ("sapphirerapids", "alderlake"),
         }
         # ktap_helpers.sh has no place for a reason but the name.

@@ -58,8 +58,8 @@ def _run(options: argparse.Namespace) -> int:
 def _add_vm_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--kernel", default="6.12",
-        help=f"{', '.join(kernels.SERIES)}, debug, or a kernel build "
-        "directory (default: %(default)s)")
+        help=f"{kernels.NAMES}, or a kernel build directory "
+        "(default: %(default)s)")
     add("--cpu", default="skylake", type=str.lower, choices=cpus.NAMES,
         help="none has no PMU (default: %(default)s)")
     add("--smp", type=_positive, default=2, metavar="N",
@@ -68,6 +68,8 @@ def _add_vm_options(parser: argparse.ArgumentParser) -> None:
         help="writable at /mnt, the working directory")
     add("--no-module", action="store_true",
         help="neither install nor load the module")
+    add("--no-load", action="store_true",
+        help="install the module, but do not load it")
     add("--timeout", type=_positive, default=1800, metavar="SECONDS",
         help="for the guest, not for builds (default: %(default)s)")
     add("--model", action="append", default=[], metavar="KEY=VALUE",
@@ -78,7 +80,8 @@ def _add_vm_options(parser: argparse.ArgumentParser) -> None:
     add("--suspends", action="store_true",
         help="COMMAND suspends the guest; its output comes when it has ended")
     add("--append", action="append", default=[], metavar="ARGUMENT",
-        help="add to the kernel's command line")
+        help="add to the kernel's command line, as in pti=on or "
+        "lbr_callstack.lbr=off")
     add("--console", type=Path, metavar="FILE",
         help="keep the kernel's console output")
 

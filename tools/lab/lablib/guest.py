@@ -13,13 +13,12 @@ import threading
 from pathlib import Path
 from typing import BinaryIO
 
-from . import cpus, kernels, module, qemu, root
+from . import cpus, kernels, module, qemu, root, sharing
 from .cache import CHECKOUT, LAB, LabError, part, step, workspace
 
 EXIT_TIMEOUT = 124
 MEMORY = "3G"
-BOOT_MODULES = ("virtio_pci virtio_blk virtio_console erofs overlay "
-                "9pnet_virtio 9p")
+BOOT_MODULES = "virtio_pci virtio_blk virtio_console erofs overlay"
 
 # Mitigations and the NMI watchdog only slow the emulator down.
 KERNEL_ARGUMENTS = """
@@ -27,6 +26,11 @@ KERNEL_ARGUMENTS = """
     mitigations=off nmi_watchdog=0 watchdog_thresh=60 cryptomgr.notests
     rcupdate.rcu_cpu_stall_timeout=120 sysctl.kernel.perf_cpu_time_max_percent=0
 """.split()
+
+# Up to Linux 6.12, mitigations=off overrides pti=on. The model has no IBRS, of which the
+# kernel would warn.
+ONLY_ISOLATION = ("mitigations=auto spectre_v2=off retbleed=off "
+                  "spec_rstack_overflow=off").split()
 
 KERNEL_TROUBLE = re.compile(
     r"(^|\] )WARNING:|BUG:|Oops|Kernel panic|UBSAN:|Call Trace:|unchecked MSR access"
@@ -51,15 +55,17 @@ ADD_TO_INITRAMFS = """
 def _initramfs(kernel: kernels.Kernel, options: argparse.Namespace,
                run: Path) -> Path:
     """The kernel's boot modules, our modules and the command."""
+    modules = f"{BOOT_MODULES} {sharing.modules(kernel)}"
+
     def build(directory: Path) -> None:
         step(f"making the initramfs for {kernel.name}",
              root.script(BUILD_INITRAMFS,
                          root.seen(kernel.directory / "tree/usr"),
-                         kernel.release, BOOT_MODULES,
+                         kernel.release, modules,
                          cwd=root.seen(directory)))
 
     base = part(f"initramfs-{kernel.name}",
-                [kernel.directory.name, BUILD_INITRAMFS, BOOT_MODULES], build)
+                [kernel.directory.name, BUILD_INITRAMFS, modules], build)
     layer = run / "files/layer"
     if not options.no_module:
         shutil.copytree(module.layer(kernel), layer)
@@ -68,7 +74,7 @@ def _initramfs(kernel: kernels.Kernel, options: argparse.Namespace,
     shutil.copy(LAB / "guest/run", layer / "etc/lab")
     (layer / "etc/lab/command").write_text(
         f"exec {shlex.join(options.command)}\n")
-    if not options.no_module and options.cpu != "none":
+    if not (options.no_module or options.no_load or options.cpu in ("none", "epyc")):
         (layer / "etc/lab/load-module").touch()
     if options.suspends:
         (layer / "etc/lab/suspends").touch()
@@ -76,6 +82,11 @@ def _initramfs(kernel: kernels.Kernel, options: argparse.Namespace,
                                root.seen(base / "initramfs"),
                                cwd=root.seen(run)), check=True)
     return run / "initramfs"
+
+
+def _command_line(added: list[str]) -> str:
+    isolation = ONLY_ISOLATION if "pti=on" in " ".join(added).split() else []
+    return " ".join(KERNEL_ARGUMENTS + isolation + added)
 
 
 def _qemu_command(kernel: kernels.Kernel, options: argparse.Namespace,
@@ -87,7 +98,7 @@ def _qemu_command(kernel: kernels.Kernel, options: argparse.Namespace,
         *cpus.qemu_arguments(options.cpu, options.model, options.smp),
         "-kernel", root.seen(kernel.directory / "image"),
         "-initrd", root.seen(_initramfs(kernel, options, run)),
-        "-append", " ".join(KERNEL_ARGUMENTS + options.append),
+        "-append", _command_line(options.append),
         "-serial", "file:console", "-device", "virtio-serial-pci"]
     if options.icount:
         command += ["-icount", "shift=0,sleep=off"]
@@ -97,9 +108,7 @@ def _qemu_command(kernel: kernels.Kernel, options: argparse.Namespace,
     for disk in (root.image(), kernel.directory / "tree.img"):
         command += ["-drive", f"file={root.seen(disk)},format=raw,if=virtio,"
                     "readonly=on"]
-    for tag, access in (("src", ",readonly=on"), ("mnt", "")):
-        command += ["-virtfs", f"local,path=/{tag},mount_tag={tag},"
-                    f"security_model=none,multidevs=remap{access}"]
+    command = sharing.add_to(command, kernel, MEMORY)
     return root.inside(command, cwd=root.seen(run), mounts={
         "/src": CHECKOUT, "/mnt": options.share or run / "share"})
 
@@ -164,6 +173,9 @@ def run_command(options: argparse.Namespace) -> int:
     cpus.qemu_arguments(options.cpu, options.model, options.smp)
     root.install("base")
     kernel = kernels.find(options.kernel)
+    if not kernel.has_module("virtio_blk"):
+        raise LabError(f"Linux {kernel.release} cannot boot here without its module "
+                       "virtio_blk. Debian drops the modules of an old backport.")
     with tempfile.TemporaryDirectory(dir=workspace("guests")) as name:
         run = Path(name)
         (run / "share").mkdir()

@@ -10,10 +10,13 @@ import struct
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import root
+from . import headers, releases, root
 from .cache import LAB, LabError, part, step, workspace
 
+# The series that the matrix runs with every CPU.
 SERIES = ("6.1", "6.12", "7.3")
+DEBIAN_NAME = re.compile(r"(\d+\.\d+|newest)(-cloud|-rt|)")
+NAMES = "a series of Debian's (6.12, 6.12-cloud, 6.12-rt, newest), debug"
 DEBUG_CONFIG = LAB / "debug.config"
 KBUILD = "/kbuild"
 
@@ -22,14 +25,15 @@ KBUILD = "/kbuild"
 KEPT_MODULES = """
     arch crypto lib virt net/9p drivers/virtio drivers/block/virtio_blk.ko*
     drivers/char/virtio_console.ko* fs/9p fs/netfs fs/fscache fs/erofs fs/fuse
-    fs/overlayfs
+    fs/overlayfs fs/ext4 fs/jbd2 fs/mbcache.ko* drivers/block/loop.ko*
+    drivers/block/brd.ko* drivers/md/dm-mod.ko* drivers/md/dm-delay.ko*
 """
 
 UNPACK = """
     release=$1 kept=$2
     shift 2
     apt-get download "$@"
-    mkdir -p tree/usr/lib tree/usr/src
+    mkdir -p "tree/usr/lib/modules/$release/kernel" tree/usr/src
     ln -s usr/lib tree/lib
     for package in *.deb; do
         dpkg-deb --fsys-tarfile "$package" |
@@ -39,7 +43,7 @@ UNPACK = """
     cd "tree/usr/lib/modules/$release"
     mv kernel all
     mkdir kernel
-    (cd all; cp -a --parents $(ls -d $kept 2>/dev/null) ../kernel)
+    (cd all; ls -d $kept 2>/dev/null | xargs -r cp -a --parents -t ../kernel)
     rm -r all
     find kernel -name '*.xz' -exec unxz {} +
 """
@@ -81,23 +85,25 @@ class Kernel:
     def release(self) -> str:
         return (self.directory / "release").read_text().strip()
 
+    def has_module(self, name: str) -> bool:
+        """Whether it is built in, or can be loaded."""
+        modules = self.directory / "tree/usr/lib/modules" / self.release
+        return any(f"/{name}.ko" in path.read_text()
+                   for path in (modules / "modules.builtin", modules / "modules.dep")
+                   if path.exists())
 
-def _packages(series: str) -> tuple[str, list[str]]:
-    """The newest release of a series, and the packages that make it up."""
-    known = set(root.output(["apt-cache", "pkgnames", "linux-"]).split())
-    image = re.compile(rf"linux-image-({re.escape(series)}\.\d+"
-                       r"(?:\+deb[\d.]+|-\d+))-amd64")
-    abis = [found[1] for found in map(image.fullmatch, known) if found]
-    if not abis:
-        raise LabError(f"Debian no longer has a {series} kernel")
-    abi = max(abis, key=lambda abi: [*map(int, re.findall(r"\d+", abi))])
-    wanted = {f"linux-{piece}-{abi}-amd64"
-              for piece in ("image", "binary", "modules", "base", "headers")}
-    wanted |= {f"linux-headers-{abi}-common", f"linux-kbuild-{abi}",
-               f"linux-kbuild-{series}"}
-    # Only the perf that comes with 7.3 asks for deferred unwinding.
-    perf = ["linux-perf/trixie-backports"] if series == "7.3" else []
-    return f"{abi}-amd64", sorted(wanted & known) + perf
+
+def _offered() -> set[str]:
+    root.update_package_lists()
+    return set(root.output(["apt-cache", "pkgnames", "linux-"]).split())
+
+
+def _newest_series() -> str:
+    """Like a series' release, it is chosen once for each cache."""
+    def build(directory: Path) -> None:
+        (directory / "series").write_text(releases.newest_series(_offered()))
+
+    return (part("newest", [root.SUITE], build) / "series").read_text()
 
 
 def _extract_vmlinux(bzimage: Path, directory: Path) -> None:
@@ -121,24 +127,26 @@ def _finish(directory: Path, release: str) -> None:
     root.pack(release, directory / "tree", directory / "tree.img")
 
 
-def _debian(series: str) -> Kernel:
+def _debian(series: str, flavour: str) -> Kernel:
     def build(directory: Path) -> None:
-        root.update_package_lists()
-        release, packages = _packages(series)
-        step(f"unpacking Linux {release}",
-             root.script(UNPACK, release, KEPT_MODULES, *packages,
+        release = releases.choose(_offered(), series, flavour)
+        step(f"unpacking Linux {release.uname}",
+             root.script(UNPACK, release.uname, KEPT_MODULES, *release.packages,
                          cwd=root.seen(directory)))
         bzimage = next(path for path in directory.rglob("vmlinuz*")
                        if not path.is_symlink())
         _extract_vmlinux(bzimage, directory)
-        _finish(directory, release)
+        if not release.has_headers:
+            headers.rebuild(release, directory)
+        _finish(directory, release.uname)
 
-    directory = part(f"linux-{series}", [UNPACK, KEPT_MODULES], build)
+    name = series + flavour
+    directory = part(f"linux-{name}", [UNPACK, KEPT_MODULES], build)
     tree = directory / "tree"
     needed = [tree / "usr/src", *tree.glob("usr/lib/linux-kbuild*"),
               *tree.glob("usr/lib/modules")]
     release = (directory / "release").read_text()
-    return Kernel(series, directory, f"/usr/lib/modules/{release}/build",
+    return Kernel(name, directory, f"/usr/lib/modules/{release}/build",
                   {f"/{path.relative_to(tree)}": path for path in needed})
 
 
@@ -172,7 +180,7 @@ def _built(name: str, build: Path) -> Kernel:
     # Not by PVH, whose entry code crashes under KASAN.
     bzimage = build / "arch/x86/boot/bzImage"
     if not bzimage.is_file():
-        raise LabError(f"--kernel: '{build}' is neither {', '.join(SERIES)}, debug, "
+        raise LabError(f"--kernel: '{build}' is neither {NAMES}, "
                        "nor a directory with an arch/x86/boot/bzImage")
     release = (build / "include/config/kernel.release").read_text().strip()
     mounts = {KBUILD: build}
@@ -199,8 +207,9 @@ def _built(name: str, build: Path) -> Kernel:
 
 
 def find(name: str) -> Kernel:
-    if name in SERIES:
-        return _debian(name)
+    if debian := DEBIAN_NAME.fullmatch(name):
+        series, flavour = debian.groups()
+        return _debian(_newest_series() if series == "newest" else series, flavour)
     if name == "debug":
         return _built(name, _debug_build())
     return _built("custom", Path(name).resolve())

@@ -10,9 +10,9 @@ MODEL = LAB / "qemu"
 CONFIGURE = """
     --target-list=x86_64-softmmu --without-default-features
     --without-default-devices --with-devices-x86_64=lab --enable-tcg
-    --enable-virtfs --enable-attr --disable-install-blobs --disable-download
-    --disable-debug-info --disable-qom-cast-debug --disable-stack-protector
-    --disable-werror
+    --enable-virtfs --enable-attr --enable-vhost-user --disable-install-blobs
+    --disable-download --disable-debug-info --disable-qom-cast-debug
+    --disable-stack-protector --disable-werror
 """.split()
 
 # The patches apply to a hard-linked copy of the source, and rsync then
