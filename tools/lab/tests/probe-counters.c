@@ -9,61 +9,25 @@
 
 #include "probe.h"
 
-#define PAGE		4096
-#define BUFFER_PAGES	8
 #define NOPS		32
 #define PAGES_TOUCHED	100
 #define ATTEMPTS	5
 #define NEVER		1000000000
-
-struct sample {
-	struct perf_event_header header;
-	uint64_t ip;
-};
-
-struct sampler {
-	int fd;
-	struct perf_event_mmap_page *map;
-};
 
 static const struct perf_event_attr idle = { .sample_period = NEVER };
 
 /* One block that starts with NOPS one-byte instructions, and is out of step with the period. */
 asm(".text; run_nops: .rept 33; nop; .endr; dec %rdi; jnz run_nops; ret");
 
-int open_event(struct perf_event_attr attr)
-{
-	attr.size = sizeof(attr);
-	attr.config = PERF_COUNT_HW_INSTRUCTIONS;
-	return syscall(SYS_perf_event_open, &attr, 0, -1, -1, 0);
-}
-
-static struct sampler start_sampling(struct perf_event_attr attr)
-{
-	struct sampler sampler;
-
-	attr.sample_type = PERF_SAMPLE_IP;
-	sampler.fd = open_event(attr);
-	sampler.map = mmap(NULL, (1 + BUFFER_PAGES) * PAGE, PROT_READ | PROT_WRITE, MAP_SHARED,
-			   sampler.fd, 0);
-	return sampler;
-}
-
 /* Bit N tells whether a sample fell N bytes behind @start. */
 static uint32_t stop_sampling(struct sampler sampler, uint64_t start)
 {
-	const void *data = (void *)sampler.map + PAGE;
-	const struct sample *sample;
+	const uint64_t *ip;
 	uint32_t hits = 0;
 
-	syscall(SYS_ioctl, sampler.fd, PERF_EVENT_IOC_DISABLE, 0);
-	for (uint64_t at = 0; at < sampler.map->data_head; at += sample->header.size) {
-		sample = data + at;
-		if (sample->header.type == PERF_RECORD_SAMPLE && sample->ip - start < NOPS)
-			hits |= 1U << (sample->ip - start);
-	}
-	munmap(sampler.map, (1 + BUFFER_PAGES) * PAGE);
-	close(sampler.fd);
+	while ((ip = next_sample(&sampler)))
+		if (*ip - start < NOPS)
+			hits |= 1U << (*ip - start);
 	return hits;
 }
 

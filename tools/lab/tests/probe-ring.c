@@ -200,6 +200,22 @@ void probe_ring(void)
 	probe_init();
 }
 
+/* A test of "no access" means something only if one would have been counted. */
+void probe_no_ring(void)
+{
+	struct leaf before, after;
+	bool faults;
+
+	move_to_cpu(0);
+	use_cpu(0);
+	before = cpuid(LEAF_ACCESSES, 0, MSR_SELECT, ring.from);
+	wrmsr(MSR_DEBUGCTL, 0);
+	faults = !wrmsr(MSR_TOS, 0) && rdmsr(ring.from) == UINT64_MAX;
+	after = cpuid(LEAF_ACCESSES, 0, MSR_SELECT, ring.from);
+	found("ring-registers", "%s", faults ? "fault" : "work");
+	found("accesses", "%ld/%ld", after.ax - before.ax, after.bx - before.bx);
+}
+
 void probe_suspend(void)
 {
 	move_to_cpu(0);

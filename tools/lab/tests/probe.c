@@ -101,6 +101,10 @@ int main(int argc, char **argv)
 		probe_counters();
 	else if (!strcmp(what, "ring"))
 		probe_ring();
+	else if (!strcmp(what, "no-ring"))
+		probe_no_ring();
+	else if (!strcmp(what, "precise"))
+		probe_precise();
 	else if (!strcmp(what, "suspend"))
 		probe_suspend();
 	else if (!strcmp(what, "xsaves"))
@@ -108,6 +112,6 @@ int main(int argc, char **argv)
 	else if (!strcmp(what, "remap"))
 		probe_remap();
 	else
-		error(2, 0, "usage: probe spin|counters|ring|suspend|xsaves|remap");
+		error(2, 0, "usage: probe spin|counters|ring|no-ring|precise|suspend|xsaves|remap");
 	return 0;
 }

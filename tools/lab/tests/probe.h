@@ -8,6 +8,7 @@
 #include <stdint.h>
 #include <stdio.h>
 
+#define PAGE		4096
 #define MSR_DEBUGCTL	0x1d9
 #define LEAF_ACCESSES	0x4c425200
 #define LEAF_TRIPWIRE	0x4c425201
@@ -16,6 +17,12 @@
 
 struct leaf {
 	uint64_t ax, bx, cx, dx;
+};
+
+struct sampler {
+	int fd;
+	struct perf_event_mmap_page *map;
+	uint64_t read;
 };
 
 static inline struct leaf cpuid(uint64_t ax, uint64_t bx, uint64_t cx, uint64_t dx)
@@ -30,11 +37,19 @@ bool write_file(const char *path, const char *text);
 
 /* probe-counters.c */
 void run_nops(long rounds);
-int open_event(struct perf_event_attr attr);
 void probe_counters(void);
+
+/* probe-precise.c */
+void probe_precise(void);
 
 /* probe-ring.c */
 void probe_ring(void);
+void probe_no_ring(void);
 void probe_suspend(void);
+
+/* probe-sampler.c */
+int open_event(struct perf_event_attr attr);
+struct sampler start_sampling(struct perf_event_attr attr);
+const void *next_sample(struct sampler *sampler);
 
 #endif

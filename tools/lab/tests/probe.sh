@@ -6,12 +6,13 @@ set -eu
 # The share of samples in inner() that have the three callers, on each CPU in turn.
 call_stacks()
 {
+	key=$1 event=$2
 	for cpu in 0 1; do
-		perf record -q --no-buildid --no-bpf-event -e cycles:u -c 100003 --call-graph lbr \
+		perf record -q --no-buildid --no-bpf-event -e "$event" -c 100003 --call-graph lbr \
 			-o data taskset -c "$cpu" ./probe spin
-		perf script -i data -F ip,sym | awk -v RS= -v cpu="$cpu" '
+		perf script -i data -F ip,sym | awk -v RS= -v key="$key-on-cpu$cpu" '
 			$2 == "inner" { all++; true += $4 $6 $8 == "middleoutermain" }
-			END { print "call-stacks-on-cpu" cpu "=" (all > 100 ? 100 * true / all : 0) "%" }'
+			END { print key "=" (all > 100 ? 100 * true / all : 0) "%" }'
 	done
 }
 
@@ -56,16 +57,32 @@ linux_script()
 	sed -n 's/^/# /; /\[[A-Z][a-z]/p' log | cut -c-200 >&2
 }
 
+machine()
+{
+	sed -n 's/^vendor_id.*: /vendor=/p' /proc/cpuinfo
+	echo "isolation=$(grep -qw pti /proc/cpuinfo && echo on || echo off)"
+	echo "real-time=$(uname -v | grep -q PREEMPT_RT && echo yes || echo no)"
+	awk '$2 == "/src" { print "shared-by=" $3 }' /proc/mounts
+	echo "checkout=$(touch /src/README 2>/dev/null && echo writable || echo read-only)"
+	echo "written=by the guest" >/mnt/written
+}
+
 modprobe msr allow_writes=on
 for part; do
 	case $part in
-	counters | suspend | remap) ./probe "$part" ;;
+	counters | no-ring | suspend | remap) ./probe "$part" ;;
 	ring) chrt -f 1 ./probe ring ;;
 	driver)
-		call_stacks
+		call_stacks call-stacks cycles:u
 		branches
 		./probe xsaves
 		;;
+	precise)
+		./probe precise
+		call_stacks most-precise-call-stacks cycles:uP
+		perf evlist -v -i data | sed -n 's/.*precise_ip: \([0-9]\).*/highest-precision=\1/p'
+		;;
+	machine) machine ;;
 	record_lbr | test_brstack) linux_script "$part" ;;
 	esac
 done

@@ -22,7 +22,9 @@ static void add_properties(Object *object)
 	ADD(lbr_depth);
 	ADD(arch_lbr);
 	ADD(hybrid);
-	ADD(pebs);
+	ADD(amd_counters);
+	ADD(pebs_format);
+	ADD(pebs_delay);
 	ADD(mwait);
 	ADD(first_deep_hint);
 	ADD(xsaves);

@@ -14,7 +14,9 @@ struct lab_config {
 	uint32_t lbr_depth;
 	uint32_t arch_lbr;
 	uint32_t hybrid;
-	uint32_t pebs;
+	uint32_t amd_counters;
+	uint32_t pebs_format;
+	uint32_t pebs_delay;
 	uint32_t mwait;
 	uint32_t first_deep_hint;
 	uint32_t xsaves;

@@ -14,22 +14,28 @@
 #define MSR_GLOBAL_CTRL		0x38f
 #define MSR_STATUS_RESET	0x390
 #define MSR_FULL_COUNTER	0x4c1
+#define MSR_AMD_SELECT		0xc0010200	/* each is followed by its counter */
 
 #define EVENT_CYCLES		0x3c
+#define EVENT_CYCLES_AMD	0x76
 #define EVENT_INSTRUCTIONS	0xc0
 #define SELECT_USER		BIT(16)
 #define SELECT_KERNEL		BIT(17)
 #define SELECT_INTERRUPT	BIT(20)
 #define SELECT_ENABLE		BIT(22)
+#define SELECT_ADAPTIVE		BIT_ULL(34)
+#define SELECT_VALID_AMD	0x30fffffffffULL
 #define FIXED_KERNEL		BIT(0)
 #define FIXED_USER		BIT(1)
 #define FIXED_INTERRUPT		BIT(3)
+#define FIXED_ADAPTIVE		BIT_ULL(32)
+#define FIXED_ALL_ADAPTIVE	(0x1111 * FIXED_ADAPTIVE)
 #define GLOBAL_METRICS		BIT_ULL(48)
 #define RDPMC_FIXED		BIT(30)
 
-static uint64_t present(const struct lab_pmu *pmu)
+uint64_t lab_counters_present(const struct lab_pmu *pmu)
 {
-	unsigned int general = extract32(lab_config.leaf_a_eax, 8, 8);
+	unsigned int general = lab_config.amd_counters ?: extract32(lab_config.leaf_a_eax, 8, 8);
 	unsigned int fixed = extract32(lab_config.leaf_a_edx, 0, 5);
 
 	/* CPUID tells only of the counters that both types of core have. */
@@ -43,25 +49,32 @@ static uint64_t present(const struct lab_pmu *pmu)
 /* Counter @n's settings as a general counter's, or 0 if it counts nothing. */
 static uint64_t settings(const struct lab_counters *counters, unsigned int n)
 {
+	unsigned int cycles = lab_is_amd() ? EVENT_CYCLES_AMD : EVENT_CYCLES;
 	uint64_t bits;
 
 	if (n >= LAB_FIRST_FIXED) {
 		bits = counters->fixed_ctrl >> 4 * (n - LAB_FIRST_FIXED);
 		return (bits & FIXED_KERNEL ? SELECT_KERNEL : 0) |
 		       (bits & FIXED_USER ? SELECT_USER : 0) |
-		       (bits & FIXED_INTERRUPT ? SELECT_INTERRUPT : 0);
+		       (bits & FIXED_INTERRUPT ? SELECT_INTERRUPT : 0) |
+		       (bits & FIXED_ADAPTIVE ? SELECT_ADAPTIVE : 0);
 	}
 	bits = counters->select[n];
-	if ((bits & 0xff) != EVENT_CYCLES && (bits & 0xff) != EVENT_INSTRUCTIONS)
+	if ((bits & 0xff) != cycles && (bits & 0xff) != EVENT_INSTRUCTIONS)
 		return 0;
 	return bits & SELECT_ENABLE ? bits : 0;
+}
+
+bool lab_counter_is_adaptive(const struct lab_counters *counters, unsigned int n)
+{
+	return settings(counters, n) & SELECT_ADAPTIVE;
 }
 
 static uint64_t counters_with(const struct lab_pmu *pmu, uint64_t setting)
 {
 	uint64_t found = 0;
 
-	for_each_counter(present(pmu))
+	for_each_counter(lab_counters_present(pmu))
 		if (settings(&pmu->counters, n) & setting)
 			found |= BIT_ULL(n);
 	return found;
@@ -77,9 +90,10 @@ uint64_t lab_counters_interrupting(const struct lab_pmu *pmu)
 int64_t lab_counters_plan(struct lab_pmu *pmu)
 {
 	struct lab_counters *counters = &pmu->counters;
+	uint64_t enabled = lab_is_amd() ? UINT64_MAX : counters->global_ctrl;
 	int64_t room = LAB_COUNTER_MASK;
 
-	counters->running = counters->status & STATUS_PMU_FROZEN ? 0 : counters->global_ctrl &
+	counters->running = counters->status & STATUS_PMU_FROZEN ? 0 : enabled &
 			    counters_with(pmu, pmu->user ? SELECT_USER : SELECT_KERNEL);
 	for_each_counter(counters->running)
 		room = MIN(room, LAB_COUNTER_MASK + 1 - counters->value[n]);
@@ -120,7 +134,7 @@ void lab_raise_pmi(struct lab_pmu *pmu, uint64_t status)
 			pmu->counters.global_ctrl = 0;
 	}
 	if (!(*lvt & APIC_LVT_MASKED) && extract32(*lvt, 8, 3) == APIC_DM_NMI) {
-		*lvt |= APIC_LVT_MASKED;
+		*lvt |= lab_is_amd() ? 0 : APIC_LVT_MASKED;
 		/* Under -icount, QEMU otherwise refuses an interrupt from within a block. */
 		env_cpu(pmu->env)->neg.can_do_io = true;
 		cpu_interrupt(env_cpu(pmu->env), CPU_INTERRUPT_NMI);
@@ -129,7 +143,7 @@ void lab_raise_pmi(struct lab_pmu *pmu, uint64_t status)
 
 static bool exists(const struct lab_pmu *pmu, uint32_t n)
 {
-	return n < LAB_MAX_COUNTERS && (present(pmu) & BIT_ULL(n));
+	return n < LAB_MAX_COUNTERS && (lab_counters_present(pmu) & BIT_ULL(n));
 }
 
 static enum lab_access counter(struct lab_pmu *pmu, uint32_t n, uint64_t *value, bool write)
@@ -156,8 +170,22 @@ static enum lab_access reset_status(struct lab_pmu *pmu, uint64_t *value, bool w
 	return LAB_DONE;
 }
 
-enum lab_access lab_counters_msr(struct lab_pmu *pmu, uint32_t msr, uint64_t *value, bool write)
+/* AMD's core counters before Zen 4, which have no global control or status. */
+static enum lab_access amd_msr(struct lab_pmu *pmu, uint32_t msr, uint64_t *value, bool write)
 {
+	uint32_t n = (msr - MSR_AMD_SELECT) / 2;
+
+	if (!exists(pmu, n))
+		return LAB_NOT_OURS;
+	if (msr % 2)
+		return counter(pmu, n, value, write);
+	return lab_control(pmu, &pmu->counters.select[n], SELECT_VALID_AMD, value, write);
+}
+
+static enum lab_access intel_msr(struct lab_pmu *pmu, uint32_t msr, uint64_t *value, bool write)
+{
+	uint64_t select_valid = UINT32_MAX | (lab_pebs_is_adaptive() ? SELECT_ADAPTIVE : 0);
+	uint64_t fixed_valid = UINT16_MAX | (lab_pebs_is_adaptive() ? FIXED_ALL_ADAPTIVE : 0);
 	struct lab_counters *counters = &pmu->counters;
 
 	switch (msr) {
@@ -166,12 +194,12 @@ enum lab_access lab_counters_msr(struct lab_pmu *pmu, uint32_t msr, uint64_t *va
 		return counter(pmu, msr - MSR_COUNTER, value, write);
 	case MSR_FULL_COUNTER ... MSR_FULL_COUNTER + LAB_MAX_GENERAL - 1:
 		return counter(pmu, msr - MSR_FULL_COUNTER, value, write);
-	case MSR_FIXED_COUNTER ... MSR_FIXED_COUNTER + 3:
+	case MSR_FIXED_COUNTER ... MSR_FIXED_COUNTER + LAB_MAX_FIXED - 1:
 		return counter(pmu, LAB_FIRST_FIXED + msr - MSR_FIXED_COUNTER, value, write);
 	case MSR_SELECT ... MSR_SELECT + LAB_MAX_GENERAL - 1:
 		if (!exists(pmu, msr - MSR_SELECT))
 			return LAB_FAULT;
-		return lab_control(pmu, &counters->select[msr - MSR_SELECT], UINT32_MAX, value,
+		return lab_control(pmu, &counters->select[msr - MSR_SELECT], select_valid, value,
 				   write);
 	case MSR_FIXED_CTRL ... MSR_STATUS_RESET:
 		break;
@@ -183,16 +211,21 @@ enum lab_access lab_counters_msr(struct lab_pmu *pmu, uint32_t msr, uint64_t *va
 		return LAB_FAULT;
 	switch (msr) {
 	case MSR_FIXED_CTRL:
-		return lab_control(pmu, &counters->fixed_ctrl, UINT16_MAX, value, write);
+		return lab_control(pmu, &counters->fixed_ctrl, fixed_valid, value, write);
 	case MSR_GLOBAL_STATUS:
 		*value = counters->status;
 		return write ? LAB_FAULT : LAB_DONE;
 	case MSR_GLOBAL_CTRL:
-		return lab_control(pmu, &counters->global_ctrl, present(pmu) | GLOBAL_METRICS,
-				   value, write);
+		return lab_control(pmu, &counters->global_ctrl,
+				   lab_counters_present(pmu) | GLOBAL_METRICS, value, write);
 	default:
 		return reset_status(pmu, value, write);
 	}
+}
+
+enum lab_access lab_counters_msr(struct lab_pmu *pmu, uint32_t msr, uint64_t *value, bool write)
+{
+	return lab_is_amd() ? amd_msr(pmu, msr, value, write) : intel_msr(pmu, msr, value, write);
 }
 
 void lab_rdpmc(CPUX86State *env, uintptr_t host_pc)

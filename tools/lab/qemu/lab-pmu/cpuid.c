@@ -39,8 +39,8 @@ static void add_features(const struct lab_pmu *pmu, uint32_t leaf, uint32_t subl
 	switch (leaf) {
 	case 1:
 		out->ecx |= (lab_version() ? CPUID_EXT_PDCM : 0) |
-			    (config->pebs ? CPUID_EXT_DTES64 : 0);
-		out->edx |= config->pebs ? CPUID_DTS : 0;
+			    (config->pebs_format ? CPUID_EXT_DTES64 : 0);
+		out->edx |= config->pebs_format ? CPUID_DTS : 0;
 		break;
 	case 5:
 		if (config->mwait)
@@ -69,6 +69,9 @@ static void add_features(const struct lab_pmu *pmu, uint32_t leaf, uint32_t subl
 			*out = (struct leaf) { LBR_DEPTHS_8_16_32 | LBR_SLEEP_MAY_CLEAR |
 					       (lab_is_atom(pmu) ? LBR_LINEAR_ADDRESSES : 0),
 					       LBR_ALL_FEATURES, LBR_ALL_FEATURES };
+		break;
+	case 0x80000001:
+		out->ecx |= lab_is_amd() ? CPUID_EXT3_PERFCORE : 0;
 		break;
 	case 0x80000007:
 		/* Linux gives up a TSC that deep C-states could stop. */

@@ -13,6 +13,7 @@
 #define BANK_SIZE		0x40
 
 #define DEBUGCTL_VALID		0x5fc3
+#define DEBUGCTL_VALID_AMD	0x3f
 #define SELECT_VALID		0x3ff
 #define CTL_VALID		0x7f000f
 #define ADDRESS_BITS		48
@@ -113,7 +114,8 @@ enum lab_access lab_lbr_msr(struct lab_pmu *pmu, uint32_t msr, uint64_t *value, 
 	case MSR_DEBUGCTL:
 		if (lab_config.arch_lbr)
 			*value &= ~DEBUGCTL_LBR;
-		return lab_control(pmu, &pmu->debugctl, DEBUGCTL_VALID, value, write);
+		return lab_control(pmu, &pmu->debugctl,
+				   lab_is_amd() ? DEBUGCTL_VALID_AMD : DEBUGCTL_VALID, value, write);
 	case MSR_CORE2_FROM:
 		return LAB_FAULT;
 	case MSR_SELECT:

@@ -9,6 +9,7 @@ i386_system_ss.add(files(
   'lbr-msr.c',
   'msr.c',
   'pebs.c',
+  'pebs-record.c',
   'power.c',
   'shadow.c',
   'shadow-kernel.c',

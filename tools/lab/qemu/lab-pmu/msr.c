@@ -6,8 +6,11 @@
 
 #define XSAVES_PSEUDO_MSR	UINT32_MAX
 
-#define CAPABILITY_PEBS_3	0x3c0	/* format 3, taken after the event, with registers */
+#define CAPABILITY_PEBS_TRAP	BIT(6)
+#define CAPABILITY_PEBS_REGS	BIT(7)
+#define CAPABILITY_PEBS_SHIFT	8
 #define CAPABILITY_FULL_WIDTH	BIT(13)
+#define CAPABILITY_ADAPTIVE	BIT(14)
 #define MISC_ENABLE_PMU		BIT(7)
 #define MISC_ENABLE_NO_BTS	BIT(11)
 
@@ -36,12 +39,20 @@ enum lab_access lab_control(struct lab_pmu *pmu, uint64_t *reg, uint64_t valid, 
 	return access;
 }
 
+static uint64_t pebs_capabilities(void)
+{
+	if (!lab_config.pebs_format)
+		return 0;
+	return CAPABILITY_PEBS_TRAP | CAPABILITY_PEBS_REGS |
+	       lab_config.pebs_format << CAPABILITY_PEBS_SHIFT |
+	       (lab_pebs_is_adaptive() ? CAPABILITY_ADAPTIVE : 0);
+}
+
 static enum lab_access feature_msr(struct lab_pmu *pmu, uint32_t msr, uint64_t *value, bool write)
 {
 	switch (msr) {
 	case MSR_IA32_PERF_CAPABILITIES:
-		*value = lab_config.lbr_format | CAPABILITY_FULL_WIDTH |
-			 (lab_config.pebs ? CAPABILITY_PEBS_3 : 0);
+		*value = lab_config.lbr_format | CAPABILITY_FULL_WIDTH | pebs_capabilities();
 		return write || !lab_version() ? LAB_FAULT : LAB_DONE;
 	case MSR_IA32_MISC_ENABLE:
 		pmu->env->msr_ia32_misc_enable |= MISC_ENABLE_NO_BTS |
@@ -62,10 +73,10 @@ static bool access_msr(CPUX86State *env, uint64_t *value, bool write, uintptr_t 
 	uint32_t msr = env->regs[R_ECX];
 	enum lab_access access;
 
-	if (msr >= LAB_COUNTED_MSRS)
-		return false;
-	pmu->msr_accesses[msr].reads += !write;
-	pmu->msr_accesses[msr].writes += write;
+	if (msr < LAB_COUNTED_MSRS) {
+		pmu->msr_accesses[msr].reads += !write;
+		pmu->msr_accesses[msr].writes += write;
+	}
 
 	access = lab_lbr_msr(pmu, msr, value, write) ?:
 		 lab_counters_msr(pmu, msr, value, write) ?:

@@ -1,61 +1,45 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Precise events, with Skylake's records (format 3). */
+/* Precise events: when a record is written, where to, and when its interrupt comes. */
 #include "qemu/osdep.h"
 #include "pmu.h"
 
 #define MSR_PEBS_ENABLE		0x3f1
+#define MSR_PEBS_DATA_CFG	0x3f2
 #define MSR_DS_AREA		0x600
 
-#define PEBS_COUNTERS		4
-#define PEBS_ENABLE_VALID	0xf0000000fULL
-#define INTERRUPT_DELAY		7	/* instructions between a record and its interrupt */
+#define SKYLAKE_COUNTERS	0xfULL
+#define SKYLAKE_LATENCY_BITS	(SKYLAKE_COUNTERS << 32)
+#define DATA_CFG_VALID		0x1f00000f	/* the groups, and up to 32 entries of the ring */
 
 struct debug_store {
 	uint64_t bts[4];
 	uint64_t base, index, maximum, threshold;
-	uint64_t reload[PEBS_COUNTERS];
+	uint64_t reload[LAB_MAX_GENERAL + LAB_MAX_FIXED];
 };
-
-struct record {
-	uint64_t flags, next_ip, regs[16], status, load[3], event_ip, tsx, tsc;
-};
-
-static void fill(struct record *record, struct lab_pmu *pmu, unsigned int n)
-{
-	static const int order[8] = { R_EAX, R_EBX, R_ECX, R_EDX, R_ESI, R_EDI, R_EBP, R_ESP };
-	CPUX86State *env = pmu->env;
-
-	*record = (struct record) {
-		.flags = cpu_compute_eflags(env),
-		.next_ip = env->eip,
-		.status = BIT(n),
-		.event_ip = pmu->pebs.event_ip,
-		.tsc = cpu_get_tsc(env) + env->tsc_offset,
-	};
-	for (int i = 0; i < ARRAY_SIZE(record->regs); i++)
-		record->regs[i] = env->regs[i < ARRAY_SIZE(order) ? order[i] : i];
-}
 
 static void write_record(struct lab_pmu *pmu, unsigned int n)
 {
 	CPUState *cpu = env_cpu(pmu->env);
 	struct lab_pebs *pebs = &pmu->pebs;
+	unsigned int slot = n < LAB_FIRST_FIXED ? n : LAB_MAX_GENERAL + n - LAB_FIRST_FIXED;
+	struct lab_pebs_record record;
 	struct debug_store store;
-	struct record record;
+	size_t size;
 
 	if (cpu_memory_rw_debug(cpu, pebs->ds_area, &store, sizeof(store), false))
 		return;
-	pmu->counters.value[n] = store.reload[n] & LAB_COUNTER_MASK;
-	if (store.index + sizeof(record) > store.maximum)
+	pmu->counters.value[n] = store.reload[slot] & LAB_COUNTER_MASK;
+	lab_pebs_fill(&record, pmu, n);
+	size = record.length * sizeof(*record.words);
+	if (store.index + size > store.maximum)
 		return;
 
-	fill(&record, pmu, n);
-	cpu_memory_rw_debug(cpu, store.index, &record, sizeof(record), true);
-	store.index += sizeof(record);
+	cpu_memory_rw_debug(cpu, store.index, record.words, size, true);
+	store.index += size;
 	cpu_memory_rw_debug(cpu, pebs->ds_area + offsetof(struct debug_store, index),
 			    &store.index, sizeof(store.index), true);
 	if (store.index >= store.threshold)
-		pebs->interrupt_at = MIN(pebs->interrupt_at, pmu->counted + INTERRUPT_DELAY);
+		pebs->interrupt_at = MIN(pebs->interrupt_at, pmu->counted + lab_config.pebs_delay);
 }
 
 /* An overflow arms a counter, and the next instruction that it counts is recorded. */
@@ -64,9 +48,9 @@ void lab_pebs_catch_up(struct lab_pmu *pmu)
 	struct lab_pebs *pebs = &pmu->pebs;
 
 	pebs->armed &= pebs->enable;
-	for (int n = 0; pebs->armed && n < PEBS_COUNTERS; n++) {
-		if ((pebs->armed & BIT(n)) && pmu->counters.value[n]) {
-			pebs->armed &= ~BIT(n);
+	for_each_counter(pebs->armed) {
+		if (pmu->counters.value[n]) {
+			pebs->armed &= ~BIT_ULL(n);
 			write_record(pmu, n);
 		}
 	}
@@ -78,19 +62,31 @@ void lab_pebs_catch_up(struct lab_pmu *pmu)
 	}
 }
 
-enum lab_access lab_pebs_msr(struct lab_pmu *pmu, uint32_t msr, uint64_t *value, bool write)
+static enum lab_access enable(struct lab_pmu *pmu, uint64_t *value, bool write)
 {
+	uint64_t *reg = &pmu->pebs.enable;
 	enum lab_access access;
 
-	if (!lab_config.pebs)
+	if (lab_pebs_is_adaptive())
+		return lab_control(pmu, reg, lab_counters_present(pmu), value, write);
+
+	access = lab_control(pmu, reg, SKYLAKE_COUNTERS | SKYLAKE_LATENCY_BITS, value, write);
+	*reg &= SKYLAKE_COUNTERS;
+	return access;
+}
+
+enum lab_access lab_pebs_msr(struct lab_pmu *pmu, uint32_t msr, uint64_t *value, bool write)
+{
+	if (!lab_config.pebs_format)
 		return LAB_NOT_OURS;
 
 	switch (msr) {
 	case MSR_PEBS_ENABLE:
-		access = lab_control(pmu, &pmu->pebs.enable, PEBS_ENABLE_VALID, value, write);
-		/* The upper bits ask for load latencies, and name no counters. */
-		pmu->pebs.enable &= BIT(PEBS_COUNTERS) - 1;
-		return access;
+		return enable(pmu, value, write);
+	case MSR_PEBS_DATA_CFG:
+		if (!lab_pebs_is_adaptive())
+			return LAB_FAULT;
+		return lab_register(&pmu->pebs.data_cfg, DATA_CFG_VALID, value, write);
 	case MSR_DS_AREA:
 		return lab_register(&pmu->pebs.ds_area, UINT64_MAX, value, write);
 	default:

@@ -14,7 +14,8 @@
 #define LAB_MAX_DEPTH		32
 #define LAB_MAX_GENERAL		8
 #define LAB_FIRST_FIXED		32
-#define LAB_MAX_COUNTERS	(LAB_FIRST_FIXED + 4)
+#define LAB_MAX_FIXED		4
+#define LAB_MAX_COUNTERS	(LAB_FIRST_FIXED + LAB_MAX_FIXED)
 #define LAB_COUNTER_MASK	MAKE_64BIT_MASK(0, 48)
 #define LAB_COUNTED_MSRS	0x2000
 #define LAB_LINE_SIZE		64
@@ -68,10 +69,16 @@ struct lab_counters {
 };
 
 struct lab_pebs {
-	uint64_t enable, ds_area;
+	uint64_t enable, data_cfg, ds_area;
 	uint64_t armed;		/* overflowed, and waiting for one more instruction */
 	uint64_t event_ip;
 	int64_t interrupt_at;
+};
+
+/* The longest has the basic, memory, register and XMM groups, and the whole ring. */
+struct lab_pebs_record {
+	uint64_t words[4 + 4 + 18 + 32 + 3 * LAB_MAX_DEPTH];
+	unsigned int length;
 };
 
 struct lab_tripwire {
@@ -117,6 +124,16 @@ static inline unsigned int lab_version(void)
 	return lab_config.leaf_a_eax & 0xff;
 }
 
+static inline bool lab_is_amd(void)
+{
+	return lab_config.amd_counters;
+}
+
+static inline bool lab_pebs_is_adaptive(void)
+{
+	return lab_config.pebs_format >= 4;
+}
+
 /* A hybrid CPU's cores alternate, so that a guest with two has both types. */
 static inline bool lab_is_atom(const struct lab_pmu *pmu)
 {
@@ -128,6 +145,8 @@ void lab_catch_up(struct lab_pmu *pmu);
 void lab_plan(struct lab_pmu *pmu);
 
 /* counters.c */
+uint64_t lab_counters_present(const struct lab_pmu *pmu);
+bool lab_counter_is_adaptive(const struct lab_counters *counters, unsigned int n);
 int64_t lab_counters_plan(struct lab_pmu *pmu);
 void lab_counters_advance(struct lab_pmu *pmu, int64_t instructions);
 uint64_t lab_counters_interrupting(const struct lab_pmu *pmu);
@@ -155,6 +174,9 @@ struct lab_accesses lab_count_accesses(const struct lab_pmu *pmu, uint32_t first
 /* pebs.c */
 void lab_pebs_catch_up(struct lab_pmu *pmu);
 enum lab_access lab_pebs_msr(struct lab_pmu *pmu, uint32_t msr, uint64_t *value, bool write);
+
+/* pebs-record.c */
+void lab_pebs_fill(struct lab_pebs_record *record, struct lab_pmu *pmu, unsigned int n);
 
 /* power.c */
 void lab_wake_monitors(void);
