@@ -16,9 +16,6 @@
 
 static const struct perf_event_attr idle = { .sample_period = NEVER };
 
-/* One block that starts with NOPS one-byte instructions, and is out of step with the period. */
-asm(".text; run_nops: .rept 33; nop; .endr; dec %rdi; jnz run_nops; ret");
-
 /* Bit N tells whether a sample fell N bytes behind @start. */
 static uint32_t stop_sampling(struct sampler sampler, uint64_t start)
 {

@@ -12,19 +12,6 @@
 #define LONGEST_DELAY	200
 #define MARK		0x0123456789abcdef
 
-void call_tiny_functions(long rounds);
-void tiny_a(void);
-void tiny_b(void);
-void slide(long rounds, uint64_t mark);
-extern const char slide_nops[];
-
-asm(".text\n"
-    "call_tiny_functions: call tiny_a; call tiny_b; dec %rdi; jnz call_tiny_functions; ret\n"
-    "tiny_a: nop; nop; nop; ret\n"
-    "tiny_b: nop; nop; nop; ret\n"
-    "slide: movq %rsi, %xmm0\n"
-    "slide_nops: .rept 500; nop; .endr; dec %rdi; jnz slide_nops; ret");
-
 struct ring_sample {
 	uint64_t ip, nr;
 	struct perf_branch_entry entries[];

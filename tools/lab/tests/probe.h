@@ -35,8 +35,15 @@ static inline struct leaf cpuid(uint64_t ax, uint64_t bx, uint64_t cx, uint64_t 
 void move_to_cpu(int cpu);
 bool write_file(const char *path, const char *text);
 
-/* probe-counters.c */
+/* probe-code.S */
 void run_nops(long rounds);
+void call_tiny_functions(long rounds);
+void tiny_a(void);
+void tiny_b(void);
+void slide(long rounds, uint64_t mark);
+extern const char slide_nops[];
+
+/* probe-counters.c */
 void probe_counters(void);
 
 /* probe-precise.c */

@@ -115,7 +115,8 @@ enum lab_access lab_lbr_msr(struct lab_pmu *pmu, uint32_t msr, uint64_t *value, 
 		if (lab_config.arch_lbr)
 			*value &= ~DEBUGCTL_LBR;
 		return lab_control(pmu, &pmu->debugctl,
-				   lab_is_amd() ? DEBUGCTL_VALID_AMD : DEBUGCTL_VALID, value, write);
+				   lab_is_amd() ? DEBUGCTL_VALID_AMD : DEBUGCTL_VALID,
+				   value, write);
 	case MSR_CORE2_FROM:
 		return LAB_FAULT;
 	case MSR_SELECT:
