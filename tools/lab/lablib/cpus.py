@@ -145,8 +145,8 @@ def _switch_properties(cpu: str, settings: Sequence[str]) -> Properties:
 def qemu_arguments(cpu: str, model: Sequence[str], smp: int) -> list[str]:
     title, features, defaults = CPUS[cpu]
     properties = {**defaults, **_switch_properties(cpu, model)}
-    if properties.get("truth") and smp != 1:
-        raise LabError("--model truth needs --smp 1")
+    if properties.get("truth_has_memory") and smp != 1:
+        raise LabError("--model truth=memory needs --smp 1")
     if properties.get("mwait"):
         features += ",+monitor"
     return ["-cpu", f"{features},model-id=Emulated {title}",

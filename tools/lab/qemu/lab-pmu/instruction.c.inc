@@ -11,9 +11,25 @@ static bool lab_is_far(X86GenFunc gen)
 static bool lab_loads_stack_pointer(DisasContext *s, X86DecodedInsn *decode)
 {
 	X86DecodedOp *target = &decode->op[0];
+	X86GenFunc gen = decode->e.gen;
 
-	return CPL(s) == 3 && decode->e.gen == gen_MOV && target->unit == X86_OP_INT &&
-	       !target->has_ea && target->n == R_ESP && target->ot == MO_64;
+	return (gen == gen_MOV || (gen == gen_LEA && decode->mem.base != R_ESP)) &&
+	       target->unit == X86_OP_INT && !target->has_ea && target->n == R_ESP &&
+	       target->ot == MO_64;
+}
+
+/* What the shadow stack needs besides branches. The instruction's result is still in T0. */
+static void lab_gen_stack_use(DisasContext *s, X86DecodedInsn *decode)
+{
+	TCGv_ptr pmu;
+
+	if (lab_loads_stack_pointer(s, decode)) {
+		lab_gen_computed(LAB_STACK_LOAD, cpu_regs[R_ESP], s->T0);
+	} else if (decode->e.gen == gen_PUSH) {
+		pmu = tcg_temp_new_ptr();
+		tcg_gen_ld_ptr(pmu, tcg_env, offsetof(CPUX86State, lab.pmu));
+		tcg_gen_st_tl(cpu_regs[R_ESP], pmu, offsetof(struct lab_pmu, shadow.pushed_at));
+	}
 }
 
 /* A branch is reported once it can no longer fault. */
@@ -44,8 +60,8 @@ static void lab_gen_instruction(DisasContext *s, X86DecodedInsn *decode)
 		gen(s, decode);
 		gen_helper_lab_far_branch(tcg_env, from);
 	} else {
-		if (lab_loads_stack_pointer(s, decode))
-			lab_gen_computed(LAB_STACK_LOAD, cpu_regs[R_ESP], s->T0);
 		gen(s, decode);
+		if (lab_config.truth && CPL(s) == 3)
+			lab_gen_stack_use(s, decode);
 	}
 }

@@ -9,6 +9,7 @@
 #include "cpu.h"
 
 #include "config.h"
+#include "shadow-thread.h"
 
 #define LAB_NEVER		(INT64_MAX / 2)
 #define LAB_MAX_DEPTH		32
@@ -42,7 +43,7 @@ enum lab_branch {
 	LAB_RETURN,
 	LAB_FAR,
 	LAB_ZERO_LENGTH_CALL,
-	LAB_STACK_LOAD,		/* no branch: a MOV to RSP, from its old value to the new */
+	LAB_STACK_LOAD,		/* no branch: a MOV or LEA to RSP, from its old value to the new */
 };
 
 enum lab_access { LAB_NOT_OURS, LAB_DONE, LAB_FAULT };
@@ -111,6 +112,7 @@ struct lab_pmu {
 	struct lab_lbr lbr;
 	struct lab_tripwire tripwire;
 	struct lab_monitor monitor;
+	struct shadow_thread shadow;
 	struct lab_accesses msr_accesses[LAB_COUNTED_MSRS], xsaves_accesses;
 };
 

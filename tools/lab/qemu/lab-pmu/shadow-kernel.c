@@ -31,34 +31,40 @@ static void free_entry(void *entry)
 	g_free(entry);
 }
 
-static void remember(GHashTable **table, void *key, uint64_t ip)
+static void remember(GHashTable **table, void *key, const struct entry *entry)
 {
-	struct entry entry = { shadow, ip };
-
 	if (!*table)
 		*table = g_hash_table_new_full(NULL, NULL, NULL, free_entry);
-	g_rc_box_acquire(shadow.top);
-	g_hash_table_insert(*table, key, g_memdup2(&entry, sizeof(entry)));
+	shadow_acquire(entry->thread.top);
+	g_hash_table_insert(*table, key, g_memdup2(entry, sizeof(*entry)));
 }
 
 void shadow_enter_kernel(CPUX86State *env, uint64_t ip, uint64_t sp)
 {
+	struct entry entry = { *shadow_of(env), ip };
 	uint64_t number = env->regs[R_EAX];
 
-	remember(&entries, shadow_key(env, sp), ip);
+	QEMU_LOCK_GUARD(&shadow_lock);
+	remember(&entries, shadow_key(env, sp), &entry);
 	if ((number >= NR_CLONE && number <= NR_VFORK) || number == NR_CLONE3)
-		remember(&forks, (void *)sp, ip);
+		remember(&forks, (void *)sp, &entry);
 }
 
-static bool recall(GHashTable *table, void *key, uint64_t ip)
+static const struct entry *find(GHashTable *table, void *key)
 {
-	struct entry *entry = table ? g_hash_table_lookup(table, key) : NULL;
+	return table ? g_hash_table_lookup(table, key) : NULL;
+}
 
-	if (!entry || ip - entry->ip > SYSCALL_LENGTH)
-		return false;
-	shadow_release(shadow.top);
-	shadow = entry->thread;
-	g_rc_box_acquire(shadow.top);
+static bool is_at(const struct entry *entry, uint64_t ip)
+{
+	return entry && ip - entry->ip <= SYSCALL_LENGTH;
+}
+
+static bool recall(CPUX86State *env, const struct entry *entry)
+{
+	shadow_release(shadow_of(env)->top);
+	*shadow_of(env) = entry->thread;
+	shadow_acquire(entry->thread.top);
 	return true;
 }
 
@@ -68,37 +74,49 @@ static bool enter_signal_handler(CPUX86State *env, uint64_t sp)
 {
 	uint64_t old_ip = shadow_peek(env, sp + SIGNAL_IP);
 	uint64_t old_sp = shadow_peek(env, sp + SIGNAL_SP);
-	uint64_t restorer = shadow_peek(env, sp);
+	struct shadow_thread *thread = shadow_of(env);
 
 	if (old_sp == sp || !resume(env, old_ip, old_sp, shadow_peek(env, sp + SIGNAL_DX)))
 		return false;
-	shadow.left_sp = shadow.left_sp ?: old_sp;
-	shadow_push(old_ip, old_ip, sp + SIGNAL_IP);
-	shadow.top->is_signal = true;
-	shadow_push(restorer, restorer, sp);
+	thread->left_sp = thread->left_sp ?: old_sp;
+	shadow_plant(thread, SHADOW_SIGNAL, old_ip, sp + SIGNAL_IP);
+	shadow_plant(thread, SHADOW_PLANTED, shadow_peek(env, sp), sp);
 	return true;
 }
 
 static bool resume(CPUX86State *env, uint64_t ip, uint64_t sp, uint64_t dx)
 {
-	uint64_t pushed;
+	const struct entry *own = find(entries, shadow_key(env, sp));
+	const struct entry *parent = find(forks, (void *)sp);
+	const struct entry *above = find(entries, shadow_key(env, sp + WORD));
 
-	if (recall(entries, shadow_key(env, sp), ip) || recall(forks, (void *)sp, ip))
-		return true;
+	/* A child may have got the page tables of a dead process, which forked from elsewhere. */
+	if (is_at(parent, ip) && !(is_at(own, ip) && shadow_is_intact(env, own->thread.top, 0)))
+		return recall(env, parent);
+	if (is_at(own, ip))
+		return recall(env, own);
 	if (dx == sp + SIGNAL_CONTEXT && enter_signal_handler(env, sp))
 		return true;
 
 	/* A handler made the thread look as if it had called something, as Go's preemption does. */
-	pushed = shadow_peek(env, sp);
-	if (!recall(entries, shadow_key(env, sp + sizeof(pushed)), pushed))
-		return false;
-	shadow_push(pushed, pushed, sp);
-	return true;
+	if (is_at(above, shadow_peek(env, sp))) {
+		recall(env, above);
+		shadow_plant(shadow_of(env), SHADOW_PLANTED, shadow_peek(env, sp), sp);
+		return true;
+	}
+	/* A handler sent it elsewhere, and that code may push a way back. */
+	if (own && own->thread.top->caller && shadow_is_intact(env, own->thread.top, 0)) {
+		recall(env, own);
+		shadow_plant(shadow_of(env), SHADOW_UNKNOWN, 0, sp - WORD);
+		return true;
+	}
+	return false;
 }
 
 /* What has never entered the kernel is a new thread or a new program. */
 void shadow_leave_kernel(CPUX86State *env)
 {
+	QEMU_LOCK_GUARD(&shadow_lock);
 	if (!resume(env, env->eip, env->regs[R_ESP], env->regs[R_EDX]))
-		shadow_start(env->regs[R_ESP]);
+		shadow_start(shadow_of(env), env->regs[R_ESP]);
 }

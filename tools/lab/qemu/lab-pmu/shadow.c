@@ -1,197 +1,158 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Follow a thread's calls and returns, its longjmps and its changes of stack. */
+/* Follow calls and returns, also those that are made of other instructions. */
 #include "qemu/osdep.h"
 #include "shadow.h"
-#include "exec/cpu_ldst.h"
 
-/* A load that lowers RSP by less than this allocates; by more, it changes stacks. */
-#define ALLOCA_LIMIT	4096
+/* The addresses that a PUSH and a jump have been seen to return to. */
+static GHashTable *sites;
 
-struct shadow_thread shadow;
-
-/* The innermost frames of the stacks that threads have left, by slot. */
-static GHashTable *parked;
-
-/* A word of the guest's memory, or 0. */
-uint64_t shadow_peek(CPUX86State *env, uint64_t address)
+/* The caller holds the lock. */
+bool shadow_is_return_site(CPUX86State *env, uint64_t address)
 {
-	uint64_t word;
-
-	return cpu_memory_rw_debug(env_cpu(env), address, &word, sizeof(word), false) ? 0 : word;
+	return sites && g_hash_table_contains(sites, shadow_key(env, address));
 }
 
-static void release_caller(void *frame)
+static void leave_top(CPUX86State *env)
 {
-	shadow_release(((struct shadow_frame *)frame)->caller);
+	struct shadow_thread *thread = shadow_of(env);
+
+	if (thread->top->origin == SHADOW_PUSH) {
+		QEMU_LOCK_GUARD(&shadow_lock);
+		sites = sites ?: g_hash_table_new(NULL, NULL);
+		g_hash_table_add(sites, shadow_key(env, thread->top->ret));
+	}
+	shadow_pop(thread);
 }
 
-void shadow_release(void *frame)
+static bool has_frame_here(const struct shadow_thread *thread)
 {
-	if (frame)
-		g_rc_box_release_full(frame, release_caller);
+	return thread->top->caller && !thread->left_sp;
 }
 
-/* This takes over the reference. */
-void shadow_set_top(struct shadow_frame *frame)
+static bool top_is_passed(const struct shadow_thread *thread, uint64_t sp)
 {
-	shadow_release(shadow.top);
-	shadow.top = frame;
+	return has_frame_here(thread) && (thread->passed_top || thread->top->slot < sp);
 }
 
-static struct shadow_frame *new_frame(struct shadow_frame frame)
+void shadow_drop_passed(CPUX86State *env, uint64_t sp)
 {
-	return g_rc_box_dup(sizeof(frame), &frame);
+	while (top_is_passed(shadow_of(env), sp))
+		shadow_pop(shadow_of(env));
 }
 
-void shadow_start(uint64_t sp)
+/*
+ * A callee may move its return address: into a frame record, which its caller may have
+ * prepared, or before a jump to the top of the stack. Return the place, or 0.
+ */
+uint64_t shadow_find_top(CPUX86State *env, uint64_t sp, bool may_be_on_top)
 {
-	shadow_set_top(new_frame((struct shadow_frame) { .slot = sp }));
-	shadow.left_sp = 0;
-	shadow.unsettled = false;
+	const struct shadow_frame *top = shadow_of(env)->top;
+	uint64_t places[] = { top->bp + WORD, may_be_on_top ? sp : 0, env->regs[R_EBP] + WORD };
+
+	for (int i = 0; i < ARRAY_SIZE(places); i++)
+		if (places[i] >= sp && places[i] < (top->left_sp ? sp + TARGET_PAGE_SIZE :
+								    top->caller->slot) &&
+		    shadow_peek(env, places[i]) == top->ret)
+			return places[i];
+	return 0;
 }
 
-void shadow_push(uint64_t from, uint64_t ret, uint64_t slot)
+void shadow_follow_top(CPUX86State *env, uint64_t sp, bool may_be_on_top)
 {
-	struct shadow_frame frame = { shadow.top, from, ret, slot, shadow.left_sp };
+	struct shadow_thread *thread = shadow_of(env);
+	const struct shadow_frame *top = thread->top;
+	uint64_t place;
 
-	shadow.top = new_frame(frame);
-	shadow.left_sp = 0;
-	shadow.unsettled = false;
-}
-
-static void pop(void)
-{
-	shadow.left_sp = shadow.top->left_sp;
-	shadow_set_top(g_rc_box_acquire(shadow.top->caller));
-}
-
-static bool top_is_below(uint64_t sp)
-{
-	return shadow.top->caller && !shadow.left_sp && shadow.top->slot < sp;
-}
-
-static void drop_frames_below(uint64_t sp)
-{
-	while (top_is_below(sp))
-		pop();
-}
-
-static void load_stack_pointer(CPUX86State *env, uint64_t old, uint64_t new)
-{
-	uint64_t low = shadow.left_sp ?: old;
-
-	if (!shadow.left_sp && new <= shadow.top->slot && new + ALLOCA_LIMIT > old)
+	if (!has_frame_here(thread) || top->origin == SHADOW_UNKNOWN ||
+	    (!top_is_passed(thread, sp) && shadow_peek(env, top->slot) == top->ret))
 		return;
+	place = shadow_find_top(env, sp, may_be_on_top);
+	if (place)
+		shadow_move_top(thread, place);
+}
 
-	if (!parked)
-		parked = g_hash_table_new_full(NULL, NULL, NULL, shadow_release);
-	g_hash_table_insert(parked, shadow_key(env, shadow.top->slot),
-			    g_rc_box_acquire(shadow.top));
-	shadow.unsettled = true;
+static void follow_call(CPUX86State *env, uint64_t from, uint64_t sp)
+{
+	uint64_t bp = env->regs[R_EBP];
 
-	/* A longjmp or an exception lands in a frame of this chain. */
-	for (struct shadow_frame *frame = shadow.top; frame; frame = frame->caller) {
-		if (low <= new && new <= frame->slot) {
-			shadow_set_top(g_rc_box_acquire(frame));
-			shadow.left_sp = 0;
-			return;
-		}
-		low = frame->left_sp ?: frame->slot + 1;
+	if (shadow_of(env)->loaded_sp)
+		shadow_settle_call(env);
+	shadow_follow_top(env, sp + WORD, false);
+	shadow_drop_passed(env, sp + WORD);
+	shadow_push(shadow_of(env), (struct shadow_frame) {
+		.from = from, .ret = shadow_peek(env, sp), .slot = sp, .bp = bp });
+}
+
+/* The word on top of the stack was pushed just before a jump. */
+static void follow_push(CPUX86State *env, uint64_t sp)
+{
+	struct shadow_thread *thread = shadow_of(env);
+	uint64_t word = shadow_peek(env, sp), bp = env->regs[R_EBP];
+
+	if (has_frame_here(thread) && thread->top->slot == sp)
+		return;
+	/* With no frame built since the call, the same address is a copy and no recursion. */
+	if (has_frame_here(thread) && word == thread->top->ret && bp == thread->top->bp)
+		shadow_move_top(thread, sp);
+	else if (shadow_is_code(env, word))
+		shadow_push(thread, (struct shadow_frame) {
+			.from = word, .ret = word, .slot = sp, .bp = bp,
+			.origin = thread->top->caller ? SHADOW_PUSH : SHADOW_PLANTED });
+}
+
+static void follow_jump(CPUX86State *env, uint64_t to, uint64_t sp, bool after_push)
+{
+	struct shadow_thread *thread = shadow_of(env);
+
+	if (top_is_passed(thread, sp) && thread->top->ret == to)
+		leave_top(env);
+	else
+		shadow_follow_top(env, sp, true);
+	shadow_drop_passed(env, sp);
+	if (after_push)
+		follow_push(env, sp);
+}
+
+/* @is_jump: the instructions before it have chosen the target. */
+static void follow_return(CPUX86State *env, uint64_t to, uint64_t sp, bool is_jump)
+{
+	struct shadow_thread *thread = shadow_of(env);
+
+	if (thread->top->caller && thread->top->ret == to) {
+		leave_top(env);
+		shadow_drop_passed(env, sp);
+	} else if (is_jump || thread->left_sp || thread->top->slot < sp) {
+		follow_jump(env, to, sp, false);
+	} else {
+		shadow_return_into_copy(env, to, sp);
 	}
-	shadow.left_sp = shadow.left_sp ?: old;
-}
-
-/* Whether @frame returns to @ip with @sp, and its callers are in memory above that. */
-static bool continues_at(CPUX86State *env, const struct shadow_frame *frame, uint64_t ip,
-			 uint64_t sp)
-{
-	uint64_t moved;
-
-	if (!frame || !frame->caller || frame->ret != ip)
-		return false;
-	moved = sp - sizeof(ip) - frame->slot;
-	while (!frame->left_sp && frame->caller->caller) {
-		frame = frame->caller;
-		if (shadow_peek(env, frame->slot + moved) != frame->ret)
-			return false;
-	}
-	return true;
-}
-
-/* Go copies a stack to grow or shrink it. */
-static struct shadow_frame *move_frames(const struct shadow_frame *frame, uint64_t moved)
-{
-	struct shadow_frame *copy = new_frame(*frame);
-
-	copy->slot += moved;
-	if (frame->left_sp)
-		g_rc_box_acquire(frame->caller);
-	else if (frame->caller)
-		copy->caller = move_frames(frame->caller, moved);
-	return copy;
-}
-
-static struct shadow_frame *find_parked(CPUX86State *env, uint64_t ip, uint64_t sp)
-{
-	struct shadow_frame *frame = g_hash_table_lookup(parked, shadow_key(env, sp - sizeof(ip)));
-	GHashTableIter each;
-
-	if (continues_at(env, frame, ip, sp))
-		return frame;
-	g_hash_table_iter_init(&each, parked);
-	while (shadow.left_sp && g_hash_table_iter_next(&each, NULL, (void **)&frame))
-		if (continues_at(env, frame, ip, sp))
-			return frame;
-	return NULL;
-}
-
-/* The first jump or return after RSP was loaded: resume a coroutine, or start one. */
-static bool change_stacks(CPUX86State *env, uint64_t ip, uint64_t sp)
-{
-	struct shadow_frame *frame = find_parked(env, ip, sp);
-	uint64_t planted;
-
-	shadow.unsettled = false;
-	if (frame) {
-		shadow_set_top(move_frames(frame, sp - sizeof(ip) - frame->slot));
-		pop();
-		return true;
-	}
-	if (!shadow.left_sp)
-		return false;
-
-	planted = shadow_peek(env, sp);
-	shadow_start(sp + sizeof(planted));
-	if (planted)
-		shadow_push(planted, planted, sp);
-	return true;
 }
 
 /* RSP is as the branch left it. */
 void shadow_branch(CPUX86State *env, enum lab_branch kind, uint64_t from, uint64_t to)
 {
-	uint64_t sp = env->regs[R_ESP];
+	struct shadow_thread *thread = shadow_of(env);
+	uint64_t sp = env->regs[R_ESP], pushed_at = thread->pushed_at;
+	bool after_load = thread->loaded_sp || thread->passed_top;
 
 	switch (kind) {
 	case LAB_DIRECT_CALL:
 	case LAB_INDIRECT_CALL:
-		drop_frames_below(sp + 1);
-		shadow_push(from, cpu_ldq_data(env, sp), sp);
+	case LAB_ZERO_LENGTH_CALL:
+		follow_call(env, from, sp);
 		break;
 	case LAB_RETURN:
 	case LAB_INDIRECT_JUMP:
-		if (shadow.unsettled && change_stacks(env, to, sp))
-			break;
-		if (kind == LAB_RETURN && shadow.top->caller && shadow.top->ret == to)
-			pop();
-		/* A JIT's tail call may move the return address up, over its arguments. */
-		else if (top_is_below(sp) && shadow_peek(env, sp) == shadow.top->ret)
-			shadow.top->slot = sp;
+		if (thread->loaded_sp)
+			shadow_settle_jump(env, to, sp);
+		if (kind == LAB_RETURN)
+			follow_return(env, to, sp, after_load || pushed_at == sp - WORD);
 		else
-			drop_frames_below(sp);
+			follow_jump(env, to, sp, pushed_at == sp);
+		thread->pushed_at = 0;
 		break;
 	case LAB_STACK_LOAD:
-		load_stack_pointer(env, from, to);
+		shadow_load_stack_pointer(env, from, to);
 		break;
 	default:
 		break;

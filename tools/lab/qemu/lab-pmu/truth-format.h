@@ -28,7 +28,9 @@ struct truth_header {
 struct truth_sample {
 	uint64_t ip, regs[16];
 	uint64_t first_sp;	/* of the stack that the outermost frame is on */
-	uint64_t is_certain;	/* no stack is changing, and memory holds each return address */
+	uint32_t is_certain;	/* no stack is changing, and each return address is still there */
+	uint16_t by_frame_pointer;	/* the first frames that a walk by RBP gets right */
+	uint16_t is_planted;	/* no call left the outermost frame's return address */
 	uint64_t ring[TRUTH_MAX_CALLS][2];	/* FROM and TO, newest first, then zeroes */
 	struct {
 		uint64_t from, ret;

@@ -11,6 +11,7 @@
 #define TOP_SHIFT		39
 #define GOT_PAGES		2
 #define STACK_MARGIN		(3 * TRUTH_PAGE_SIZE)
+#define MAX_FRAME_SIZE		(8 << 20)
 /* Where Linux keeps the dirty bit of a page that is not writable. */
 #define PG_SAVED_DIRTY_MASK	BIT_ULL(58)
 
@@ -78,8 +79,8 @@ static void walk(struct scan *scan, uint64_t table, int shift, uint64_t base)
 
 static void add_stack(GHashTable *stack, uint64_t low, uint64_t high)
 {
-	for (uint64_t at = MIN(low, high) - STACK_MARGIN; at <= high + STACK_MARGIN;
-	     at += TRUTH_PAGE_SIZE)
+	low = high - low < MAX_FRAME_SIZE ? low : high;
+	for (uint64_t at = low - STACK_MARGIN; at <= high + STACK_MARGIN; at += TRUTH_PAGE_SIZE)
 		g_hash_table_add(stack, (void *)ROUND_DOWN(at, TRUTH_PAGE_SIZE));
 }
 
@@ -94,14 +95,15 @@ static void write_if_gone(void *address, void *page, void *remaining)
 void truth_write_memory(CPUX86State *env)
 {
 	struct scan scan = { g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL) };
-	uint64_t low = shadow.left_sp ?: env->regs[R_ESP];
+	const struct shadow_thread *thread = shadow_of(env);
+	uint64_t low = thread->left_sp ?: env->regs[R_ESP];
 
 	if (!mappings) {
 		mappings = g_hash_table_new(NULL, NULL);
 		contents = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	}
 	add_stack(scan.stack, env->regs[R_ESP], env->regs[R_ESP]);
-	for (const struct shadow_frame *frame = shadow.top; frame; frame = frame->caller) {
+	for (const struct shadow_frame *frame = thread->top; frame; frame = frame->caller) {
 		add_stack(scan.stack, low, frame->slot);
 		low = frame->left_sp ?: frame->slot;
 	}

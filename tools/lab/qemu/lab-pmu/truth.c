@@ -27,21 +27,76 @@ void truth_write(uint64_t type, const void *data, size_t size)
 /* The word at @inner_slot is the callee's, whatever it holds. */
 static bool is_in_memory(CPUX86State *env, const struct shadow_frame *frame, uint64_t inner_slot)
 {
-	for (int down = 0; down <= SLOT_RANGE && frame->slot - down != inner_slot;
-	     down += sizeof(frame->ret))
+	for (int down = 0; down <= SLOT_RANGE && frame->slot - down != inner_slot; down += WORD)
 		if (shadow_peek(env, frame->slot - down) == frame->ret)
 			return true;
 	return false;
 }
 
+/* The running function may be moving its return address, or be about to jump to it. */
+static bool top_is_held(CPUX86State *env)
+{
+	const struct shadow_thread *thread = shadow_of(env);
+	const struct shadow_frame *top = thread->top;
+	uint64_t sp = env->regs[R_ESP];
+
+	if ((thread->left_sp || (!thread->passed_top && top->slot >= sp)) &&
+	    is_in_memory(env, top, 0))
+		return true;
+	for (int i = 0; i < CPU_NB_REGS; i++)
+		if (env->regs[i] == top->ret)
+			return true;
+	return shadow_find_top(env, sp, true);
+}
+
+static bool is_certain(CPUX86State *env, const struct shadow_frame *frame, uint64_t inner_slot)
+{
+	if (frame->origin == SHADOW_UNKNOWN ||
+	    (frame->origin == SHADOW_PUSH && !shadow_is_return_site(env, frame->ret)))
+		return false;
+	return inner_slot ? is_in_memory(env, frame, inner_slot) : top_is_held(env);
+}
+
+/*
+ * A call is none if its target at once discards the return address, as in "call 1f; 1: pop"
+ * and in the thunks that stand for returns and indirect jumps.
+ */
+static bool top_is_no_call(CPUX86State *env)
+{
+	const struct shadow_frame *top = shadow_of(env)->top;
+	uint64_t code = shadow_peek(env, env->eip), sp = env->regs[R_ESP];
+	bool pops = (code & 0xf8) == 0x58 || (code & 0xf8ff) == 0x5841;
+	bool skips = (code & 0xffffffffff) == 0x0824648d48;	/* lea 8(%rsp), %rsp */
+	bool replaces = (code & 0xffffc7fffb) == 0xc324048948;	/* mov REG, (%rsp); ret */
+	bool returns = (code & 0xff) == 0xc3;
+
+	if (!top->caller || top->origin != SHADOW_CALL)
+		return false;
+	if (top->slot == sp - WORD)
+		return returns;
+	return top->slot == sp && ((pops && env->eip == top->ret) || skips || replaces);
+}
+
+/* As Linux walks them. */
+static int count_frame_pointers(CPUX86State *env, const struct truth_sample *sample, int frames)
+{
+	uint64_t bp = env->regs[R_EBP];
+	int n = 0;
+
+	for (; n < frames && shadow_peek(env, bp + WORD) == sample->frames[n].ret; n++)
+		bp = shadow_peek(env, bp);
+	return n;
+}
+
 void truth_write_sample(struct lab_pmu *pmu)
 {
+	const struct shadow_frame *frame = pmu->shadow.top;
 	static struct truth_sample sample;
-	const struct shadow_frame *frame;
 	CPUX86State *env = pmu->env;
 	uint64_t inner_slot = 0;
 	int n = 0;
 
+	QEMU_LOCK_GUARD(&shadow_lock);
 	memset(&sample, 0, offsetof(struct truth_sample, frames));
 	sample.ip = env->eip;
 	memcpy(sample.regs, env->regs, sizeof(sample.regs));
@@ -50,15 +105,21 @@ void truth_write_sample(struct lab_pmu *pmu)
 		sample.ring[i][1] = sextract64(lab_lbr_newest(&pmu->lbr, i)->to, 0, 48);
 	}
 
-	sample.is_certain = !shadow.unsettled;
-	for (frame = shadow.top; frame->caller && n < TRUTH_MAX_FRAMES; frame = frame->caller) {
-		sample.is_certain &= is_in_memory(env, frame, inner_slot);
+	if (top_is_no_call(env)) {
+		inner_slot = frame->slot;
+		frame = frame->caller;
+	}
+	sample.is_certain = !pmu->shadow.loaded_sp;
+	for (; frame->caller && n < TRUTH_MAX_FRAMES; frame = frame->caller) {
+		sample.is_certain &= is_certain(env, frame, inner_slot);
+		sample.is_planted = frame->origin == SHADOW_PLANTED;
 		inner_slot = frame->slot;
 		sample.frames[n].from = frame->from;
 		sample.frames[n].ret = frame->ret;
-		sample.frames[n++].changes_stack = frame->left_sp && !frame->is_signal;
+		sample.frames[n++].changes_stack = frame->left_sp && frame->origin != SHADOW_SIGNAL;
 	}
 	sample.first_sp = frame->slot;
+	sample.by_frame_pointer = count_frame_pointers(env, &sample, n);
 
 	if (lab_config.truth_has_memory)
 		truth_write_memory(env);
