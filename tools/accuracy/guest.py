@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""In the guest: profile workloads, and leave /mnt/NAME.WHEN.METHODS for each run."""
+"""In the guest: profile workloads, and leave /mnt/NAME.WHEN.METHODS.ROUND.data for each."""
 
 import argparse
 import ctypes
@@ -10,6 +10,9 @@ import struct
 import subprocess
 import sys
 import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from itertools import groupby
 from pathlib import Path
 from subprocess import DEVNULL, PIPE, Popen
 
@@ -18,94 +21,134 @@ from workloads import Kind, Workload
 
 HEAD_START = 25_000_000  # instructions before a late attach
 NR_PERF_EVENT_OPEN = 298
-POLL_SECONDS = 0.02
+POLL_SECONDS = 0.05
 # perf runs this once it records, and would die of the signal with which it stops it.
 RECORD_UNTIL_EOF = "trap '' TERM; echo; exec cat"
 
 
-def perf_record(run: Run) -> list[str]:
+def perf_record(run: Run, turn: int) -> list[str]:
     return ["perf", "record", "--quiet", "--no-buildid", "--no-bpf-event", "--mmap-pages=16M",
             f"--user-regs={','.join(REGISTERS)}", "--output=/tmp/perf.data",
             # DWARF unwinding looks for its tables in data mappings.
             *(["--data"] if run.methods == "others" else []),
-            *(f"--event={event}" for event in run.events)]
+            # A process's own counter would never sample its first million instructions.
+            *(["--all-cpus"] if run.workload.is_many else []),
+            *(f"--event={event}" for event in run.events(turn))]
 
 
-def count_instructions() -> int:
-    """Open a counter of the user instructions of this process and its later children."""
-    hardware, size, instructions, inherit, exclude_kernel = 0, 64, 1, 1 << 1, 1 << 5
-    attributes = struct.pack("IIQ24xQ16x", hardware, size, instructions, inherit | exclude_kernel)
-    counter = ctypes.CDLL(None, use_errno=True).syscall(
-        NR_PERF_EVENT_OPEN, attributes, 0, -1, -1, 0)
-    if counter < 0:
-        raise OSError(ctypes.get_errno(), "perf_event_open failed")
-    return int(counter)
+class Program:
+    """A workload that perf attaches to. It is stopped while perf starts, or it would end."""
 
+    def __init__(self, workload: Workload) -> None:
+        self.workload = workload
+        self.process = Popen(workload.argv, stdout=DEVNULL, start_new_session=True)
+        hardware, size, instructions, inherit, exclude_kernel = 0, 64, 1, 1 << 1, 1 << 5
+        self.counter = ctypes.CDLL(None, use_errno=True).syscall(
+            NR_PERF_EVENT_OPEN,
+            struct.pack("IIQ24xQ16x", hardware, size, instructions, inherit | exclude_kernel),
+            self.process.pid, -1, -1, 0)
+        if self.counter < 0:
+            raise OSError(ctypes.get_errno(), "perf_event_open failed")
 
-def children(pid: int) -> list[str]:
-    return subprocess.run(["pgrep", "-P", str(pid)], stdout=PIPE, text=True).stdout.split()
+    def instructions(self) -> int:
+        return int.from_bytes(os.read(self.counter, 8), "little")
 
-
-def is_ready(workload: Workload, counter: int) -> bool:
-    if workload.kind is Kind.SERVER:
-        return not subprocess.call(workload.ready, shell=True, stdout=DEVNULL, stderr=DEVNULL)
-    if workload.kind is Kind.FORK:
-        return int.from_bytes(os.read(counter, 8), "little") >= 2 * HEAD_START
-    return int.from_bytes(os.read(counter, 8), "little") >= HEAD_START
-
-
-def profile_late(run: Run) -> int:
-    """The program is stopped while perf starts, or it would end before."""
-    workload = run.workload
-    counter = count_instructions()
-    program = Popen(workload.argv, stdout=DEVNULL, start_new_session=True)
-    while not is_ready(workload, counter):
-        if program.poll() is not None:
-            raise ChildProcessError("it ended before perf could attach")
-        time.sleep(POLL_SECONDS)
-    os.killpg(program.pid, signal.SIGSTOP)
-    os.close(counter)
-
-    pids = ",".join([str(program.pid), *children(program.pid)])
-    with Popen([*perf_record(run), f"--pid={pids}", "--", "sh", "-c", RECORD_UNTIL_EOF],
-               stdin=PIPE, stdout=PIPE) as perf:
-        assert perf.stdout
-        perf.stdout.readline()
-        os.killpg(program.pid, signal.SIGCONT)
+    def is_ready(self) -> bool:
+        workload = self.workload
         if workload.kind is Kind.SERVER:
-            subprocess.run(workload.client, shell=True, check=True, stdout=DEVNULL)
-            program.send_signal(signal.SIGINT)
-        program.wait()
-    return perf.returncode or program.returncode
+            return not subprocess.call(workload.ready, shell=True, stdout=DEVNULL, stderr=DEVNULL)
+        return self.instructions() >= {Kind.FORK: 2 * HEAD_START, Kind.RUNTIME: workload.warm_up
+                                       }.get(workload.kind, HEAD_START)
+
+    def stop_when(self, condition: Callable[[], bool]) -> None:
+        while not condition():
+            if self.process.poll() is not None:
+                raise ChildProcessError("it ended early")
+            time.sleep(POLL_SECONDS)
+        os.killpg(self.process.pid, signal.SIGSTOP)
+
+    def go_on(self, length: int) -> int:
+        os.killpg(self.process.pid, signal.SIGCONT)
+        if self.workload.kind is Kind.RUNTIME:
+            end = self.instructions() + length
+            self.stop_when(lambda: self.instructions() >= end)
+            return 0
+        if self.workload.kind is Kind.SERVER:
+            subprocess.run(self.workload.client, shell=True, check=True, stdout=DEVNULL)
+            self.process.send_signal(signal.SIGINT)
+        return self.process.wait()
+
+    def profile(self, run: Run, turn: int) -> int:
+        command = perf_record(run, turn)
+        if not self.workload.is_many:
+            children = subprocess.run(["pgrep", "-P", str(self.process.pid)], stdout=PIPE,
+                                      text=True).stdout.split()
+            command = [*command, f"--pid={','.join([str(self.process.pid), *children])}"]
+        with Popen([*command, "--", "sh", "-c", RECORD_UNTIL_EOF], stdin=PIPE, stdout=PIPE) as perf:
+            assert perf.stdout
+            perf.stdout.readline()
+            status = self.go_on(run.method.length)
+        return perf.returncode or status
 
 
-def profile(run: Run) -> None:
-    # A module that is loaded afresh has learned nothing from earlier runs.
+@contextmanager
+def started(workload: Workload) -> Iterator[Program]:
+    program = Program(workload)
+    try:
+        program.stop_when(program.is_ready)
+        yield program
+    finally:
+        os.close(program.counter)
+        if program.process.poll() is None:
+            os.killpg(program.process.pid, signal.SIGKILL)
+            program.process.wait()
+
+
+def load_module(lbr: str) -> None:
+    """A module that is loaded afresh has learned nothing from earlier runs."""
     if Path("/sys/module/lbr_callstack").exists():
         subprocess.run(["rmmod", "lbr_callstack"], check=True)
-    if run.methods == "ours":
-        subprocess.run(["modprobe", "lbr_callstack", "enable=1"], check=True)
-    status = profile_late(run) if run.late else subprocess.call(
-        [*perf_record(run), "--", *run.workload.argv], stdout=DEVNULL)
-    if status != run.workload.status:
-        raise ChildProcessError(f"status {status}")
-    shutil.move("/tmp/perf.data", f"/mnt/{run}")
+    if lbr:
+        subprocess.run(["modprobe", "lbr_callstack", "enable=1", f"lbr={lbr}"], check=True)
+    if lbr == "off" and int(Path("/sys/kernel/lbr_callstack/ring_depth").read_text()):
+        raise ChildProcessError("the module uses the ring although lbr=off")
+
+
+def profile(run: Run, rounds: int, warm: Program | None = None) -> None:
+    for turn in range(rounds if run.method.is_sparse else 1):
+        start = time.monotonic()
+        load_module(run.method.lbr)
+        if warm:
+            status = warm.profile(run, turn)
+        elif run.late:
+            with started(run.workload) as program:
+                status = program.profile(run, turn)
+        else:
+            status = subprocess.call([*perf_record(run, turn), "--", *run.workload.argv],
+                                     stdout=DEVNULL)
+        if status != run.workload.status:
+            raise ChildProcessError(f"status {status}")
+        shutil.move("/tmp/perf.data", f"/mnt/{run}.{turn}.data")
+        print(f"# {run}: {time.monotonic() - start:.0f} s", file=sys.stderr, flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("rounds", type=int, help="of each sparse run")
     parser.add_argument("runs", nargs="+", type=Run.parse, metavar="NAME.WHEN.METHODS")
-    runs = parser.parse_args().runs
+    options = parser.parse_args()
 
     Path("/proc/sys/kernel/perf_event_max_stack").write_text(str(MAX_FRAMES))
     os.chdir(shutil.copytree("/mnt/inputs", "/tmp/inputs"))
-    for number, run in enumerate(runs, 1):
-        print(f"# {number}/{len(runs)} {run}", file=sys.stderr, flush=True)
+    for workload, runs in groupby(options.runs, lambda run: run.workload):
         try:
-            profile(run)
+            # A runtime's warm-up is long, so all its runs share one.
+            with started(workload) if workload.kind is Kind.RUNTIME else nullcontext() as warm:
+                for run in runs:
+                    profile(run, options.rounds, warm)
         except ChildProcessError as error:
-            # Its checks will fail for want of samples, and the other runs still count.
-            print(f"# {run} failed: {error}", file=sys.stderr)
+            # Its checks will fail for want of samples, and the other workloads still count.
+            print(f"# {workload.name} failed: {error}", file=sys.stderr)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The workloads' files: those in inputs/, and bulk data that is the same on every run."""
+"""The workloads' files: those in inputs/, the programs, and bulk data that is always the same."""
 
 import json
 import random
@@ -25,7 +25,7 @@ pub fn f{n}(v: &[u32]) -> Vec<u32> {{
 REQUEST = "GET /script.cmake HTTP/1.1\r\nHost: lab\r\nAccept-Encoding: gzip\r\n"
 
 
-def write(directory: Path) -> None:
+def write(directory: Path, programs: Path) -> None:
     chance = random.Random(1)
     vocabulary = ["".join(chance.choices(string.ascii_lowercase, k=chance.randint(2, 9)))
                   for _ in range(2000)]
@@ -46,5 +46,6 @@ def write(directory: Path) -> None:
         "requests": f"{REQUEST}\r\n" * 1000 + f"{REQUEST}Connection: close\r\n\r\n",
     }
     shutil.copytree(Path(__file__).parent / "inputs", directory)
+    shutil.copytree(programs, directory, dirs_exist_ok=True)
     for name, text in files.items():
         (directory / name).write_text(text)

@@ -13,29 +13,31 @@ import profiles
 import truth
 from runs import Run
 from truth import Truth
-from verdicts import CUT_MARKER, Verdict, judge_other, judge_ours
+from verdicts import CUT_MARKER, Flaw, Verdict, in_our_form, judge
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 REPLAY = "build/accuracy/objects/replay"
-SECONDS_A_RUN = 120
+PROGRAMS = CHECKOUT / "build/accuracy/programs"
+SECONDS_A_RUN = 600
 # The names of enum lbr_cs_end.
 ENDS = ("whole", "too deep", "no rule", "missing page", "bad stack", "low address", "budget",
         "no context")
 
 
 class Chain(NamedTuple):
-    """@method is "ours", "fp", "lbr", "stitched" or "dwarf"."""
+    """@method is one of runs.METHODS for the module, or "fp", "lbr", "stitched" or "dwarf"."""
 
     run: Run
     method: str
+    profile: Path
     ip: int
     callers: Sequence[int]
     truth: Truth | None
     end: str = ""
 
     @property
-    def verdict(self) -> Verdict:
-        return (judge_ours if self.method == "ours" else judge_other)(self.callers, self.truth)
+    def findings(self) -> list[Verdict | Flaw]:
+        return judge(self.callers, self.truth)
 
 
 def _lab(*arguments: str | Path, plan: str | None = None) -> str:
@@ -43,61 +45,69 @@ def _lab(*arguments: str | Path, plan: str | None = None) -> str:
                           input=plan, stdout=subprocess.PIPE).stdout
 
 
-def record(directory: Path, runs: Sequence[Run], cpu: str, memory: bool) -> None:
+def record(directory: Path, runs: Sequence[Run], cpu: str, memory: bool = False,
+           rounds: int = 1) -> None:
+    """In one guest, which has two CPUs for sparse runs."""
     shutil.rmtree(directory, ignore_errors=True)
-    inputs.write(directory / "inputs")
+    _lab("run", "--", "make", "-s", "-f", "tools/accuracy/programs/Makefile")
+    inputs.write(directory / "inputs", PROGRAMS)
     names = [str(run) for run in runs]
-    _lab("build", "test-packages")
-    _lab("vm", f"--cpu={cpu}", "--smp=1", f"--model=truth={'memory' if memory else 'chains'}",
-         *([] if any(run.methods == "ours" for run in runs) else ["--no-module"]),
+    _lab("vm", f"--cpu={cpu}", f"--smp={1 + any(run.method.is_sparse for run in runs)}",
+         f"--model=truth={'memory' if memory else 'chains'}",
+         *([] if any(run.method.lbr for run in runs) else ["--no-module"]),
          f"--timeout={SECONDS_A_RUN * (len(runs) + 1)}", f"--share={directory}", "--",
-         "python3", "-B", "/src/tools/accuracy/guest.py", *names)
+         "python3", "-B", "/src/tools/accuracy/guest.py", str(rounds), *names)
     _lab("run", f"--share={directory}", "--", "sh", "-ec", profiles.CONVERT, "sh", *names)
 
 
-def reported(directory: Path, runs: Sequence[Run]) -> Iterator[Chain]:
-    truths = truth.read(directory / "truth")
-    for run in runs:
-        samples = profiles.samples(directory / f"{run}.txt")
-        if run.methods == "ring":
-            samples += [sample._replace(method="stitched")
-                        for sample in profiles.samples(directory / f"{run}.stitched")]
-        for sample in samples:
-            yield Chain(run, "ours" if run.methods == "ours" else sample.method,
-                        sample.registers[0], sample.callers, truths.get(sample.registers))
-
-
-def replayed(directory: Path, runs: Sequence[Run], forget_every: int = 0) -> Iterator[Chain]:
+def _paired(directory: Path, runs: Sequence[Run], suffix: str = "txt"
+            ) -> list[tuple[Run, profiles.Sample, Truth | None]]:
     """@runs are in the order in which they were recorded."""
-    truths = truth.read(directory / "truth")
+    samples = [(run, sample) for run in runs
+               for sample in profiles.samples(directory / f"{run}.{suffix}")]
+    truths = truth.pair(directory / "truth", [sample.registers for _, sample in samples])
+    return [(run, sample, true) for (run, sample), true in zip(samples, truths)]
+
+
+def reported(directory: Path, runs: Sequence[Run]) -> Iterator[Chain]:
+    stitched = [(run, sample._replace(method="stitched"), true)
+                for run, sample, true in _paired(directory, runs, "stitched")]
+    for run, (_, method, registers, callers), true in _paired(directory, runs) + stitched:
+        if run.method.lbr:
+            method = run.methods
+        elif true:
+            callers = in_our_form(callers, true)
+        yield Chain(run, method, directory / f"{run}.txt", registers[0], callers, true)
+
+
+def replayed(directory: Path, runs: Sequence[Run], has_ring: bool = True, every: int = 1,
+             forget_every: int = 0) -> Iterator[Chain]:
+    paired = _paired(directory, runs)
     plan, pending = [], []
     last = -1
     for run in runs:
         profile = directory / f"{run}.txt"
-        plan.append("restart\n")
-        plan += [f"file {start:x} {size:x} {offset:x} {path}\n"
+        plan.append("restart\n" if has_ring else "restart\nring 0\n")
+        plan += [f"file {start:x} {size:x} {offset:x} {path.replace('/tmp/', '/mnt/', 1)}\n"
                  for start, size, offset, path in profiles.mappings(profile)]
-        found = sorted({truths[sample.registers].number: sample
-                        for sample in profiles.samples(profile)
-                        # Without ASLR, an earlier run may have had the same registers.
-                        if sample.registers in truths
-                        and truths[sample.registers].number > last}.items())
+        # Without ASLR, an earlier run may have had the same registers.
+        found = sorted({true.number: (sample, true) for each, sample, true in paired
+                        if each == run and true and true.number > last}.items())
         # The stack that a process starts on is its highest.
         start_stack: dict[int, int] = defaultdict(int)
-        for _, sample in found:
-            start_stack[sample.pid] = max(start_stack[sample.pid],
-                                          truths[sample.registers].first_sp)
-        for number, sample in found:
+        for _, (sample, true) in found:
+            start_stack[sample.pid] = max(start_stack[sample.pid], true.first_sp)
+        for number, (sample, true) in found[::every]:
             if forget_every and number % forget_every == 0:
                 plan.append("forget\n")
             plan.append(f"sample {number:x} {sample.pid:x} {start_stack[sample.pid]:x}\n")
-            pending.append((run, sample.registers))
+            pending.append(Chain(run, "ours" if has_ring else "no-lbr", profile,
+                                 sample.registers[0], [], true))
             last = number
 
     output = _lab("run", f"--share={directory}", "--", "sh", "-ec",
                   f"make -s -j2 -f tools/accuracy/Makefile </dev/null; {REPLAY} /mnt/truth",
                   plan="".join(plan))
-    for (run, registers), line in zip(pending, output.splitlines(), strict=True):
+    for chain, line in zip(pending, output.splitlines(), strict=True):
         end, *callers = (int(word, 16) for word in line.split())
-        yield Chain(run, "ours", registers[0], callers + [CUT_MARKER] * bool(end),
-                    truths[registers], ENDS[end])
+        yield chain._replace(callers=callers + [CUT_MARKER] * bool(end), end=ENDS[end])

@@ -8,24 +8,28 @@ from typing import NamedTuple
 from runs import MAX_FRAMES, REGISTERS
 from truth import Registers
 
-# Turn each profile that is named into NAME.txt, and NAME.stitched if mainline's LBR is in it.
+# Turn the rounds of each run that is named into NAME.txt, and NAME.stitched if mainline's
+# LBR is in them. perf finds the programs where the guest had them.
 CONVERT = f"""
     cd /mnt
+    ln -s /mnt/inputs /tmp/inputs
     script() {{
         perf script --no-inline --max-stack={MAX_FRAMES} --fields=pid,event,ip,uregs "$@" \\
             2>/tmp/errors || {{ cat /tmp/errors >&2; exit 1; }}
     }}
     for run; do
         touch "$run.txt" "$run.stitched"
-        [ -e "$run" ] || continue
-        script --input="$run" --show-mmap-events >"$run.txt"
-        case $run in *.ring) script --input="$run" --stitch-lbr >"$run.stitched" ;; esac
-        rm "$run"
+        for data in "$run".*.data; do
+            [ -e "$data" ] || continue
+            script --input="$data" --show-mmap-events >>"$run.txt"
+            case $run in *.ring) script --input="$data" --stitch-lbr >>"$run.stitched" ;; esac
+            rm "$data"
+        done
     done
 """
 
 SAMPLE = re.compile(r"^ *(\d+) +(\w+): *\n((?:\t.*\n)*) ABI:\d(.*)", re.MULTILINE)
-MAPPING = re.compile(r"MMAP2 .*\[(\w+)\((\w+)\) @ (\w+) .*\]: r.x. (/(?!/).*)")
+MAPPING = re.compile(r"MMAP2 .*\[(\w+)\((\w+)\) @ (\w+) .*\]: r.x. (/usr/.*|/tmp/inputs/.*)")
 
 
 class Sample(NamedTuple):

@@ -1,59 +1,66 @@
 # SPDX-License-Identifier: GPL-2.0
 """Tables of verdicts, and the chains behind them."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import zip_longest
 from pathlib import Path
 
 import profiles
 from measurement import Chain
-from verdicts import Tally, Verdict
-from workloads import Workload
+from results import Results
+from verdicts import Flaw, Tally, Verdict, true_length
+from workloads import HALVES, Kind, Workload
 
+DENSE = {"ours": "with the ring", "no-lbr": "without the ring"}
+SPARSE = {"sparse": "with the ring", "sparse-no-lbr": "without the ring"}
 OTHERS = ("fp", "lbr", "stitched", "dwarf")
+HEADINGS = "  judged   not  exact%  false%  < fp%  root%"
 CONTEXT = 2  # frames that are shown around the first difference
 
 
-class Results:
-    """Tallies by workload, by method, and by whether perf attached late."""
-
-    def __init__(self, chains: Iterable[Chain]) -> None:
-        self._tallies: dict[tuple[Workload, str, bool], Tally] = defaultdict(Tally)
-        for chain in chains:
-            self._tallies[chain.run.workload, chain.method, chain.run.late][chain.verdict] += 1
-
-    def of(self, workloads: Iterable[Workload], method: str, *late: bool) -> Tally:
-        total = Tally()
-        for workload in workloads:
-            for when in late or (False, True):
-                total.update(self._tallies[workload, method, when])
-        return total
+def _rows() -> Iterator[tuple[str, Sequence[Workload]]]:
+    for title, half in HALVES.items():
+        plain = [workload for workload in half if workload.kind is Kind.PLAIN]
+        yield from ((workload.name, [workload]) for workload in plain)
+        yield f"all {title} programs", plain
+        yield from ((workload.name, [workload]) for workload in half if workload not in plain)
 
 
 def _ours(tally: Tally) -> str:
-    if not tally.judged:
-        return " " * 31
-    return (f"{tally.judged:8}{tally[Verdict.UNJUDGED]:6}{tally.percent(Verdict.EXACT):9.2f}"
-            f"{tally.percent(Verdict.FALSE):8.3f}")
+    if not tally.samples:
+        return " " * len(HEADINGS)
+    return (f"{tally.judged:8}{tally[Verdict.UNJUDGED]:6}{tally.percent(Verdict.EXACT):8.2f}"
+            f"{tally.percent(Verdict.FALSE):8.3f}{tally.percent(Flaw.SHORTER):7.2f}"
+            f"{tally.percent(Flaw.CUT_AT_ROOT):7.2f}")
 
 
 def _other(tally: Tally) -> str:
-    if not tally.judged:
-        return ""
+    if not tally.samples:
+        return " " * 15
     return f"{tally.percent(Verdict.EXACT):9.1f}{tally.percent(Verdict.FALSE):6.1f}"
 
 
-def print_table(results: Results, rows: Sequence[tuple[str, Sequence[Workload]]]) -> None:
-    everything = [workload for _, workloads in rows for workload in workloads]
-    others = [method for method in OTHERS if results.of(everything, method).judged]
-    print(f"{'':22}{'ours, from the start':>31}{'ours, attached late':>31}"
-          + "".join(f"{method:>15}" for method in others))
-    print(" " * 22 + "  judged   not  exact %  false%" * 2 + "    exact false" * len(others))
-    for title, workloads in rows:
-        print(f"{title:22}"
-              + "".join(_ours(results.of(workloads, "ours", late)) for late in (False, True))
-              + "".join(_other(results.of(workloads, method)) for method in others))
+def _print_table(title: str, top: str, headings: str, cells: Mapping[str, str]) -> None:
+    if any(text.strip() for text in cells.values()):
+        print(f"#\n# {title:22}{top}\n# {'':22}{headings}")
+    for row, text in cells.items():
+        if text.strip():
+            print(f"# {row:22}{text.rstrip()}")
+
+
+def print_tables(results: Results) -> None:
+    """The last two columns are chains shorter than by frame pointers, and cut at their root."""
+    for title, columns, late in (("Dense, from the start", DENSE, [False]),
+                                 ("Dense, attached late", DENSE, [True]), ("Sparse", SPARSE, [])):
+        _print_table(title, "".join(f"{name:>{len(HEADINGS)}}" for name in columns.values()),
+                     HEADINGS * len(columns),
+                     {row: "".join(_ours(results.of(workloads, method, *late))
+                                   for method in columns) for row, workloads in _rows()})
+    _print_table("Other methods", "".join(f"{method:>15}" for method in OTHERS),
+                 "    exact false" * len(OTHERS),
+                 {row: "".join(_other(results.of(workloads, method)) for method in OTHERS)
+                  for row, workloads in _rows()})
 
 
 def _place(address: int | None, mappings: Sequence[profiles.Mapping]) -> str:
@@ -65,28 +72,27 @@ def _place(address: int | None, mappings: Sequence[profiles.Mapping]) -> str:
     return f"{address:#x}"
 
 
-def print_failures(directory: Path, chains: Iterable[Chain], limit: int) -> None:
-    """Group our wrong chains by their last true frame, and show one of each group."""
+def print_failures(chains: Iterable[Chain], limit: int) -> None:
+    """Group wrong chains by their last true frame, and show one of each group."""
     counts: Counter[tuple[str, str]] = Counter()
     examples = {}
     mappings = {}
-    for chain in chains:
-        if chain.method != "ours" or not chain.truth or chain.verdict not in (Verdict.FALSE,
-                                                                              Verdict.CUT):
+    for chain in chains if limit else ():
+        if not chain.truth or chain.findings in ([Verdict.EXACT], [Verdict.UNJUDGED]):
             continue
-        if chain.run not in mappings:
-            mappings[chain.run] = profiles.mappings(directory / f"{chain.run}.txt")
-        frames = [(_place(ours, mappings[chain.run]), _place(true, mappings[chain.run]))
-                  for ours, true in zip_longest([chain.ip, *chain.callers],
-                                                [chain.ip, *chain.truth.returns])]
-        depth = next(n for n, (ours, true) in enumerate(frames) if ours != true)
-        group = (chain.verdict.value, f"{chain.run} after {frames[depth - 1][0]} {chain.end}")
+        if chain.profile not in mappings:
+            mappings[chain.profile] = profiles.mappings(chain.profile)
+        depth = 1 + true_length(chain.callers, chain.truth)
+        frames = {n: [_place(address, mappings[chain.profile]) for address in pair]
+                  for n, pair in enumerate(zip_longest([chain.ip, *chain.callers],
+                                                       [chain.ip, *chain.truth.returns]))
+                  if abs(n - depth) <= CONTEXT}
+        group = (", ".join(chain.findings),
+                 f"{chain.run} {chain.method} after {frames[depth - 1][0]} {chain.end}")
         counts[group] += 1
-        examples[group] = "".join(
-            f"\n{n:8}  {ours:44} {true}" for n, (ours, true) in enumerate(frames)
-            if abs(n - depth) <= CONTEXT) + f"\n          (sample {chain.truth.number})"
+        examples[group] = "".join(f"\n{n:8}  {ours:44} {true}" for n, (ours, true) in frames.items()
+                                  ) + f"\n          (sample {chain.truth.number})"
 
-    for verdict in (Verdict.FALSE, Verdict.CUT):
-        for group in [group for group, _ in counts.most_common()
-                      if group[0] == verdict.value][:limit]:
-            print(f"\n{counts[group]} {' in '.join(group)}; ours, then the truth:{examples[group]}")
+    for findings in sorted({findings for findings, _ in counts}, reverse=True):
+        for group in [group for group, _ in counts.most_common() if group[0] == findings][:limit]:
+            print(f"\n{counts[group]} {' in '.join(group)}; it, then the truth:{examples[group]}")

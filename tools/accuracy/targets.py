@@ -1,62 +1,113 @@
 # SPDX-License-Identifier: GPL-2.0
-"""What the module must reach. Each check is whether it holds, and a line about it."""
+"""What the module must reach, and what the truth must agree with."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
-from report import Results
-from verdicts import Tally, Verdict
-from workloads import Kind, Workload
+from results import Results
+from runs import Run
+from verdicts import Flaw, Tally, Verdict
+from workloads import HALVES, Kind, Workload
 
-EXACT_TOGETHER = 99
-EXACT_EACH = 95
-FALSE_AT_MOST = 0.02
+
+class Target(NamedTuple):
+    """Percentages of the judged samples: exact at least, and false at most."""
+
+    exact: float
+    false: float
+
+
+DENSE_TOGETHER = Target(99.94, 0.01)
+SPARSE = Target(99.9, 0.01)
+EACH = Target(99.4, 0.02)
+NO_TABLES_NO_RING = Target(98, 0.02)
+# With the ring. Without it, only the limit on false chains applies.
+RUNTIMES = {
+    "java": Target(98, 0.1),
+    "java-fp": Target(99.5, 0.05),
+    "java-virtual": Target(99.5, 0.05),
+    "node": Target(99.7, 0.05),
+    "go": Target(99.7, 0.01),
+    **dict.fromkeys(("luajit", "pypy", "sbcl", "ocaml", "erlang", "boost"), Target(95, 0.1)),
+}
+FLAWED_AT_MOST = 0.1
+MORE_FALSE_WITHOUT_RING = 0.05
 # Below these the comparison itself is broken.
 SAMPLES_AT_LEAST = 500
 UNJUDGED_AT_MOST = 0.05
+WITH_RING = {"no-lbr": "ours", "sparse-no-lbr": "sparse"}
 
-Check = tuple[bool, str]
-
-
-def _describe(tally: Tally) -> str:
-    return (f"{tally.percent(Verdict.EXACT):.2f}% exact, {tally.percent(Verdict.FALSE):.3f}% false "
-            f"({tally[Verdict.FALSE]} of {tally.judged})")
+Check = tuple[str, bool]
 
 
-def _is_sound(tally: Tally) -> bool:
-    return (tally.judged >= SAMPLES_AT_LEAST
-            and tally[Verdict.UNJUDGED] <= UNJUDGED_AT_MOST * tally.total())
+def reaches(title: str, tally: Tally, target: Target) -> Check:
+    return (f"{title}: {tally.percent(Verdict.EXACT):.2f}% exact (at least {target.exact}), "
+            f"{tally.percent(Verdict.FALSE):.3f}% false (at most {target.false}); "
+            f"{tally.judged} of {tally.samples} judged",
+            tally.judged >= SAMPLES_AT_LEAST
+            and tally[Verdict.UNJUDGED] <= UNJUDGED_AT_MOST * tally.samples
+            and tally.percent(Verdict.EXACT) >= target.exact
+            and tally.percent(Verdict.FALSE) <= target.false)
 
 
-def reaches(title: str, tally: Tally, exact: float, false: float = 100) -> Check:
-    return (_is_sound(tally) and tally.percent(Verdict.EXACT) >= exact
-            and tally.percent(Verdict.FALSE) <= false, f"{title}: {_describe(tally)}")
+def has_no_flaws(title: str, tally: Tally) -> Check:
+    return (f"{title}: " + ", ".join(f"{tally.percent(flaw):.2f}% {flaw}" for flaw in Flaw),
+            all(tally.percent(flaw) < FLAWED_AT_MOST for flaw in Flaw))
 
 
-def _counting_unjudged(tally: Tally, verdict: Verdict) -> Tally:
-    counted = Tally(tally)
-    counted[verdict] += counted.pop(Verdict.UNJUDGED, 0)
-    return counted
+def target_of(run: Run) -> Target:
+    has_ring = run.methods not in WITH_RING
+    if run.workload.runtime:
+        target = RUNTIMES[run.workload.runtime]
+        return target if has_ring else target._replace(exact=0)
+    if run.method.is_sparse:
+        return SPARSE
+    return EACH if has_ring or run.workload.has_tables else NO_TABLES_NO_RING
 
 
-def beats_frame_pointers(results: Results, workload: Workload) -> Check:
-    """A JIT leaves many samples unjudged. Ours all count as false, and theirs as exact."""
-    ours, theirs = (results.of([workload], method, False) for method in ("ours", "fp"))
-    worst, best = _counting_unjudged(ours, Verdict.FALSE), _counting_unjudged(theirs, Verdict.EXACT)
-    return (_is_sound(worst) and worst.percent(Verdict.EXACT) > best.percent(Verdict.EXACT)
-            and worst.percent(Verdict.FALSE) < best.percent(Verdict.FALSE),
-            f"{workload.name}: {_describe(ours)}; frame pointers {_describe(theirs)}")
+def _group_checks(results: Results, title: str, workloads: Sequence[Workload], run: Run,
+                  target: Target) -> Iterator[Check]:
+    title += f", {run.methods}{', attached late' * run.late}"
+    tally = results.of(workloads, run.methods, run.late)
+    yield reaches(title, tally, target)
+    yield has_no_flaws(title, tally)
+    with_ring = results.of(workloads, WITH_RING.get(run.methods, ""), run.late)
+    if with_ring.samples:
+        more = tally.percent(Verdict.FALSE) - with_ring.percent(Verdict.FALSE)
+        yield f"{title}: {more:+.3f}% false, beside the ring's", more <= MORE_FALSE_WITHOUT_RING
 
 
-def checks(results: Results, title: str, workloads: Sequence[Workload]) -> Iterator[Check]:
-    plain = [workload for workload in workloads if workload.kind is Kind.PLAIN]
-    if plain:
-        yield reaches(f"{title} programs together", results.of(plain, "ours", False),
-                      EXACT_TOGETHER, FALSE_AT_MOST)
-    for workload in workloads:
-        if workload.kind in (Kind.GO, Kind.JIT):
-            yield beats_frame_pointers(results, workload)
-            continue
-        if workload.kind is Kind.PLAIN:
-            yield reaches(workload.name, results.of([workload], "ours", False), EXACT_EACH)
-        yield reaches(f"{workload.name}, attached late", results.of([workload], "ours", True),
-                      EXACT_EACH, FALSE_AT_MOST)
+def _together(results: Results) -> Iterator[Check]:
+    for title, half in HALVES.items():
+        runs = [run for run in results.runs
+                if run.method.lbr and run.workload in half and run.workload.kind is Kind.PLAIN]
+        for run in {(run.methods, run.late): run for run in runs}.values():
+            if run.method.is_sparse:
+                yield from _group_checks(results, f"{title} programs",
+                                         [run.workload for run in runs], run, SPARSE)
+            else:
+                yield from _group_checks(results, f"{title} programs", [
+                    each.workload for each in runs
+                    if each.workload.has_tables or run.methods == "ours"], run, DENSE_TOGETHER)
+
+
+def agrees_with_truth(results: Results, workload: Workload) -> Check:
+    """A method that owes nothing to the emulator, where the workload makes it reliable."""
+    assert workload.witness
+    method, percent = workload.witness
+    tally = results.of([workload], method)
+    return (f"the truth of {workload.name}: {method} gives the same for "
+            f"{tally.percent(Verdict.EXACT):.1f}% (at least {percent}) of {tally.judged}",
+            tally[Verdict.UNJUDGED] <= UNJUDGED_AT_MOST * tally.samples
+            and tally.percent(Verdict.EXACT) >= percent)
+
+
+def checks(results: Results) -> Iterator[Check]:
+    yield from _together(results)
+    for run in results.runs:
+        workload = run.workload
+        if run.methods == "others" and workload.witness:
+            yield agrees_with_truth(results, workload)
+        # One program has too few sparse samples to be judged alone.
+        elif run.method.lbr and (workload.is_many or not run.method.is_sparse):
+            yield from _group_checks(results, workload.name, [workload], run, target_of(run))

@@ -5,54 +5,74 @@ import enum
 from collections import Counter
 from collections.abc import Sequence
 
+from runs import MAX_FRAMES
 from truth import Truth
 
 CUT_MARKER = 0xfff
 
 
-class Verdict(enum.Enum):
+class Verdict(enum.StrEnum):
     EXACT = "exact"
     CUT = "cut"
     FALSE = "false"
     UNJUDGED = "unjudged"
 
 
-class Tally(Counter[Verdict]):
+class Flaw(enum.StrEnum):
+    """What a chain that is not exact may be as well."""
+
+    SHORTER = "shorter than by frame pointers"
+    CUT_AT_ROOT = "cut at its root"
+
+
+class Tally(Counter[str]):
+    """Chains by verdict and by flaw."""
+
+    @property
+    def samples(self) -> int:
+        return sum(self[verdict] for verdict in Verdict)
+
     @property
     def judged(self) -> int:
-        return self.total() - self[Verdict.UNJUDGED]
+        return self.samples - self[Verdict.UNJUDGED]
 
-    def percent(self, verdict: Verdict) -> float:
-        return 100 * self[verdict] / self.judged if self.judged else float("nan")
+    def percent(self, finding: Verdict | Flaw) -> float:
+        return 100 * self[finding] / self.judged if self.judged else float("nan")
+
+
+def true_length(callers: Sequence[int], truth: Truth) -> int:
+    return next((n for n, (ours, true) in enumerate(zip(callers, truth.returns)) if ours != true),
+                min(len(callers), len(truth.returns)))
 
 
 def _may_end(truth: Truth, length: int) -> bool:
     """A runtime's own stack is a whole chain too, with or without the one that it left."""
-    return length == len(truth.returns) or (length > 0 and bool(truth.changes_stack[length - 1]))
+    return length >= truth.called or (length > 0 and bool(truth.changes_stack[length - 1]))
 
 
-def judge_ours(callers: Sequence[int], truth: Truth | None) -> Verdict:
-    """Each frame must be the very return address, and a short chain must end in the marker."""
+def judge(callers: Sequence[int], truth: Truth | None) -> list[Verdict | Flaw]:
+    """The verdict, then any flaws. Each frame must be the very return address, and a short
+    chain must end in the marker."""
     if not truth or not truth.is_certain:
-        return Verdict.UNJUDGED
+        return [Verdict.UNJUDGED]
     is_cut = CUT_MARKER in callers[-1:]
-    frames = list(callers[:-1] if is_cut else callers)
-    if frames != list(truth.returns[:len(frames)]):
-        return Verdict.FALSE
-    if is_cut:
-        return Verdict.CUT
-    return Verdict.EXACT if _may_end(truth, len(frames)) else Verdict.FALSE
+    length = true_length(callers, truth)
+    found: list[Verdict | Flaw]
+    if length < len(callers) - is_cut:
+        found = [Verdict.FALSE]
+    elif is_cut:
+        found = [Verdict.CUT, *[Flaw.CUT_AT_ROOT] * (length >= truth.called)]
+    else:
+        found = [Verdict.EXACT if _may_end(truth, length) else Verdict.FALSE]
+    # The sampled address and the marker take a place each.
+    return found + [Flaw.SHORTER] * (length < min(truth.by_frame_pointer, MAX_FRAMES - 2))
 
 
-def judge_other(callers: Sequence[int], truth: Truth | None) -> Verdict:
+def in_our_form(callers: Sequence[int], truth: Truth) -> list[int]:
     """Other methods have no marker, and some name the call and not what follows it."""
-    if not truth or not truth.is_certain:
-        return Verdict.UNJUDGED
     frames = list(callers)
     while frames and frames[-1] in (0, 2**64 - 1):
         frames.pop()
-    if len(frames) > len(truth.returns) or not all(
-            call - 1 <= frame <= end
-            for frame, call, end in zip(frames, truth.calls, truth.returns)):
-        return Verdict.FALSE
-    return Verdict.EXACT if _may_end(truth, len(frames)) else Verdict.CUT
+    for n, (frame, call, end) in enumerate(zip(frames, truth.calls, truth.returns)):
+        frames[n] = end if call - 1 <= frame <= end else frame
+    return frames + [CUT_MARKER] * (not _may_end(truth, len(frames)))

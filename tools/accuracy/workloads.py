@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The programs that are measured. All are Debian's own builds.
+"""The programs that are measured. All but those in programs/ are Debian's own builds.
 
 Never study a held-out program's failures to improve the unwinder: its
 figures would then predict nothing. Move it to TUNING first, and replace it.
@@ -14,13 +14,17 @@ class Kind(enum.Enum):
     PLAIN = "program"
     FORK = "forked child"
     SERVER = "server"
-    GO = "Go"
-    JIT = "JIT"
+    SHAPE = "a few unusual instructions"
+    SCRIPT = "a runtime's program that ends"
+    RUNTIME = "a runtime's program that runs until it is killed"
+    JOB = "a job of many processes"
 
 
 class Workload(NamedTuple):
     """@command runs among the files of inputs.py. A server is attached to
-    once @ready succeeds, and then serves @client."""
+    once @ready succeeds, and then serves @client. A runtime is attached to after
+    @warm_up instructions. @runtime names its targets. @witness is another method that
+    must agree with the truth, and for how many percent of the samples."""
 
     name: str
     command: str
@@ -28,6 +32,11 @@ class Workload(NamedTuple):
     ready: str = ""
     client: str = ""
     status: int = 0
+    warm_up: int = 100_000_000
+    runtime: str = ""
+    witness: tuple[str, float] | None = None
+    has_tables: bool = True
+    is_many: bool = False
 
     @property
     def argv(self) -> list[str]:
@@ -98,7 +107,18 @@ GO_SOURCE = "/usr/share/go/src/net/http/h2_bundle.go"
 POSTGRES = "/usr/lib/postgresql/17/bin"
 PSQL = f"{POSTGRES}/psql -h /tmp -U postgres -c"
 
+JAVA_WARM_UP = 2_000_000_000
+FRAME_POINTER = "-XX:+PreserveFramePointer"
+ERL = "erl +JPperf true -noshell -s"
+
 quote = shlex.quote
+
+
+def _endless(runtime: str, half: int, command: str, warm_up: int = 100_000_000,
+             witness: tuple[str, float] | None = None) -> Workload:
+    return Workload(f"{runtime}-{half}", command, Kind.RUNTIME, warm_up=warm_up, runtime=runtime,
+                    witness=witness)
+
 
 TUNING = (
     Workload("perl", f"perl -e {quote(PERL)}"),
@@ -118,9 +138,27 @@ TUNING = (
     Workload("nginx", "nginx -p . -c nginx.conf", Kind.SERVER,
              ready="busybox wget -O- http://127.0.0.1:8080/script.cmake",
              client="busybox nc 127.0.0.1 8080 <requests"),
-    Workload("gofmt", f"/usr/lib/go/bin/gofmt {GO_SOURCE}", Kind.GO),
-    Workload("go-compile", f"{GO_TOOLS}/compile -p p -o p.o source.go", Kind.GO),
-    Workload("node-1", f"node -e {quote(NODE_TUNING)}", Kind.JIT),
+    Workload("gofmt", f"/usr/lib/go/bin/gofmt {GO_SOURCE}", Kind.SCRIPT, runtime="go"),
+    Workload("go-compile", f"{GO_TOOLS}/compile -p p -o p.o source.go", Kind.SCRIPT, runtime="go"),
+    Workload("node-1", f"node -e {quote(NODE_TUNING)}", Kind.SCRIPT, runtime="node"),
+    _endless("java", 1, "java Shop", JAVA_WARM_UP),
+    _endless("java-fp", 1, f"java {FRAME_POINTER} Shop", JAVA_WARM_UP, ("fp", 0)),
+    _endless("java-virtual", 1, "java Shop virtual", JAVA_WARM_UP),
+    _endless("java-virtual", 1, f"java {FRAME_POINTER} Shop virtual", JAVA_WARM_UP,
+             ("fp", 0))._replace(name="java-virtual-fp"),
+    _endless("luajit", 1, "luajit particles.lua"),
+    _endless("pypy", 1, "pypy3 catalog.py", 1_500_000_000),
+    _endless("sbcl", 1, "sbcl --script algebra.lisp", 300_000_000, ("fp", 0)),
+    _endless("ocaml", 1, "./parser", witness=("dwarf", 0)),
+    _endless("erlang", 1, f"{ERL} router main", 2_000_000_000, ("fp", 0)),
+    _endless("boost", 1, "./pipeline", witness=("dwarf", 0)),
+    Workload("ffi", "./ffi", Kind.SHAPE, witness=("dwarf", 99)),
+    Workload("thunks", "./thunks", Kind.SHAPE, witness=("dwarf", 99)),
+    Workload("next-call", "./next-call", Kind.SHAPE, witness=("dwarf", 99)),
+    Workload("build", "make -B -j4 -f build.mk", Kind.JOB, is_many=True),
+    Workload("script", "sh script.sh 40", Kind.JOB, is_many=True),
+    Workload("nginx-100", "nginx -p . -c nginx-100.conf", Kind.SERVER, is_many=True,
+             ready="[ $(pgrep -c nginx) -gt 100 ]", client="perl client.pl 400"),
 )
 
 HELD_OUT = (
@@ -128,7 +166,7 @@ HELD_OUT = (
     Workload("ruby", f"ruby --disable-gems -e {quote(RUBY)}"),
     Workload("php", f"php -n -r {quote(PHP)}"),
     Workload("tclsh", "tclsh script.tcl"),
-    Workload("busybox", f"busybox awk -v LINES=1500 {quote(AWK)} words"),
+    Workload("busybox", f"busybox awk -v LINES=1500 {quote(AWK)} words", has_tables=False),
     Workload("rustc", "rustc -O --crate-type=lib --emit=asm -o - source.rs"),
     Workload("jq", f"jq {quote(JQ)} items.json items.json"),
     Workload("sort", "sort -k2 -u words items.xml words items.xml words"),
@@ -147,8 +185,18 @@ HELD_OUT = (
              "--autovacuum=off --log_min_messages=fatal", Kind.SERVER,
              ready=f"{PSQL} 'select 1'",
              client=f"{PSQL} {quote(f'begin; {SQL}; rollback')}"),
-    Workload("go-cover", f"{GO_TOOLS}/cover -mode=count {GO_SOURCE}", Kind.GO),
-    Workload("node-2", f"node -e {quote(NODE_HELD_OUT)}", Kind.JIT),
+    Workload("go-cover", f"{GO_TOOLS}/cover -mode=count {GO_SOURCE}", Kind.SCRIPT, runtime="go"),
+    Workload("node-2", f"node -e {quote(NODE_HELD_OUT)}", Kind.SCRIPT, runtime="node"),
+    _endless("java", 2, "java Library", JAVA_WARM_UP),
+    _endless("java-fp", 2, f"java {FRAME_POINTER} Library", JAVA_WARM_UP),
+    _endless("java-virtual", 2, "java Library virtual", JAVA_WARM_UP),
+    _endless("luajit", 2, "luajit markov.lua"),
+    _endless("pypy", 2, "pypy3 elevators.py", 1_500_000_000),
+    _endless("sbcl", 2, "sbcl --script zoo.lisp", 1_000_000_000),
+    _endless("ocaml", 2, "./graph"),
+    _endless("erlang", 2, f"{ERL} ledger main", 2_000_000_000),
+    _endless("boost", 2, "./walker"),
 )
 
+HALVES = {"tuning": TUNING, "held-out": HELD_OUT}
 BY_NAME = {workload.name: workload for workload in TUNING + HELD_OUT}
