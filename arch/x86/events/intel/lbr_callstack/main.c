@@ -6,7 +6,7 @@
 #include "control.h"
 #include "glue/hooks.h"
 #include "lbr/detect.h"
-#include "lbr/pmu.h"
+#include "lbr/driver.h"
 #include "lbr/ring.h"
 #include "stats.h"
 #include "switch_file.h"

@@ -3,7 +3,7 @@
 #include <linux/string_helpers.h>
 
 #include "control.h"
-#include "lbr/pmu.h"
+#include "lbr/driver.h"
 #include "switch_file.h"
 
 static const char *const pmu_names[] = { "cpu", "cpu_core", "cpu_atom", "cpu_lowpower" };

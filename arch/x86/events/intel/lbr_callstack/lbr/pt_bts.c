@@ -7,7 +7,7 @@
 #include <linux/workqueue.h>
 
 #include "lbr/owner.h"
-#include "lbr/pmu.h"
+#include "lbr/driver.h"
 #include "lbr/pt_bts.h"
 #include "lbr/registers.h"
 

@@ -2,7 +2,7 @@
 /* What Linux's own driver of the core PMU tells a module. These may sleep. */
 #include <linux/perf_event.h>
 
-#include "lbr/pmu.h"
+#include "lbr/driver.h"
 
 #define UNHALTED_CORE_CYCLES	0x3c
 
