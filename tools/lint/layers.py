@@ -26,7 +26,7 @@ LAYERS = (
     r"unwind/table/[^/]*",
     r"unwind/code/[^/]*",
     r"unwind/x86/[^/]*",
-    r"(state|stats|version)\.[ch]",
+    r"(deferred|state|stats|version)\.[ch]",
     r"compat[^/]*",
 )
 # Folders that others see through one header.

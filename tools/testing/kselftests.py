@@ -28,7 +28,7 @@ def _programs(directory: str) -> dict[str, str]:
 COLLECTION = _programs(SOURCE)
 PROGRAMS = COLLECTION | _programs(LAB_SOURCE)
 # These take long or need a guest of their own kind, so a suite names each.
-NOT_IN_EVERYTHING = ("tools", "refusal", "hostile", "tracers")
+NOT_IN_EVERYTHING = ("tools", "tracking", "refusal", "hostile", "tracers")
 
 GROUPS = {
     # The least that shows the ring saved, restored, shared and lost to sleep.

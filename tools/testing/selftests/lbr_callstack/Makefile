@@ -10,6 +10,7 @@ LDFLAGS += -pthread -Wl,-z,now
 TEST_GEN_PROGS := switch_test module_test tasks_test stacks_test code_test limits_test
 TEST_GEN_PROGS += languages_test sources_test probes_test bpf_test sharing_test power_test
 TEST_GEN_PROGS += hostile_test pager_test privacy_test tracers_test
+TEST_GEN_PROGS += tracking_test
 TEST_PROGS := refusal_test.sh tools_test.sh
 TEST_GEN_PROGS_EXTENDED := measure
 TEST_FILES := programs/jit.js lib.sh

@@ -6,9 +6,6 @@
 #define HITS		20
 /* The harness's main() never returns. Only its unwind table leads on to libc and _start. */
 #define UNPROVED_FRAMES	3
-#define LAPSE_SECONDS	10
-/* For the worker and for this test to get their turn on a loaded machine. */
-#define SLACK_SECONDS	3
 
 /* Let the workload hit the probe once, and fail at a chain that is wrong or too short. */
 static enum verdict next_hit(struct bpf_probe *probe, pid_t pid)
@@ -49,28 +46,9 @@ TEST_F(bpf, true_from_the_first_hit)
 	pid_t pid = workload_create(calls_once_and_stops);
 	struct bpf_probe *probe = bpf_probe_attach(variant->helper, pid);
 
-	ASSERT_TRUE(eventually(!counter("tracked_tasks")));
 	ASSERT_TRUE(eventually(next_hit(probe, pid) == EXACT));
 	for (int hit = 0; hit < HITS; hit++)
 		ASSERT_EQ(next_hit(probe, pid), EXACT);
-	EXPECT_TRUE(eventually(counter("tracked_tasks") == has_ring()));
-}
-
-RING_FIXTURE(arming, true)
-
-TEST_F(arming, lapses_after_the_last_request)
-{
-	pid_t pid = workload_create(calls_once_and_stops);
-	struct bpf_probe *probe = bpf_probe_attach(BPF_FUNC_get_stack, pid);
-	double last_request;
-
-	ASSERT_TRUE(eventually(!counter("tracked_tasks")));
-	ASSERT_TRUE(eventually(next_hit(probe, pid) == EXACT));
-	last_request = seconds();
-	ASSERT_TRUE(eventually(counter("tracked_tasks") == 1));
-	ASSERT_TRUE(eventually(!counter("tracked_tasks")));
-	EXPECT_TRUE(seconds() - last_request < LAPSE_SECONDS + SLACK_SECONDS);
-	EXPECT_EQ(next_hit(probe, pid), EXACT);
 }
 
 int main(int argc, char **argv)

@@ -124,11 +124,12 @@ static void *sleep_for_ever(void *unused)
 
 TEST_F(memory, of_tracked_tasks)
 {
-	struct perf_event_attr silent = event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY, 1);
+	struct perf_event_attr silent = with_lbr(cycles());
 	pthread_t thread;
 	long kib;
 
 	SKIP_WITHOUT_RING();
+	silent.sample_period = INT32_MAX;
 	set_switch(true);
 	for (int i = 0; i < SLEEPING_THREADS; i++)
 		ASSERT_EQ(pthread_create(&thread, NULL, sleep_for_ever, NULL), 0);

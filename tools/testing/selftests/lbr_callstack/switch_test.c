@@ -173,7 +173,7 @@ TEST_F(on, only_the_profiled_task_is_tracked)
 	ASSERT_TRUE(is_idle());
 	workload_start(takes_naps, 1);
 	pid = workload_create(stays_down);
-	profile = profile_run(cycles(), pid);
+	profile = profile_run(with_lbr(cycles()), pid);
 	EXPECT_TRUE(chains_are_exact(profile, 1));
 	EXPECT_EQ(counter("tracked_tasks"), 1);
 	workload_kill(pid);

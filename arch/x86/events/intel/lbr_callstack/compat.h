@@ -6,14 +6,38 @@
 #ifndef LBR_CS_COMPAT_H
 #define LBR_CS_COMPAT_H
 
+#include <linux/ftrace.h>
+#include <linux/magic.h>
 #include <linux/perf_event.h>
 #include <linux/sched.h>
 #include <asm/msr.h>
+#include <asm/unistd.h>
 
 #include "features.h"
 
 #ifdef HAVE_CPUID_API_H
 #include <asm/cpuid/api.h>
+#endif
+
+/* Deferred unwinding has a walker of its own. */
+#ifdef CONFIG_UNWIND_USER
+#include <linux/unwind_user.h>
+#define LBR_CS_HAS_UNWIND_USER
+#endif
+
+/* A uretprobe's trampoline may enter the kernel by a system call instead of int3. */
+#if defined(CONFIG_UPROBES) && defined(__NR_uretprobe)
+#define LBR_CS_HAS_URETPROBE_SYSCALL
+#endif
+
+/* RHEL 9 keeps it private to FUSE. */
+#ifndef FUSE_SUPER_MAGIC
+#define FUSE_SUPER_MAGIC	0x65735546
+#endif
+
+#ifndef HAVE_FTRACE_REGS_ACCESSORS
+#define ftrace_regs_get_argument(fregs, n)	regs_get_kernel_argument(&(fregs)->regs, n)
+#define ftrace_regs_set_instruction_pointer	ftrace_instruction_pointer_set
 #endif
 
 #ifndef HAVE_MSRQ
@@ -46,6 +70,16 @@ static inline struct perf_event_context *lbr_cs_task_context(struct task_struct 
 	return rcu_dereference_raw(task->perf_event_ctxp[index]);
 #else
 	return rcu_dereference_raw(task->perf_event_ctxp);
+#endif
+}
+
+/* The context of a core PMU's CPU-wide events, or NULL if all PMUs share one. */
+static inline struct perf_event_context *lbr_cs_own_cpu_context(struct pmu *pmu, int cpu)
+{
+#ifdef HAVE_CONTEXT_PER_PMU
+	return &per_cpu_ptr(pmu->pmu_cpu_context, cpu)->ctx;
+#else
+	return NULL;
 #endif
 }
 

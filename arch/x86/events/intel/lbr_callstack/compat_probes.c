@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Kbuild compiles this once for each PROBE_X, and defines HAVE_X for compat.h
- * where that succeeds. PROBE_NOTHING proves that the compiler works.
+ * where that succeeds. PROBE_NOTHING shows that the compiler works.
  */
 #if defined(PROBE_NOTHING)
 #include <linux/types.h>
@@ -18,6 +18,14 @@ static inline int probe(u64 *value)
 {
 	native_wrmsrq(0, *value);
 	return rdmsrq_safe(0, value);
+}
+
+#elif defined(PROBE_FTRACE_REGS_ACCESSORS)
+#include <linux/ftrace.h>
+
+static inline void probe(struct ftrace_regs *regs)
+{
+	ftrace_regs_set_instruction_pointer(regs, ftrace_regs_get_argument(regs, 0));
 }
 
 #elif defined(PROBE_EXIT_GROUP_DEAD)

@@ -1,93 +1,126 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Whole user call chains from Intel's Last Branch Record: loading and unloading. */
+/* Whole user call chains for perf and BPF: loading, unloading and the parameters. */
 #include <linux/module.h>
+#include <linux/string.h>
 
-#include "compat.h"
 #include "control.h"
 #include "glue/hooks.h"
-#include "lbr/detect.h"
-#include "lbr/driver.h"
-#include "lbr/ring.h"
-#include "stats.h"
-#include "switch_file.h"
+#include "lbr/lbr.h"
+#include "perf/adoption.h"
+#include "perf/branch_stack.h"
+#include "perf/pmus.h"
+#include "sysfs.h"
 #include "version.h"
 
 static bool enable;
 module_param(enable, bool, 0444);
 MODULE_PARM_DESC(enable, "Turn the switch on while loading (default: off)");
 
-static int __init refuse(const char *cause)
+static enum { LBR_AUTO, LBR_OFF, LBR_REQUIRE } lbr_mode;
+static const char *const lbr_modes[] = { "auto", "off", "require" };
+
+static int set_lbr_mode(const char *text, const struct kernel_param *parameter)
 {
-	pr_err("no call-stack LBR: %s\n", cause);
-	return -ENODEV;
+	int mode = sysfs_match_string(lbr_modes, text);
+
+	if (mode < 0) {
+		pr_err("lbr must be auto, off or require\n");
+		return mode;
+	}
+	lbr_mode = mode;
+	return 0;
 }
 
-static int __init check_machine(void)
+static int get_lbr_mode(char *buffer, const struct kernel_param *parameter)
 {
-	const char *cause = lbr_cs_detect();
-	int err;
+	return sysfs_emit(buffer, "%s\n", lbr_modes[lbr_mode]);
+}
+
+static const struct kernel_param_ops lbr_mode_ops = { .set = set_lbr_mode, .get = get_lbr_mode };
+module_param_cb(lbr, &lbr_mode_ops, NULL, 0444);
+MODULE_PARM_DESC(lbr, "Use Intel's LBR if it works (auto, the default), never (off), or else refuse to load (require)");
+
+/* Why no ring is used. Empty if one is. */
+static char ring_absence[128];
+
+static int __init choose_ring(void)
+{
+	const char *cause = lbr_mode == LBR_OFF ? "the module was loaded with lbr=off" :
+						  lbr_cs_lbr_detect();
+	const char *missing;
+
+	if (IS_ERR(cause))
+		return PTR_ERR(cause);
+	missing = lbr_cs_hooks_find(!cause);
+	if (IS_ERR(missing))
+		return PTR_ERR(missing);
 
 	if (cause)
-		return refuse(cause);
+		strscpy(ring_absence, cause, sizeof(ring_absence));
+	else if (missing)
+		snprintf(ring_absence, sizeof(ring_absence),
+			 "the LBR cannot be shared, since this kernel's %s cannot be hooked", missing);
+	else
+		return lbr_cs_lbr_init(lbr_cs_task_has_adopted_event);
 
-	err = lbr_cs_pmu_try_call_stack();
-	if (err == -ENOMEM)
-		return err;
-	/* PT or BTS holds the ring, so it cannot be tried now. */
-	if (err == -EBUSY)
-		return 0;
-	if (err)
-		return refuse("the kernel's perf driver found none on this CPU");
-	if (!lbr_cs_ring_works())
-		return refuse("the ring does not record calls; a hypervisor may be faking it");
+	if (lbr_mode == LBR_REQUIRE) {
+		pr_err("no call-stack LBR: %s\n", ring_absence);
+		return -ENODEV;
+	}
+	pr_info("working without an LBR: %s\n", ring_absence);
 	return 0;
 }
 
 static int __init lbr_cs_init(void)
 {
-	int err = check_machine();
+	int err = lbr_cs_pmus_init();
 
 	if (err)
 		return err;
-	lbr_cs_ring_init();
-
+	err = choose_ring();
+	if (err)
+		goto exit_pmus;
+	err = lbr_cs_branch_stack_init();
+	if (err)
+		goto exit_lbr;
 	err = lbr_cs_hooks_init();
 	if (err)
-		return err;
-	err = lbr_cs_stats_init();
+		goto exit_branch_stack;
+	err = lbr_cs_sysfs_init(ring_absence);
 	if (err)
-		goto exit_hooks;
-	err = lbr_cs_switch_file_init();
-	if (err)
-		goto exit_stats;
+		goto exit_control;
 	/* Last: once it is on, an adopted event may depend on the module. */
 	err = enable ? lbr_cs_set_switch(true) : 0;
-	if (err)
-		goto exit_switch;
-	return 0;
+	if (!err)
+		return 0;
 
-exit_switch:
-	lbr_cs_switch_file_exit();
-exit_stats:
+	lbr_cs_sysfs_exit();
+exit_control:
 	lbr_cs_control_exit();
-	lbr_cs_stats_exit();
-exit_hooks:
 	lbr_cs_hooks_exit();
+exit_branch_stack:
+	lbr_cs_branch_stack_exit();
+exit_lbr:
+	lbr_cs_lbr_exit();
+exit_pmus:
+	lbr_cs_pmus_exit();
 	return err;
 }
 
 static void __exit lbr_cs_exit(void)
 {
-	lbr_cs_switch_file_exit();
+	lbr_cs_sysfs_exit();
 	lbr_cs_control_exit();
-	lbr_cs_stats_exit();
 	lbr_cs_hooks_exit();
+	lbr_cs_branch_stack_exit();
+	lbr_cs_lbr_exit();
+	lbr_cs_pmus_exit();
 }
 
 /* When built in, after perf has registered its PMUs in sysfs. */
 late_initcall(lbr_cs_init);
 module_exit(lbr_cs_exit);
 
-MODULE_DESCRIPTION("Whole user call chains from Intel's Last Branch Record");
+MODULE_DESCRIPTION("Whole user call chains for perf and BPF, without frame pointers");
 MODULE_VERSION(LBR_CS_VERSION);
 MODULE_LICENSE("GPL");

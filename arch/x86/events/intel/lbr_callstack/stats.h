@@ -1,14 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* The counters that sysfs shows. */
 #ifndef LBR_CS_STATS_H
 #define LBR_CS_STATS_H
 
 #include <linux/percpu.h>
 
-#include "unwind/unwind.h"
+/* The first counters are numbered by how a chain ended, as in enum lbr_cs_end. */
+#define LBR_CS_END_COUNTERS	12
 
-/* These follow the values of enum lbr_cs_end, each of which is a counter too. */
 enum {
-	LBR_CS_RING_YIELDS = LBR_CS_NR_ENDS,
+	LBR_CS_RING_YIELDS = LBR_CS_END_COUNTERS,
 	LBR_CS_RING_STOPS,
 	LBR_CS_TRACKING_FAILURES,
 	LBR_CS_NR_COUNTERS
@@ -21,8 +22,5 @@ static inline void lbr_cs_count(unsigned int counter)
 {
 	this_cpu_inc(lbr_cs_counters[counter]);
 }
-
-int lbr_cs_stats_init(void);
-void lbr_cs_stats_exit(void);
 
 #endif

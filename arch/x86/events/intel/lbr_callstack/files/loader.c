@@ -6,7 +6,6 @@
 #include <linux/file.h>
 #include <linux/fs.h>
 #include <linux/hash.h>
-#include <linux/irq_work.h>
 #include <linux/magic.h>
 #include <linux/mm.h>
 #include <linux/pagemap.h>
@@ -15,6 +14,8 @@
 #include <linux/userfaultfd_k.h>
 #include <linux/workqueue.h>
 
+#include "compat.h"
+#include "deferred.h"
 #include "files/loader.h"
 #include "sample/chain.h"
 #include "sample/user_memory.h"
@@ -155,7 +156,7 @@ static void serve(const struct request *request)
 	mmput_async(mm);
 }
 
-static void serve_queue(struct work_struct *work)
+static void serve_queue(struct lbr_cs_deferred *deferred)
 {
 	struct request *request;
 
@@ -170,14 +171,7 @@ static void serve_queue(struct work_struct *work)
 	}
 }
 
-static DECLARE_WORK(pager_work, serve_queue);
-
-static void wake_pager(struct irq_work *work)
-{
-	queue_work(pager_wq, &pager_work);
-}
-
-static DEFINE_IRQ_WORK(pager_irq_work, wake_pager);
+static struct lbr_cs_deferred pager_work;
 
 /* Any context. */
 static void post(struct lbr_cs_memory *memory, u64 address, u64 page)
@@ -185,15 +179,19 @@ static void post(struct lbr_cs_memory *memory, u64 address, u64 page)
 	u64 space = memory->mm->context.ctx_id;
 	struct request *request = &queue[hash_64(address ^ space, QUEUE_BITS)];
 
-	if (address >= TASK_SIZE_MAX || atomic_cmpxchg(&request->state, FREE, FILLING) != FREE)
+	if (address >= TASK_SIZE_MAX)
 		return;
+	if (atomic_cmpxchg(&request->state, FREE, FILLING) != FREE) {
+		lbr_cs_defer(&pager_work);
+		return;
+	}
 	request->pid = current->pid;
 	request->space = space;
 	request->address = address;
 	request->page = page;
 	/* Pairs with the acquire in serve_queue(). */
 	atomic_set_release(&request->state, READY);
-	irq_work_queue(&pager_irq_work);
+	lbr_cs_defer(&pager_work);
 }
 
 void lbr_cs_want_page(struct lbr_cs_memory *memory, u64 address)
@@ -212,11 +210,12 @@ int lbr_cs_pager_start(void)
 	memset(queue, 0, sizeof(queue));
 	/* Waiting for it delays the chains of a process that may not live long. */
 	pager_wq = alloc_ordered_workqueue("lbr_callstack", WQ_HIGHPRI | WQ_FREEZABLE);
+	lbr_cs_deferred_init(&pager_work, pager_wq, serve_queue);
 	return pager_wq ? 0 : -ENOMEM;
 }
 
 void lbr_cs_pager_stop(void)
 {
-	irq_work_sync(&pager_irq_work);
+	lbr_cs_deferred_cancel(&pager_work);
 	destroy_workqueue(pager_wq);
 }

@@ -1,191 +1,185 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The kernel functions that the module watches or replaces, and what it does there. */
-#include <linux/mm.h>
-#include <linux/uprobes.h>
-#include <asm/unistd.h>
+/* Turns hook_list.h into ftrace handlers, and puts them in and out of the kernel. */
+#include <linux/security.h>
+#include <linux/signal.h>
+#include <linux/slab.h>
+#include <linux/stacktrace.h>
+#include <asm/fpu/signal.h>
+#include <asm/sighandling.h>
 
-#include "control.h"
+#include "compat.h"
 #include "glue/hook_set.h"
 #include "glue/hooks.h"
-#include "lbr/owner.h"
-#include "lbr/pt_bts.h"
+#include "glue/undeclared.h"
+#include "lbr/lbr.h"
+#include "perf/adoption.h"
 #include "perf/branch_stack.h"
 #include "perf/callchain.h"
 #include "perf/events.h"
 #include "sample/signals.h"
+#include "sample/uprobes.h"
 
-static void *argument(struct pt_regs *regs, unsigned int index)
-{
-	return (void *)regs_get_kernel_argument(regs, index);
-}
-
-static void *on_callchain(struct pt_regs *regs)
-{
-	return lbr_cs_replaces_callchain() ? lbr_cs_perf_callchain_user : NULL;
-}
-
-#ifdef CONFIG_UNWIND_USER
-static void *on_deferred_unwind(struct pt_regs *regs)
-{
-	return lbr_cs_replaces_callchain() ? lbr_cs_unwind_user : NULL;
-}
-#endif
-
-static void keep_from_driver(struct perf_event *event)
-{
-}
-
-static void *on_lbr_add(struct pt_regs *regs)
-{
-	if (lbr_cs_is_adopted(argument(regs, 0)))
-		return keep_from_driver;
-	lbr_cs_cpu_perf_user_comes();
-	return NULL;
-}
-
-static void *on_lbr_del(struct pt_regs *regs)
-{
-	if (lbr_cs_is_adopted(argument(regs, 0)))
-		return keep_from_driver;
-	lbr_cs_cpu_perf_user_goes();
-	return NULL;
-}
-
-static struct lbr_cs_hook replacing_hooks[] = {
-	{ "intel_pmu_lbr_add", on_lbr_add },
-	{ "intel_pmu_lbr_del", on_lbr_del },
-	{ "perf_callchain_user", on_callchain },
-#ifdef CONFIG_UNWIND_USER
-	{ "unwind_user", on_deferred_unwind },
-#endif
+enum {
+	/* Without it the module refuses to load. */
+	ESSENTIAL = BIT(0),
+	/* Only hooked with a ring in use. Without it, none is. */
+	FOR_RING = BIT(1),
+	/* The module logs its absence, and does without. */
+	DISPENSABLE = BIT(2),
+	/* provoke() makes the kernel call it. If the hook stays silent, it was inlined. */
+	TRIED = BIT(3),
+	REPLACES = BIT(4),
 };
 
-static void *on_sample(struct pt_regs *regs)
+static void ignore_event(struct perf_event *event)
 {
-	if (lbr_cs_is_adopted(argument(regs, 0)))
-		lbr_cs_supply_branch_stack(argument(regs, 0), argument(regs, 1));
-	return NULL;
 }
 
-static void *on_event_alloc(struct pt_regs *regs)
-{
-	lbr_cs_event_allocated(argument(regs, 0));
-	return NULL;
+/* Each parameter in a word of its own, as it lies in its register. */
+#define IN_WORDS(a, b, c, d, ...) \
+	struct { a __aligned(8); b __aligned(8); c __aligned(8); d __aligned(8); }
+#define PARAMETERS(...)	IN_WORDS(__VA_ARGS__, long unused_1, long unused_2, long unused_3)
+
+#define HANDLER(function, parameters, result)						\
+static void *on_##function(struct ftrace_regs *regs)					\
+{											\
+	union {										\
+		unsigned long words[4];							\
+		PARAMETERS parameters;							\
+	} arg __maybe_unused = {{							\
+		ftrace_regs_get_argument(regs, 0), ftrace_regs_get_argument(regs, 1),	\
+		ftrace_regs_get_argument(regs, 2), ftrace_regs_get_argument(regs, 3),	\
+	}};										\
+											\
+	return result;									\
 }
 
-static void *on_event_install(struct pt_regs *regs)
-{
-	lbr_cs_event_installed(argument(regs, 1));
-	return NULL;
-}
+#define HAS_TYPE(function, type)	\
+	static_assert(__builtin_types_compatible_p(typeof(function), type), \
+		      "the hook does not match the prototype of " #function)
 
-static void *on_event_free(struct pt_regs *regs)
-{
-	lbr_cs_event_freed(argument(regs, 0));
-	return NULL;
-}
+#define WATCH(flags, type, function, parameters, action)				\
+	HAS_TYPE(function, type parameters);						\
+	HANDLER(function, parameters, (action, NULL))
+#define NOTICE(flags, function, action)							\
+	static_assert(sizeof(&function));						\
+	HANDLER(function, (long unused), (action, NULL))
+#define REPLACE(flags, type, function, parameters, condition, replacement)		\
+	HAS_TYPE(function, type parameters);						\
+	HAS_TYPE(replacement, type parameters);						\
+	HANDLER(function, parameters, (condition) ? replacement : NULL)
+#include "glue/hook_list.h"
+#undef WATCH
+#undef NOTICE
+#undef REPLACE
 
-static void *on_exclusive_claim(struct pt_regs *regs)
-{
-	lbr_cs_exclusion_claimed(regs_get_kernel_argument(regs, 0));
-	return NULL;
-}
-
-static void *on_breakpoint(struct pt_regs *regs)
-{
-	lbr_cs_cpu_after_debug_trap();
-	return NULL;
-}
-
-static void *before_signal_frame(struct pt_regs *regs)
-{
-	lbr_cs_signal_hold_frame();
-	return NULL;
-}
-
-static void *after_sigreturn(struct pt_regs *regs)
-{
-	lbr_cs_signal_release_frame();
-	return NULL;
-}
-
-/* A handler returns without having been called. */
-static void *after_signal(struct pt_regs *regs)
-{
-	int failed = regs_get_kernel_argument(regs, 0);
-
-	if (!failed)
-		lbr_cs_cpu_expect_return();
-	lbr_cs_signal_release_frame();
-	return NULL;
-}
-
-#if defined(CONFIG_UPROBES) && defined(__NR_uretprobe)
-/* So does the trampoline that enters by a system call, but not the one with int3. */
-static void *on_uretprobe(struct pt_regs *regs)
-{
-	struct pt_regs *user_regs = argument(regs, 0);
-
-	if (offset_in_page(user_regs->ip) > UPROBE_SWBP_INSN_SIZE)
-		lbr_cs_cpu_expect_return();
-	return NULL;
-}
-#endif
-
-#ifdef CONFIG_PREEMPT_NOTIFIERS
-/* Only KVM registers these, just before it loads a vCPU. */
-static void *on_vcpu_load(struct pt_regs *regs)
-{
-	lbr_cs_cpu_set_guest(true);
-	return NULL;
-}
-
-static void *on_vcpu_put(struct pt_regs *regs)
-{
-	lbr_cs_cpu_set_guest(false);
-	return NULL;
-}
-#endif
-
-static struct lbr_cs_hook watching_hooks[] = {
-	{ "perf_event_overflow", on_sample },
-	{ "perf_event_output", on_sample },
-	{ "security_perf_event_alloc", on_event_alloc },
-	{ "perf_install_in_context", on_event_install },
-	{ "security_perf_event_free", on_event_free },
-	{ "x86_add_exclusive", on_exclusive_claim },
-	{ "perf_bp_event", on_breakpoint },
-	{ "copy_fpstate_to_sigframe", before_signal_frame },
-	{ "signal_setup_done", after_signal },
-	{ "__x64_sys_rt_sigreturn", before_signal_frame },
-	{ "fpu__restore_sig", after_sigreturn },
-#if defined(CONFIG_UPROBES) && defined(__NR_uretprobe)
-	{ "uprobe_handle_trampoline", on_uretprobe },
-#endif
-#ifdef CONFIG_PREEMPT_NOTIFIERS
-	{ "preempt_notifier_register", on_vcpu_load },
-	{ "preempt_notifier_unregister", on_vcpu_put },
-#endif
+#define NOTICE(flags, function, ...)		{ #function, on_##function, flags },
+#define WATCH(flags, type, function, ...)	NOTICE(flags, function)
+#define REPLACE(flags, type, function, ...)	NOTICE((flags) | REPLACES, function)
+static struct lbr_cs_hook hooks[] = {
+#include "glue/hook_list.h"
 };
 
-static struct lbr_cs_hook_set replacing = {
-	.ops.flags = FTRACE_OPS_FL_IPMODIFY,
-	.hooks = replacing_hooks,
-	.count = ARRAY_SIZE(replacing_hooks),
-};
+static_assert(ARRAY_SIZE(hooks) <= LBR_CS_MAX_HOOKS);
 
-static struct lbr_cs_hook_set watching = {
-	.hooks = watching_hooks,
-	.count = ARRAY_SIZE(watching_hooks),
-};
+#define for_each_hook(hook)	for (hook = hooks; hook < hooks + ARRAY_SIZE(hooks); hook++)
+
+static struct lbr_cs_hook_set replacing = { .ops.flags = FTRACE_OPS_FL_IPMODIFY };
+static struct lbr_cs_hook_set watching;
+
+/* Open an event, have it take this task's user chain at a context switch, and close it. */
+static int __init provoke(void)
+{
+	struct perf_event_attr attr = {
+		.size = sizeof(attr),
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_CONTEXT_SWITCHES,
+		.sample_period = 1,
+		.sample_type = PERF_SAMPLE_CALLCHAIN,
+		.sample_max_stack = 1,
+		.exclude_callchain_kernel = 1,
+	};
+	struct perf_event *event = perf_event_create_kernel_counter(&attr, -1, current, NULL, NULL);
+	u64 switches, enabled, running;
+
+	if (IS_ERR(event))
+		return PTR_ERR(event);
+	/* Two jiffies, since the timer of one may fire before the task has left the CPU. */
+	schedule_timeout_uninterruptible(2);
+	switches = perf_event_read_value(event, &enabled, &running);
+	perf_event_release_kernel(event);
+	return switches ? 0 : -EAGAIN;
+}
+
+/*
+ * A function may have a symbol, and yet have been inlined where it matters. If the try
+ * cannot be made, as while kernel.ftrace_enabled is 0, the symbols have to do.
+ */
+static int __init drop_silent_hooks(void)
+{
+	struct lbr_cs_hook_set *set = kzalloc(sizeof(*set), GFP_KERNEL);
+	struct lbr_cs_hook *hook;
+	int err = 0, added = 0;
+
+	if (!set)
+		return -ENOMEM;
+	for_each_hook(hook) {
+		if (!err && hook->ip && (hook->flags & TRIED)) {
+			err = lbr_cs_hook_set_add(set, hook);
+			added++;
+		}
+	}
+	/* Built in, the module starts in a task that has no user stack. */
+	if (!err && added && current->mm && !lbr_cs_hook_set_try(set, provoke)) {
+		for_each_hook(hook)
+			if ((hook->flags & TRIED) && !hook->fired)
+				hook->ip = 0;
+	}
+	ftrace_free_filter(&set->ops);
+	kfree(set);
+	return err;
+}
+
+const char *__init lbr_cs_hooks_find(bool for_ring)
+{
+	int err = lbr_cs_hooks_resolve(hooks, ARRAY_SIZE(hooks)) ?: drop_silent_hooks();
+	const char *missing = NULL;
+	struct lbr_cs_hook *hook;
+
+	if (err)
+		return ERR_PTR(err);
+	for_each_hook(hook) {
+		if (hook->ip)
+			continue;
+		if (hook->flags & ESSENTIAL) {
+			pr_err("this kernel's %s cannot be hooked\n", hook->name);
+			return ERR_PTR(-ENOENT);
+		}
+		if (hook->flags & DISPENSABLE)
+			pr_warn("doing without %s, which cannot be hooked in this kernel\n", hook->name);
+		else if (for_ring)
+			missing = hook->name;
+	}
+	return missing;
+}
 
 int __init lbr_cs_hooks_init(void)
 {
-	int err = lbr_cs_hook_set_init(&replacing) ?: lbr_cs_hook_set_init(&watching);
+	struct lbr_cs_hook *hook;
 
-	if (err)
-		lbr_cs_hooks_exit();
-	return err;
+	for_each_hook(hook) {
+		int err;
+
+		if (!hook->ip || ((hook->flags & FOR_RING) && !lbr_cs_lbr_depth()))
+			continue;
+		err = lbr_cs_hook_set_add(hook->flags & REPLACES ? &replacing : &watching, hook);
+		if (err) {
+			pr_err("cannot hook %s: %pe\n", hook->name, ERR_PTR(err));
+			lbr_cs_hooks_exit();
+			return err;
+		}
+	}
+	return 0;
 }
 
 void lbr_cs_hooks_exit(void)
@@ -203,13 +197,13 @@ static void stop_replacing(void)
 
 int lbr_cs_hooks_start(void)
 {
-	int err = register_ftrace_function(&replacing.ops);
+	int err = lbr_cs_hook_set_register(&replacing);
 
 	if (err == -EBUSY)
 		pr_err("kernel.ftrace_enabled is 0, or a livepatch already replaces perf_callchain_user or another function that the module does\n");
 	if (err)
 		return err;
-	err = register_ftrace_function(&watching.ops);
+	err = lbr_cs_hook_set_register(&watching);
 	if (err)
 		stop_replacing();
 	return err;

@@ -6,13 +6,13 @@
 #include <linux/suspend.h>
 
 #include "glue/notifiers.h"
-#include "lbr/owner.h"
+#include "lbr/lbr.h"
 
 /* Kprobes' own traps pass through here. */
 static int on_trap(struct notifier_block *block, unsigned long trap, void *args)
 {
 	if (trap == DIE_DEBUG)
-		lbr_cs_cpu_after_debug_trap();
+		lbr_cs_lbr_after_debug_trap();
 	return NOTIFY_DONE;
 }
 
@@ -29,9 +29,8 @@ static struct notifier_block trap_notifier = {
 
 static int on_system_sleep(struct notifier_block *block, unsigned long stage, void *unused)
 {
-	lbr_cs_cpus_ban(LBR_CS_BAN_SUSPEND,
-			stage == PM_SUSPEND_PREPARE || stage == PM_HIBERNATION_PREPARE ||
-			stage == PM_RESTORE_PREPARE);
+	lbr_cs_lbr_set_suspended(stage == PM_SUSPEND_PREPARE || stage == PM_HIBERNATION_PREPARE ||
+				 stage == PM_RESTORE_PREPARE);
 	return NOTIFY_DONE;
 }
 
@@ -39,8 +38,11 @@ static struct notifier_block sleep_notifier = { .notifier_call = on_system_sleep
 
 int lbr_cs_notifiers_start(void)
 {
-	int err = register_die_notifier(&trap_notifier);
+	int err;
 
+	if (!lbr_cs_lbr_depth())
+		return 0;
+	err = register_die_notifier(&trap_notifier);
 	if (err)
 		return err;
 	err = register_pm_notifier(&sleep_notifier);
@@ -51,7 +53,9 @@ int lbr_cs_notifiers_start(void)
 
 void lbr_cs_notifiers_stop(void)
 {
+	if (!lbr_cs_lbr_depth())
+		return;
 	unregister_pm_notifier(&sleep_notifier);
-	lbr_cs_cpus_ban(LBR_CS_BAN_SUSPEND, false);
+	lbr_cs_lbr_set_suspended(false);
 	unregister_die_notifier(&trap_notifier);
 }

@@ -1,46 +1,46 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The scheduler's tracepoints: switch, fork, exec and exit. Probes may not sleep. */
+/* The scheduler's tracepoints. Probes run with preemption off, on PREEMPT_RT too. */
 #include <linux/binfmts.h>
 #include <linux/tracepoint.h>
 #include <trace/events/sched.h>
 
 #include "compat.h"
 #include "glue/tracepoints.h"
-#include "lbr/owner.h"
-#include "lbr/tracking.h"
+#include "lbr/lbr.h"
 
 /* IRQs off, under the run queue's lock. */
 static void on_switch(void *data, bool preempt, struct task_struct *prev,
 		      struct task_struct *next, unsigned int prev_state)
 {
-	lbr_cs_cpu_switch_to(next);
+	lbr_cs_lbr_switch_to(next);
 }
 
 static void on_fork(void *data, struct task_struct *parent, struct task_struct *child)
 {
-	lbr_cs_arming_fork(child);
+	lbr_cs_lbr_task_forks(child);
 }
 
 static void on_exec(void *data, struct task_struct *task, pid_t old_pid, struct linux_binprm *bprm)
 {
-	lbr_cs_arming_exec(bprm->secureexec);
+	lbr_cs_lbr_task_execs(bprm->secureexec);
 }
 
 static void on_exit(void *data, LBR_CS_EXIT_PROBE_ARGS)
 {
-	lbr_cs_arming_exit();
+	lbr_cs_lbr_task_exits();
 }
 
 /* The exit comes first and goes last, so that no task is tracked without it. */
 static struct probe {
 	const char *name;
 	void *function;
+	bool only_with_ring;
 	struct tracepoint *tracepoint;
 } probes[] = {
-	{ "sched_process_exit", on_exit },
-	{ "sched_switch", on_switch },
-	{ "sched_process_fork", on_fork },
-	{ "sched_process_exec", on_exec },
+	{ "sched_process_exit", on_exit, true },
+	{ "sched_switch", on_switch, true },
+	{ "sched_process_fork", on_fork, true },
+	{ "sched_process_exec", on_exec, true },
 };
 
 /* These tracepoints are not exported by name. */
@@ -53,10 +53,18 @@ static void find_probe(struct tracepoint *tracepoint, void *unused)
 			probes[i].tracepoint = tracepoint;
 }
 
+static bool is_wanted(const struct probe *probe)
+{
+	return !probe->only_with_ring || lbr_cs_lbr_depth();
+}
+
 static void unregister_probes(unsigned int count)
 {
-	while (count--)
-		tracepoint_probe_unregister(probes[count].tracepoint, probes[count].function, NULL);
+	struct probe *probe;
+
+	for (probe = probes + count; probe-- > probes;)
+		if (is_wanted(probe))
+			tracepoint_probe_unregister(probe->tracepoint, probe->function, NULL);
 	tracepoint_synchronize_unregister();
 }
 
@@ -73,6 +81,8 @@ int lbr_cs_tracepoints_start(void)
 	for (i = 0; i < ARRAY_SIZE(probes); i++) {
 		int err = -ENOENT;
 
+		if (!is_wanted(&probes[i]))
+			continue;
 		if (probes[i].tracepoint)
 			err = tracepoint_probe_register(probes[i].tracepoint, probes[i].function,
 							NULL);

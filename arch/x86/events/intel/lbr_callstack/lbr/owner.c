@@ -1,366 +1,215 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Whose calls each CPU's ring holds, and whether the module may use it.
+ * Whose calls one CPU's ring holds, and whether the module may use it.
  *
- * A CPU changes only its own state, with IRQs off, so no lock is needed. NMIs
- * and #DB trust the ring only while "restored" is set: it is cleared before any
- * other change, and set after the last.
+ *                 a tracked task runs, and nobody else wants the ring
+ *            +-----------------------------+----------------------------+
+ *            |  (reset it)                 |                            v
+ *      +----------+                   +--------+   an untracked   +-----------+
+ *      | RELEASED |                   | PAUSED | <--------------- | RECORDING |
+ *      +----------+                   +--------+   task or guest  +-----------+
+ *            ^  (wipe it)                  |                            |
+ *            +-----------------------------+----------------------------+
+ *            a foreign event, PT, BTS or suspend; found stopped or cleared
+ *
+ * RELEASED: the registers are anyone's, and hold nothing of ours.
+ * PAUSED: they hold our filter and placeholders, and the ring is stopped.
+ * RECORDING: the ring runs, also on through kernel threads, which make no user calls.
+ * It stands for a task's calls only while "restored" is set. A tracked task that has
+ * run without that has its calls forgotten.
+ *
+ * A CPU changes only its own state, with IRQs off, so no lock is needed. NMIs and #DB
+ * trust the ring only while "restored" is set: it is cleared before any other change,
+ * and set after the last.
  */
-#include <linux/cpuhotplug.h>
-#include <linux/irq_work.h>
-#include <linux/smp.h>
+#include <linux/cache.h>
 
-#include "compat.h"
 #include "lbr/owner.h"
 #include "lbr/registers.h"
-#include "lbr/ring.h"
-#include "lbr/task.h"
 #include "stats.h"
 
-enum hold {
-	RELEASED,	/* the registers are not ours, and hold nothing of ours */
-	PAUSED,
-	RECORDING,
-};
+unsigned long lbr_cs_rings_reserved __read_mostly;
 
-/**
- * struct cpu_state - one CPU's ring and its users
- * @tracked: the running task, or NULL if it is not tracked
- * @restored: the ring is recording @tracked's calls
- * @hold: how far the module has the registers
- * @active: the CPU is online, and the module started
- * @unwatched: since the last save the CPU may have slept, which can clear the ring
- * @guest: the running task has a vCPU loaded
- * @stranger: someone who came before the hooks is recording
- * @perf_users: LBR events of Linux's own driver on this CPU
- * @ring: what the registers hold
- * @resume: takes the ring back where that cannot be done on the spot
- */
-struct cpu_state {
-	struct lbr_cs_task *tracked;
-	bool restored;
-	enum hold hold;
-	bool active;
-	bool unwatched;
-	bool guest;
-	bool stranger;
-	unsigned int perf_users;
-	struct lbr_cs_ring ring;
-	struct irq_work resume;
-};
-
-static DEFINE_PER_CPU(struct cpu_state, cpu_state);
-static unsigned long bans;
-static enum cpuhp_state hotplug_state;
-
-static bool is_taken(const struct cpu_state *cpu)
+static __always_inline bool is_displaced(const struct lbr_cs_owner *owner)
 {
-	return READ_ONCE(cpu->perf_users) || READ_ONCE(cpu->stranger) || READ_ONCE(bans);
+	return READ_ONCE(owner->foreign_events) || READ_ONCE(owner->unknown_user) ||
+	       READ_ONCE(lbr_cs_rings_reserved);
 }
 
-static void set_restored(struct cpu_state *cpu, bool restored)
+bool lbr_cs_owner_is_displaced(const struct lbr_cs_owner *owner)
+{
+	return READ_ONCE(owner->active) && is_displaced(owner);
+}
+
+static void set_restored(struct lbr_cs_owner *owner, bool restored)
 {
 	barrier();
-	WRITE_ONCE(cpu->restored, restored);
+	WRITE_ONCE(owner->restored, restored);
 	barrier();
 }
 
-static void pause_ring(struct cpu_state *cpu)
+static void pause_ring(struct lbr_cs_owner *owner)
 {
-	if (cpu->hold != RECORDING)
+	if (owner->hold != LBR_CS_RECORDING)
 		return;
 	lbr_cs_hw_stop();
-	cpu->hold = PAUSED;
-	cpu->unwatched = true;
+	owner->hold = LBR_CS_PAUSED;
+	owner->unwatched = true;
 }
 
 /* Linux's driver skips its restore if the ring looks untouched, hence the wipe. */
-static void release_ring(struct cpu_state *cpu)
+static void release_ring(struct lbr_cs_owner *owner)
 {
-	if (cpu->hold == RELEASED)
+	if (owner->hold == LBR_CS_RELEASED)
 		return;
-	pause_ring(cpu);
+	pause_ring(owner);
 	lbr_cs_hw_wipe();
-	cpu->hold = RELEASED;
+	owner->hold = LBR_CS_RELEASED;
 }
 
-static noinline bool resume_ring(struct cpu_state *cpu)
+static noinline bool resume_ring(struct lbr_cs_owner *owner)
 {
-	if (cpu->unwatched && cpu->hold != RELEASED && !lbr_cs_ring_is_intact(&cpu->ring)) {
+	if (owner->unwatched && owner->hold != LBR_CS_RELEASED &&
+	    !lbr_cs_ring_is_intact(&owner->ring)) {
 		/* Sleep may have cost the filter and the enable bit too. */
-		pause_ring(cpu);
-		cpu->hold = RELEASED;
+		pause_ring(owner);
+		owner->hold = LBR_CS_RELEASED;
 	}
-	cpu->unwatched = false;
-	if (cpu->hold == RECORDING)
+	owner->unwatched = false;
+	if (owner->hold == LBR_CS_RECORDING)
 		return true;
 
 	if (!lbr_cs_hw_start(LBR_CS_USER_CALLS)) {
-		WRITE_ONCE(cpu->stranger, true);
-		cpu->hold = RELEASED;
+		WRITE_ONCE(owner->unknown_user, true);
+		owner->hold = LBR_CS_RELEASED;
 		return false;
 	}
-	if (cpu->hold == RELEASED)
-		lbr_cs_ring_reset(&cpu->ring);
-	cpu->hold = RECORDING;
+	if (owner->hold == LBR_CS_RELEASED)
+		lbr_cs_ring_reset(&owner->ring);
+	owner->hold = LBR_CS_RECORDING;
 	return true;
 }
 
-static __always_inline bool acquire_ring(struct cpu_state *cpu)
+static __always_inline bool acquire_ring(struct lbr_cs_owner *owner)
 {
-	if (unlikely(is_taken(cpu) || cpu->guest))
+	if (unlikely(is_displaced(owner) || owner->guest))
 		return false;
-	return likely(cpu->hold == RECORDING && !cpu->unwatched) || resume_ring(cpu);
+	return likely(owner->hold == LBR_CS_RECORDING && !owner->unwatched) || resume_ring(owner);
 }
 
 /* Something that the hooks do not see, such as a BPF branch snapshot, stopped it. */
-static void drop_stopped_ring(struct cpu_state *cpu)
+static void drop_stopped_ring(struct lbr_cs_owner *owner)
 {
-	set_restored(cpu, false);
+	set_restored(owner, false);
 	lbr_cs_count(LBR_CS_RING_STOPS);
-	release_ring(cpu);
+	release_ring(owner);
 }
 
 /* Bring the running task's stack up to date, or mark it unknown. */
-static __always_inline void save(struct cpu_state *cpu)
+static __always_inline void save(struct lbr_cs_owner *owner)
 {
-	if (!cpu->tracked)
+	if (!owner->stack)
 		return;
-	if (likely(cpu->restored)) {
-		set_restored(cpu, false);
-		if (likely(lbr_cs_ring_save(&cpu->ring, &cpu->tracked->stack)))
+	if (likely(owner->restored)) {
+		set_restored(owner, false);
+		if (likely(lbr_cs_ring_save(&owner->ring, owner->stack)))
 			return;
-		drop_stopped_ring(cpu);
+		drop_stopped_ring(owner);
 	}
-	lbr_cs_stack_forget(&cpu->tracked->stack);
+	lbr_cs_stack_forget(owner->stack);
 }
 
-static __always_inline void restore(struct cpu_state *cpu, struct task_struct *task)
+static __always_inline void restore(struct lbr_cs_owner *owner, struct lbr_cs_stack *stack,
+				    bool kernel_thread)
 {
-	/* Kernel threads make no user calls, so the ring may run on through them. */
-	if (task->flags & PF_KTHREAD) {
-		cpu->tracked = NULL;
-		cpu->unwatched = true;
-		return;
-	}
-
-	cpu->tracked = lbr_cs_task_find(task);
-	if (!cpu->tracked) {
-		pause_ring(cpu);
-	} else if (likely(acquire_ring(cpu))) {
-		lbr_cs_ring_restore(&cpu->ring, &cpu->tracked->stack);
-		set_restored(cpu, true);
+	owner->stack = stack;
+	if (kernel_thread) {
+		owner->unwatched = true;
+	} else if (!stack) {
+		pause_ring(owner);
+	} else if (likely(acquire_ring(owner))) {
+		lbr_cs_ring_restore(&owner->ring, stack);
+		set_restored(owner, true);
 	} else {
 		lbr_cs_count(LBR_CS_RING_YIELDS);
-		pause_ring(cpu);
+		pause_ring(owner);
 	}
 }
 
-void lbr_cs_cpu_switch_to(struct task_struct *next)
+void lbr_cs_owner_switch(struct lbr_cs_owner *owner, struct lbr_cs_stack *next,
+			 bool kernel_thread, bool guest)
 {
-	struct cpu_state *cpu = this_cpu_ptr(&cpu_state);
-
-	if (!cpu->active)
+	if (!owner->active)
 		return;
-	save(cpu);
-	cpu->guest = lbr_cs_runs_guest(next);
-	restore(cpu, next);
+	save(owner);
+	owner->guest = guest;
+	restore(owner, next, kernel_thread);
 }
 
-/* Apply @change, if any, to the running task's stack, and follow the table and bans. */
-static void refresh(void (*change)(struct lbr_cs_stack *stack))
+void lbr_cs_owner_refresh(struct lbr_cs_owner *owner, struct lbr_cs_stack *running,
+			  bool kernel_thread, void (*change)(struct lbr_cs_stack *stack))
 {
-	struct cpu_state *cpu;
-	unsigned long flags;
-
-	local_irq_save(flags);
-	cpu = this_cpu_ptr(&cpu_state);
-	if (cpu->active) {
-		if (cpu->restored && !lbr_cs_hw_is_recording())
-			drop_stopped_ring(cpu);
-		save(cpu);
-		if (change && cpu->tracked)
-			change(&cpu->tracked->stack);
-		if (is_taken(cpu))
-			release_ring(cpu);
-		restore(cpu, current);
-	}
-	local_irq_restore(flags);
+	if (!owner->active)
+		return;
+	if (owner->restored && !lbr_cs_hw_is_recording())
+		drop_stopped_ring(owner);
+	save(owner);
+	if (change && owner->stack)
+		change(owner->stack);
+	if (is_displaced(owner))
+		release_ring(owner);
+	restore(owner, running, kernel_thread);
 }
 
-void lbr_cs_cpu_follow_table(void)
+void lbr_cs_owner_foreign_event_comes(struct lbr_cs_owner *owner)
 {
-	refresh(NULL);
-}
-
-void lbr_cs_cpu_forget_calls(void)
-{
-	refresh(lbr_cs_stack_forget);
-}
-
-static void push_no_call(struct lbr_cs_stack *stack)
-{
-	lbr_cs_stack_push(stack, &(struct lbr_cs_call){}, 1);
-}
-
-/* The task will run a return that no call preceded. It must not pop a live one. */
-void lbr_cs_cpu_expect_return(void)
-{
-	if (this_cpu_read(cpu_state.restored))
-		refresh(push_no_call);
-}
-
-static void refresh_by_ipi(void *unused)
-{
-	refresh(NULL);
-}
-
-static void refresh_by_irq_work(struct irq_work *work)
-{
-	refresh(NULL);
-}
-
-void lbr_cs_cpus_follow_table(void)
-{
-	on_each_cpu(refresh_by_ipi, NULL, true);
-}
-
-/* For a task that was added. If it moves meanwhile, the switch finds it in the table. */
-void lbr_cs_cpus_follow_task(struct task_struct *task)
-{
-	smp_call_function_single(task_cpu(task), refresh_by_ipi, NULL, true);
-}
-
-void lbr_cs_cpus_ban(enum lbr_cs_ban ban, bool banned)
-{
-	assign_bit(ban, &bans, banned);
-	lbr_cs_cpus_follow_table();
-}
-
-void lbr_cs_cpu_perf_user_comes(void)
-{
-	struct cpu_state *cpu = this_cpu_ptr(&cpu_state);
-
-	WRITE_ONCE(cpu->perf_users, cpu->perf_users + 1);
-	if (cpu->restored)
+	WRITE_ONCE(owner->foreign_events, owner->foreign_events + 1);
+	if (owner->restored)
 		lbr_cs_count(LBR_CS_RING_YIELDS);
-	save(cpu);
-	release_ring(cpu);
+	save(owner);
+	release_ring(owner);
 }
 
-void lbr_cs_cpu_perf_user_goes(void)
+/* The next switch or refresh takes the ring back. */
+void lbr_cs_owner_foreign_event_goes(struct lbr_cs_owner *owner)
 {
-	struct cpu_state *cpu = this_cpu_ptr(&cpu_state);
-
-	/* One who came before the hooks was never counted. */
-	if (cpu->perf_users)
-		WRITE_ONCE(cpu->perf_users, cpu->perf_users - 1);
-	WRITE_ONCE(cpu->stranger, false);
-
-	/* Not yet: perf may be about to add the event again, and rely on its entries. */
-	if (cpu->tracked && !is_taken(cpu))
-		irq_work_queue(&cpu->resume);
-}
-
-/*
- * KVM puts back after each exit the DEBUGCTL that it saw when it loaded the vCPU,
- * and never switches LBR_CTL. The next switch or sample resumes the ring.
- */
-void lbr_cs_cpu_set_guest(bool loaded)
-{
-	this_cpu_write(cpu_state.guest, loaded);
-	if (loaded)
-		refresh(NULL);
+	/* One that came before the hooks was never counted. */
+	if (owner->foreign_events)
+		WRITE_ONCE(owner->foreign_events, owner->foreign_events - 1);
+	WRITE_ONCE(owner->unknown_user, false);
 }
 
 /* #DB stops the ring, but no user code has run since, so its entries still hold. */
-void lbr_cs_cpu_after_debug_trap(void)
+void lbr_cs_owner_after_debug_trap(struct lbr_cs_owner *owner)
 {
-	unsigned long flags;
-
-	local_irq_save(flags);
-	if (this_cpu_read(cpu_state.hold) == RECORDING && this_cpu_read(cpu_state.restored))
+	if (owner->hold == LBR_CS_RECORDING && READ_ONCE(owner->restored))
 		lbr_cs_hw_start(LBR_CS_USER_CALLS);
-	local_irq_restore(flags);
 }
 
-struct lbr_cs_task *lbr_cs_cpu_tracked_task(void)
+bool lbr_cs_owner_is_recording(const struct lbr_cs_owner *owner)
 {
-	struct lbr_cs_task *tracked = this_cpu_read(cpu_state.tracked);
-
-	/* The ring changes hands some way before "current" does. */
-	return likely(tracked && tracked->task == current) ? tracked : lbr_cs_task_find(current);
+	return READ_ONCE(owner->restored) && lbr_cs_hw_is_recording();
 }
 
-unsigned int lbr_cs_cpu_read_calls(struct lbr_cs_call calls[LBR_CS_MAX_CALLS])
+bool lbr_cs_owner_may_record(const struct lbr_cs_owner *owner)
 {
-	struct lbr_cs_task *tracked = lbr_cs_cpu_tracked_task();
-	struct cpu_state *cpu = this_cpu_ptr(&cpu_state);
-
-	if (!tracked || !cpu->active)
-		return 0;
-	if (unlikely(tracked != cpu->tracked))
-		return lbr_cs_stack_read(&tracked->stack, 0, calls, 0);
-	if (likely(READ_ONCE(cpu->restored) && lbr_cs_hw_is_recording()))
-		return lbr_cs_ring_read(&cpu->ring, &tracked->stack, calls);
-
-	if (!is_taken(cpu) && !cpu->guest)
-		irq_work_queue(&cpu->resume);
-	return 0;
-}
-
-unsigned int lbr_cs_busy_cpus(void)
-{
-	unsigned int busy = 0;
-	int cpu;
-
-	for_each_online_cpu(cpu)
-		busy += READ_ONCE(per_cpu(cpu_state, cpu).active) &&
-			is_taken(per_cpu_ptr(&cpu_state, cpu));
-	return busy;
+	return READ_ONCE(owner->active) && !is_displaced(owner) && !owner->guest;
 }
 
 /*
- * In the CPU's hotplug thread. Switching to it took every task's event off the
- * CPU, so only CPU-wide ones are uncounted, and their enable bit gives them away.
+ * In a kernel thread. Switching to it took every task's event off the CPU, so only
+ * CPU-wide ones are uncounted, and their enable bit gives them away.
  */
-static int cpu_starts(unsigned int number)
+void lbr_cs_owner_start(struct lbr_cs_owner *owner)
 {
-	struct cpu_state *cpu = per_cpu_ptr(&cpu_state, number);
-
-	local_irq_disable();
-	*cpu = (struct cpu_state){ .resume = IRQ_WORK_INIT(refresh_by_irq_work) };
-	cpu->stranger = lbr_cs_hw_is_recording();
+	*owner = (struct lbr_cs_owner){ .unknown_user = lbr_cs_hw_is_recording() };
 	barrier();
-	WRITE_ONCE(cpu->active, true);
-	local_irq_enable();
-	return 0;
+	WRITE_ONCE(owner->active, true);
 }
 
-static int cpu_stops(unsigned int number)
+/* In a kernel thread, so no task's calls are in the ring. */
+void lbr_cs_owner_stop(struct lbr_cs_owner *owner)
 {
-	struct cpu_state *cpu = per_cpu_ptr(&cpu_state, number);
-
-	local_irq_disable();
-	WRITE_ONCE(cpu->active, false);
-	release_ring(cpu);
-	local_irq_enable();
-	irq_work_sync(&cpu->resume);
-	return 0;
-}
-
-int lbr_cs_cpus_start(void)
-{
-	int state = cpuhp_setup_state(CPUHP_AP_ONLINE_DYN, "perf/x86/lbr_callstack:online",
-				      cpu_starts, cpu_stops);
-
-	if (state < 0)
-		return state;
-	hotplug_state = state;
-	return 0;
-}
-
-void lbr_cs_cpus_stop(void)
-{
-	cpuhp_remove_state(hotplug_state);
+	WRITE_ONCE(owner->active, false);
+	release_ring(owner);
 }

@@ -1,43 +1,69 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Whose calls each CPU's ring holds, and whether the module may use it. */
-#ifndef LBR_CS_CPU_H
-#define LBR_CS_CPU_H
+/* Whose calls one CPU's ring holds, and whether the module may use it. */
+#ifndef LBR_CS_OWNER_H
+#define LBR_CS_OWNER_H
 
-#include <linux/sched.h>
+#include "lbr/ring.h"
 
-#include "lbr/task.h"
-
-/* Why no CPU's ring may be used. */
-enum lbr_cs_ban {
-	LBR_CS_BAN_EXCLUSIVE,
-	LBR_CS_BAN_SUSPEND,
+/* owner.c draws how one leads to another. */
+enum lbr_cs_hold {
+	LBR_CS_RELEASED,
+	LBR_CS_PAUSED,
+	LBR_CS_RECORDING,
 };
 
-int lbr_cs_cpus_start(void);
-void lbr_cs_cpus_stop(void);
-unsigned int lbr_cs_busy_cpus(void);
+/**
+ * struct lbr_cs_owner - one CPU's ring and its users
+ * @stack: the running task's calls, or NULL if it is not tracked
+ * @restored: the ring is recording for @stack
+ * @hold: how far the module has the registers
+ * @active: the CPU is online, and the module started
+ * @unwatched: since the last save the CPU may have slept, which can clear the ring
+ * @guest: the running task has a vCPU loaded
+ * @unknown_user: someone who came before the hooks is recording
+ * @foreign_events: LBR events of Linux's own driver on this CPU
+ * @ring: what the registers hold
+ */
+struct lbr_cs_owner {
+	struct lbr_cs_stack *stack;
+	bool restored;
+	enum lbr_cs_hold hold;
+	bool active;
+	bool unwatched;
+	bool guest;
+	bool unknown_user;
+	unsigned int foreign_events;
+	struct lbr_cs_ring ring;
+};
 
-/* Process context, IRQs on. Each returns when the CPUs have followed. */
-void lbr_cs_cpus_ban(enum lbr_cs_ban ban, bool banned);
-void lbr_cs_cpus_follow_table(void);
-void lbr_cs_cpus_follow_task(struct task_struct *task);
+/* While any bit is set, no CPU's ring may be used. Each follows at its next refresh. */
+extern unsigned long lbr_cs_rings_reserved;
 
-/* The rest concern this CPU. These come with IRQs off. */
-void lbr_cs_cpu_switch_to(struct task_struct *next);
-void lbr_cs_cpu_perf_user_comes(void);
-void lbr_cs_cpu_perf_user_goes(void);
+/* Any context, on any CPU. */
+bool lbr_cs_owner_is_displaced(const struct lbr_cs_owner *owner);
 
-/* Process context. */
-void lbr_cs_cpu_follow_table(void);
-void lbr_cs_cpu_set_guest(bool loaded);
-void lbr_cs_cpu_forget_calls(void);
-void lbr_cs_cpu_expect_return(void);
+/* The rest run on the owner's CPU, with IRQs off. */
+void lbr_cs_owner_start(struct lbr_cs_owner *owner);
+void lbr_cs_owner_stop(struct lbr_cs_owner *owner);
 
-/* Any context, the #DB of a kernel watchpoint too. */
-void lbr_cs_cpu_after_debug_trap(void);
+/* @next is NULL for a task that is not tracked. */
+void lbr_cs_owner_switch(struct lbr_cs_owner *owner, struct lbr_cs_stack *next,
+			 bool kernel_thread, bool guest);
 
-/* Any context with IRQs off: the current task's state; its calls, newest first. */
-struct lbr_cs_task *lbr_cs_cpu_tracked_task(void);
-unsigned int lbr_cs_cpu_read_calls(struct lbr_cs_call calls[LBR_CS_MAX_CALLS]);
+/*
+ * A switch from the running task to itself, which notices whatever has changed.
+ * In between, @change is applied to its calls, unless it is NULL.
+ */
+void lbr_cs_owner_refresh(struct lbr_cs_owner *owner, struct lbr_cs_stack *running,
+			  bool kernel_thread, void (*change)(struct lbr_cs_stack *stack));
+
+void lbr_cs_owner_foreign_event_comes(struct lbr_cs_owner *owner);
+void lbr_cs_owner_foreign_event_goes(struct lbr_cs_owner *owner);
+
+/* These may also come in an NMI or #DB, in the middle of the others. */
+void lbr_cs_owner_after_debug_trap(struct lbr_cs_owner *owner);
+bool lbr_cs_owner_is_recording(const struct lbr_cs_owner *owner);
+/* Whether a refresh would get a tracked task the ring. */
+bool lbr_cs_owner_may_record(const struct lbr_cs_owner *owner);
 
 #endif

@@ -1,106 +1,101 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The table of tracked tasks. */
-#include <linux/hash.h>
-#include <linux/rhashtable.h>
+#include <linux/sched/task.h>
 #include <linux/slab.h>
 
+#include "lbr/lbr.h"
 #include "lbr/task.h"
 #include "stats.h"
 
-/* How many tasks a filter visits between chances to reschedule. */
-#define FILTER_BATCH	256
+#define NR_BUCKETS	BIT(LBR_CS_TASK_BITS)
 
 static_assert(sizeof(struct lbr_cs_task) <= 640);
 
-/* Users do not choose the addresses of tasks, so one multiplication will do. */
-static u32 hash_task(const void *key, u32 length, u32 seed)
-{
-	return hash_64(*(const unsigned long *)key ^ seed, 32);
-}
-
-/* The default would call memcmp() at each context switch. */
-static int compare_task(struct rhashtable_compare_arg *arg, const void *object)
-{
-	const struct lbr_cs_task *tracked = object;
-
-	return tracked->task != *(struct task_struct *const *)arg->key;
-}
-
-static const struct rhashtable_params table_params = {
-	.head_offset = offsetof(struct lbr_cs_task, node),
-	.key_offset = offsetof(struct lbr_cs_task, task),
-	.key_len = sizeof(struct task_struct *),
-	.hashfn = hash_task,
-	.obj_cmpfn = compare_task,
-	.automatic_shrinking = true,
-};
-
-static struct rhashtable table;
+struct hlist_head *lbr_cs_tasks __read_mostly;
 static struct kmem_cache *task_cache;
 
-/* Orders adding against exit: PF_EXITING is set before the exit takes this lock. */
+/* Guards changes to the table, and nr_tasks. Interrupts add tasks too. */
 static DEFINE_SPINLOCK(table_lock);
-
-struct lbr_cs_task *lbr_cs_task_find(const struct task_struct *task)
-{
-	struct lbr_cs_task *tracked;
-
-	/* Every caller is a reader already. This only tells lockdep that IRQs off counts. */
-	rcu_lock_acquire(&rcu_lock_map);
-	tracked = rhashtable_lookup(&table, &task, table_params);
-	rcu_lock_release(&rcu_lock_map);
-	return tracked;
-}
+static unsigned int nr_tasks;
 
 static struct lbr_cs_task *insert(struct task_struct *task, unsigned long keep_until)
 {
 	struct lbr_cs_task *tracked = kmem_cache_zalloc(task_cache, GFP_NOWAIT | __GFP_NOWARN);
 
-	if (tracked) {
-		tracked->task = task;
-		tracked->keep_until = keep_until;
-		if (!rhashtable_insert_fast(&table, &tracked->node, table_params))
-			return tracked;
-		kmem_cache_free(task_cache, tracked);
+	if (!tracked) {
+		lbr_cs_count(LBR_CS_TRACKING_FAILURES);
+		return NULL;
 	}
-	lbr_cs_count(LBR_CS_TRACKING_FAILURES);
-	return NULL;
+	tracked->task = get_task_struct(task);
+	tracked->keep_until = keep_until;
+	hlist_add_head_rcu(&tracked->node, lbr_cs_task_bucket(task));
+	WRITE_ONCE(nr_tasks, nr_tasks + 1);
+	return tracked;
 }
 
+/* One that begins to exit just now may slip in. It stays until the next expiry. */
 struct lbr_cs_task *lbr_cs_task_add(struct task_struct *task, unsigned long keep_until)
 {
 	struct lbr_cs_task *tracked;
+	unsigned long flags;
 
-	spin_lock(&table_lock);
+	spin_lock_irqsave(&table_lock, flags);
 	tracked = lbr_cs_task_find(task);
 	if (tracked && time_after(keep_until, READ_ONCE(tracked->keep_until)))
 		WRITE_ONCE(tracked->keep_until, keep_until);
 	if (!tracked && !(READ_ONCE(task->flags) & (PF_EXITING | PF_KTHREAD)))
 		tracked = insert(task, keep_until);
-	spin_unlock(&table_lock);
+	spin_unlock_irqrestore(&table_lock, flags);
 	return tracked;
+}
+
+static bool is_exiting(const struct lbr_cs_task *tracked)
+{
+	return READ_ONCE(tracked->task->flags) & PF_EXITING;
+}
+
+static bool time_is_up(const struct lbr_cs_task *tracked)
+{
+	return time_after(jiffies, READ_ONCE(tracked->keep_until));
+}
+
+/* Return false if another has removed it, or, unless @forced, has given it more time. */
+static bool unlink(struct lbr_cs_task *tracked, bool forced)
+{
+	unsigned long flags;
+	bool unlinked;
+
+	spin_lock_irqsave(&table_lock, flags);
+	unlinked = !hlist_unhashed(&tracked->node) && (forced || time_is_up(tracked));
+	if (unlinked) {
+		hlist_del_init_rcu(&tracked->node);
+		WRITE_ONCE(nr_tasks, nr_tasks - 1);
+	}
+	spin_unlock_irqrestore(&table_lock, flags);
+	return unlinked;
 }
 
 struct lbr_cs_task *lbr_cs_task_remove(const struct task_struct *task)
 {
 	struct lbr_cs_task *tracked;
 
-	spin_lock(&table_lock);
+	rcu_read_lock();
 	tracked = lbr_cs_task_find(task);
-	if (tracked)
-		rhashtable_remove_fast(&table, &tracked->node, table_params);
-	spin_unlock(&table_lock);
+	if (tracked && !unlink(tracked, true))
+		tracked = NULL;
+	rcu_read_unlock();
 	return tracked;
 }
 
-static void free_now(void *tracked, void *unused)
+static void free_now(struct lbr_cs_task *tracked)
 {
+	put_task_struct(tracked->task);
 	kmem_cache_free(task_cache, tracked);
 }
 
 static void free_after_readers(struct rcu_head *rcu)
 {
-	free_now(container_of(rcu, struct lbr_cs_task, rcu), NULL);
+	free_now(container_of(rcu, struct lbr_cs_task, rcu));
 }
 
 void lbr_cs_task_free(struct lbr_cs_task *tracked)
@@ -108,58 +103,58 @@ void lbr_cs_task_free(struct lbr_cs_task *tracked)
 	call_rcu(&tracked->rcu, free_after_readers);
 }
 
-void lbr_cs_tasks_filter(bool (*keep)(struct lbr_cs_task *tracked), struct list_head *dropped)
+void lbr_cs_tasks_expire(bool (*keep)(struct task_struct *task), struct list_head *dropped)
 {
 	struct lbr_cs_task *tracked;
-	struct rhashtable_iter iter;
-	unsigned int visited = 0;
+	struct hlist_head *bucket;
 
-	rhashtable_walk_enter(&table, &iter);
-	rhashtable_walk_start(&iter);
-	while ((tracked = rhashtable_walk_next(&iter))) {
-		if (IS_ERR(tracked))
+	for (bucket = lbr_cs_tasks; bucket < lbr_cs_tasks + NR_BUCKETS; bucket++) {
+		if (hlist_empty(bucket))
 			continue;
+		rcu_read_lock();
+		hlist_for_each_entry_rcu(tracked, bucket, node) {
+			bool exiting = is_exiting(tracked);
 
-		/* Under the lock, a task that is still in the table has not exited. */
-		spin_lock(&table_lock);
-		if (lbr_cs_task_find(tracked->task) == tracked && !keep(tracked)) {
-			rhashtable_remove_fast(&table, &tracked->node, table_params);
-			list_add(&tracked->dropped, dropped);
+			if ((exiting || (time_is_up(tracked) && !keep(tracked->task))) &&
+			    unlink(tracked, exiting))
+				list_add(&tracked->dropped, dropped);
 		}
-		spin_unlock(&table_lock);
-
-		if (++visited % FILTER_BATCH == 0) {
-			rhashtable_walk_stop(&iter);
-			cond_resched();
-			rhashtable_walk_start(&iter);
-		}
+		rcu_read_unlock();
+		cond_resched();
 	}
-	rhashtable_walk_stop(&iter);
-	rhashtable_walk_exit(&iter);
 }
 
-unsigned int lbr_cs_task_count(void)
+unsigned int lbr_cs_lbr_tracked_tasks(void)
 {
-	return atomic_read(&table.nelems);
+	return READ_ONCE(nr_tasks);
 }
 
 int lbr_cs_tasks_start(void)
 {
-	int err;
-
-	task_cache = KMEM_CACHE(lbr_cs_task, 0);
-	if (!task_cache)
+	lbr_cs_tasks = kvcalloc(NR_BUCKETS, sizeof(*lbr_cs_tasks), GFP_KERNEL);
+	if (!lbr_cs_tasks)
 		return -ENOMEM;
-	err = rhashtable_init(&table, &table_params);
-	if (err)
-		kmem_cache_destroy(task_cache);
-	return err;
+	task_cache = KMEM_CACHE(lbr_cs_task, 0);
+	if (task_cache)
+		return 0;
+	kvfree(lbr_cs_tasks);
+	return -ENOMEM;
 }
 
 void lbr_cs_tasks_stop(void)
 {
-	rhashtable_free_and_destroy(&table, free_now, NULL);
-	atomic_set(&table.nelems, 0);
+	struct lbr_cs_task *tracked;
+	struct hlist_head *bucket;
+	struct hlist_node *next;
+
+	for (bucket = lbr_cs_tasks; bucket < lbr_cs_tasks + NR_BUCKETS; bucket++) {
+		hlist_for_each_entry_safe(tracked, next, bucket, node) {
+			free_now(tracked);
+			cond_resched();
+		}
+	}
+	WRITE_ONCE(nr_tasks, 0);
+	kvfree(lbr_cs_tasks);
 	rcu_barrier();
 	kmem_cache_destroy(task_cache);
 }

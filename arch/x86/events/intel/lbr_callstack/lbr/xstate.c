@@ -19,8 +19,21 @@ struct lbr_area {
 	struct lbr_entry entries[LBR_CS_MAX_CALLS];
 } __aligned(XSAVE_ALIGNMENT);
 
-static DEFINE_PER_CPU(struct lbr_area, saved);
+static struct lbr_area __percpu *saved __read_mostly;
 static struct lbr_area prepared __ro_after_init;
+
+int __init lbr_cs_xstate_init(void)
+{
+	if (!lbr_cs_format.xsaves)
+		return 0;
+	saved = alloc_percpu(struct lbr_area);
+	return saved ? 0 : -ENOMEM;
+}
+
+void lbr_cs_xstate_exit(void)
+{
+	free_percpu(saved);
+}
 
 void lbr_cs_xstate_prepare(u64 newest)
 {
@@ -36,7 +49,7 @@ void lbr_cs_xstate_prepare(u64 newest)
 
 const struct lbr_entry *lbr_cs_xstate_save(void)
 {
-	struct lbr_area *area = this_cpu_ptr(&saved);
+	struct lbr_area *area = this_cpu_ptr(saved);
 
 	/* XSAVES writes nothing for a component in its initial state. */
 	area->control = 0;

@@ -5,6 +5,9 @@
 
 #include <linux/sched.h>
 
+int lbr_cs_xstate_init(void);
+void lbr_cs_xstate_exit(void);
+
 /* Choose, while loading, what every restore writes: FROM counts down from @newest. */
 void lbr_cs_xstate_prepare(u64 newest);
 

@@ -7,7 +7,8 @@
 #include <uapi/linux/lbr_callstack.h>
 
 #include "compat.h"
-#include "lbr/registers.h"
+#include "lbr/lbr.h"
+#include "perf/adoption.h"
 #include "perf/branch_stack.h"
 #include "sample/chain.h"
 #include "unwind/frame/hints.h"
@@ -28,7 +29,7 @@ struct records {
 static_assert(offsetof(struct records, entries) == offsetof(struct perf_branch_stack, entries));
 
 /* perf copies them out after the hook returns. An NMI may sample in between. */
-static DEFINE_PER_CPU(struct records [2], cpu_records);
+static struct records __percpu *cpu_records;
 
 static void add_record(struct records *records, u64 from, u64 to, enum lbr_cs_call_kind kind)
 {
@@ -44,7 +45,7 @@ static void add_record(struct records *records, u64 from, u64 to, enum lbr_cs_ca
 
 static bool wants_types(struct perf_event *event)
 {
-	return lbr_cs_format.arch ||
+	return lbr_cs_lbr_has_branch_types() ||
 	       (event->attr.branch_sample_type & PERF_SAMPLE_BRANCH_TYPE_SAVE);
 }
 
@@ -101,7 +102,7 @@ static void record_ring(struct records *records, struct lbr_cs_walk *walk, unsig
 
 static void record_current(struct records *records, struct perf_event *event)
 {
-	unsigned int room = lbr_cs_format.depth;
+	unsigned int room = lbr_cs_lbr_depth();
 	/* As deep as the call chain will need, which then comes from the same walk. */
 	struct lbr_cs_walk *walk = lbr_cs_walk_begin(max_t(u32, room + 1,
 							   event->attr.sample_max_stack));
@@ -115,9 +116,9 @@ static void record_current(struct records *records, struct perf_event *event)
 	lbr_cs_walk_end(walk);
 }
 
-void lbr_cs_supply_branch_stack(struct perf_event *event, struct perf_sample_data *data)
+static noinline void supply(struct perf_event *event, struct perf_sample_data *data)
 {
-	struct records *records = this_cpu_ptr(&cpu_records[!!in_nmi()]);
+	struct records *records = this_cpu_ptr(cpu_records) + !!in_nmi();
 	struct task_struct *target = event->ctx->task;
 	unsigned int i;
 
@@ -134,4 +135,23 @@ void lbr_cs_supply_branch_stack(struct perf_event *event, struct perf_sample_dat
 
 	/* Always: what Linux's driver attached may be another user's, with kernel addresses. */
 	lbr_cs_replace_branch_stack(data, event, (struct perf_branch_stack *)records);
+}
+
+void lbr_cs_supply_branch_stack(struct perf_event *event, struct perf_sample_data *data)
+{
+	if (lbr_cs_is_adopted(event))
+		supply(event, data);
+}
+
+int __init lbr_cs_branch_stack_init(void)
+{
+	if (!lbr_cs_lbr_depth())
+		return 0;
+	cpu_records = __alloc_percpu(2 * sizeof(struct records), __alignof__(struct records));
+	return cpu_records ? 0 : -ENOMEM;
+}
+
+void lbr_cs_branch_stack_exit(void)
+{
+	free_percpu(cpu_records);
 }

@@ -1,14 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Replacements for the kernel's two walkers of user stacks. Any context. */
+/* Replacements for the kernel's walkers of user stacks. Any context. */
 #include <linux/sched/task_stack.h>
 #include <uapi/linux/lbr_callstack.h>
-#ifdef CONFIG_UNWIND_USER
-#include <linux/unwind_user.h>
-#endif
 
-#include "control.h"
+#include "compat.h"
 #include "perf/callchain.h"
 #include "sample/chain.h"
+#include "state.h"
 #include "stats.h"
 
 bool lbr_cs_replaces_callchain(void)
@@ -45,7 +43,12 @@ void lbr_cs_perf_callchain_user(struct perf_callchain_entry_ctx *entry, struct p
 	entry->nr += nr;
 }
 
-#ifdef CONFIG_UNWIND_USER
+unsigned int lbr_cs_stack_trace_save_user(unsigned long *store, unsigned int size)
+{
+	return write_chain((u64 *)store, size);
+}
+
+#ifdef LBR_CS_HAS_UNWIND_USER
 int lbr_cs_unwind_user(struct unwind_stacktrace *trace, unsigned int max_entries)
 {
 	trace->nr = write_chain((u64 *)trace->entries, max_entries);

@@ -6,8 +6,7 @@
 #include <uapi/linux/lbr_callstack.h>
 
 #include "compat.h"
-#include "lbr/owner.h"
-#include "lbr/tracking.h"
+#include "lbr/lbr.h"
 #include "sample/chain.h"
 #include "sample/nmi.h"
 #include "sample/uprobes.h"
@@ -44,7 +43,7 @@ static void take_chain(struct lbr_cs_walk *walk, unsigned int frames, struct pt_
 	struct lbr_cs_sample *sample = &walk->sample;
 	struct mm_struct *mm = current->mm;
 
-	lbr_cs_arm_by_request();
+	lbr_cs_lbr_want_hints();
 	walk->counted = false;
 	walk->chain = (struct lbr_cs_chain){ walk->ips, frames, 0, LBR_CS_CUT_NO_CONTEXT };
 	walk->memory_is_open = lbr_cs_memory_open(&walk->memory);
@@ -53,7 +52,7 @@ static void take_chain(struct lbr_cs_walk *walk, unsigned int frames, struct pt_
 		return;
 
 	sample->calls = walk->calls;
-	sample->nr_calls = lbr_cs_cpu_read_calls(walk->calls);
+	sample->nr_calls = lbr_cs_lbr_read_calls(walk->calls);
 	sample->space = mm->context.ctx_id;
 	sample->start_stack = mm->start_stack;
 	sample->min_address = MIN_ADDRESS;

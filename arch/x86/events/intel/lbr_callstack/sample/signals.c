@@ -4,47 +4,43 @@
  * pointer one after the other. A sample in between would unwind one frame's code
  * on another's stack, so the earlier pair stands until both are new.
  */
-#include <linux/rcupdate.h>
-#include <linux/sched/task_stack.h>
-
-#include "lbr/owner.h"
-#include "lbr/task.h"
+#include "lbr/lbr.h"
 #include "sample/signals.h"
+#include "sample/task_notes.h"
 
 void lbr_cs_signal_hold_frame(void)
 {
+	struct lbr_cs_signal_note *note = &lbr_cs_task_notes()->signal;
 	struct pt_regs *regs = task_pt_regs(current);
-	struct lbr_cs_task *tracked;
 
-	rcu_read_lock();
-	tracked = lbr_cs_task_find(current);
-	if (tracked) {
-		tracked->held_ip = regs->ip;
-		tracked->held_sp = regs->sp;
-		/* Against an NMI on this CPU. */
-		barrier();
-		WRITE_ONCE(tracked->frame_is_held, true);
-	}
-	rcu_read_unlock();
+	note->ip = regs->ip;
+	note->sp = regs->sp;
+	lbr_cs_note_set_seal(&note->seal, true);
 }
 
+/* All zeroes, since CONFIG_DEBUG_STACK_USAGE takes anything else for use of the stack. */
 void lbr_cs_signal_release_frame(void)
 {
-	struct lbr_cs_task *tracked;
+	struct lbr_cs_signal_note *note = &lbr_cs_task_notes()->signal;
 
-	rcu_read_lock();
-	tracked = lbr_cs_task_find(current);
-	if (tracked)
-		WRITE_ONCE(tracked->frame_is_held, false);
-	rcu_read_unlock();
+	lbr_cs_note_set_seal(&note->seal, false);
+	*note = (struct lbr_cs_signal_note){};
+}
+
+void lbr_cs_signal_delivered(bool failed)
+{
+	/* A handler returns without having been called. */
+	if (!failed)
+		lbr_cs_lbr_expect_return();
+	lbr_cs_signal_release_frame();
 }
 
 void lbr_cs_signal_use_held_frame(struct lbr_cs_sample *sample)
 {
-	struct lbr_cs_task *tracked = lbr_cs_cpu_tracked_task();
+	const struct lbr_cs_signal_note *note = &lbr_cs_task_notes()->signal;
 
-	if (unlikely(tracked && READ_ONCE(tracked->frame_is_held))) {
-		sample->ip = tracked->held_ip;
-		sample->regs[LBR_CS_SP] = tracked->held_sp;
+	if (unlikely(lbr_cs_note_is_sealed(&note->seal))) {
+		sample->ip = note->ip;
+		sample->regs[LBR_CS_SP] = note->sp;
 	}
 }

@@ -6,6 +6,7 @@
 #include <linux/uaccess.h>
 #include <asm/irq_regs.h>
 
+#include "lbr/lbr.h"
 #include "sample/uprobes.h"
 #include "unwind/x86/uprobe.h"
 
@@ -34,7 +35,7 @@ u64 lbr_cs_original_return(struct lbr_cs_memory *memory, u64 slot, u64 word)
 
 	if (!is_trampoline(memory, word))
 		return word;
-	/* Some kernels free an instance before they unlink it. The result gets proved. */
+	/* Some kernels free an instance before they unlink it. The result gets checked. */
 	for (i = 0; next && i < MAX_PENDING; i++, next = pending.next) {
 		if (copy_from_kernel_nofault(&pending, next, sizeof(pending)))
 			break;
@@ -138,4 +139,11 @@ bool lbr_cs_undo_uprobe_step(struct lbr_cs_memory *memory, struct lbr_cs_sample 
 		return !is_handling_probe(memory, sample);
 	return !(in_task() && (utask || test_thread_flag(TIF_UPROBE)) &&
 		 is_behind_probe(memory, sample->ip));
+}
+
+/* The trampoline that enters by a system call returns without having been called. */
+void lbr_cs_uretprobe_returns(const struct pt_regs *regs)
+{
+	if (offset_in_page(regs->ip) > UPROBE_SWBP_INSN_SIZE)
+		lbr_cs_lbr_expect_return();
 }

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Hooked functions that no header declares to a module. These cannot be checked. */
+#ifndef LBR_CS_UNDECLARED_H
+#define LBR_CS_UNDECLARED_H
+
+#include <linux/perf_event.h>
+
+/* Static in kernel/events/core.c. */
+void perf_install_in_context(struct perf_event_context *ctx, struct perf_event *event, int cpu);
+
+/* From arch/x86/events/perf_event.h. */
+void intel_pmu_lbr_add(struct perf_event *event);
+void intel_pmu_lbr_del(struct perf_event *event);
+int x86_add_exclusive(unsigned int what);
+
+/* Made by SYSCALL_DEFINE0(). */
+long __x64_sys_rt_sigreturn(const struct pt_regs *regs);
+
+#endif

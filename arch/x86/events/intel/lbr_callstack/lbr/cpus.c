@@ -1,0 +1,233 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Every CPU's ring, kept in step with the table of tracked tasks. owner.c has the rules. */
+#include <linux/cpuhotplug.h>
+#include <linux/smp.h>
+
+#include "compat.h"
+#include "deferred.h"
+#include "lbr/cpus.h"
+#include "lbr/lbr.h"
+#include "lbr/owner.h"
+#include "lbr/registers.h"
+#include "lbr/task.h"
+
+/**
+ * struct lbr_cs_cpu - one CPU
+ * @running: the task last switched to. That changes some way before "current" does.
+ * @owner: its ring
+ * @resume: refreshes that, where it cannot be done on the spot
+ */
+struct lbr_cs_cpu {
+	struct task_struct *running;
+	struct lbr_cs_owner owner;
+	struct lbr_cs_deferred resume;
+};
+
+struct lbr_cs_cpu __percpu *lbr_cs_cpus __read_mostly;
+static enum cpuhp_state hotplug_state;
+
+static __always_inline struct lbr_cs_stack *stack_of(const struct task_struct *task)
+{
+	struct lbr_cs_task *tracked = lbr_cs_task_find(task);
+
+	return tracked ? &tracked->stack : NULL;
+}
+
+void lbr_cs_lbr_switch_to(struct task_struct *next)
+{
+	struct lbr_cs_cpu *cpu = this_cpu_ptr(lbr_cs_cpus);
+
+	cpu->running = next;
+	lbr_cs_owner_switch(&cpu->owner, stack_of(next), next->flags & PF_KTHREAD,
+			    lbr_cs_runs_guest(next));
+}
+
+static void refresh(void (*change)(struct lbr_cs_stack *stack))
+{
+	struct lbr_cs_owner *owner;
+	unsigned long flags;
+
+	local_irq_save(flags);
+	owner = &this_cpu_ptr(lbr_cs_cpus)->owner;
+	/* Otherwise there may be no table. */
+	if (owner->active)
+		lbr_cs_owner_refresh(owner, stack_of(current), current->flags & PF_KTHREAD, change);
+	local_irq_restore(flags);
+}
+
+void lbr_cs_cpu_follow_table(void)
+{
+	refresh(NULL);
+}
+
+void lbr_cs_cpu_forget_calls(void)
+{
+	refresh(lbr_cs_stack_forget);
+}
+
+static void push_no_call(struct lbr_cs_stack *stack)
+{
+	lbr_cs_stack_push(stack, &(struct lbr_cs_call){}, 1);
+}
+
+/* That return must not pop a live call. */
+void lbr_cs_lbr_expect_return(void)
+{
+	if (lbr_cs_ring_is_used() && this_cpu_read(lbr_cs_cpus->owner.restored))
+		refresh(push_no_call);
+}
+
+static void refresh_by_ipi(void *unused)
+{
+	refresh(NULL);
+}
+
+static void resume(struct lbr_cs_deferred *deferred)
+{
+	refresh(NULL);
+}
+
+void lbr_cs_cpus_follow_table(void)
+{
+	on_each_cpu(refresh_by_ipi, NULL, true);
+}
+
+/* For a task that was added. If it moves meanwhile, the switch finds it in the table. */
+void lbr_cs_cpus_follow_task(struct task_struct *task)
+{
+	smp_call_function_single(task_cpu(task), refresh_by_ipi, NULL, true);
+}
+
+void lbr_cs_cpus_reserve(enum lbr_cs_reservation reason, bool reserved)
+{
+	assign_bit(reason, &lbr_cs_rings_reserved, reserved);
+	lbr_cs_cpus_follow_table();
+}
+
+void lbr_cs_lbr_set_suspended(bool suspended)
+{
+	lbr_cs_cpus_reserve(LBR_CS_FOR_SUSPEND, suspended);
+}
+
+void lbr_cs_lbr_foreign_event_comes(void)
+{
+	lbr_cs_owner_foreign_event_comes(&this_cpu_ptr(lbr_cs_cpus)->owner);
+}
+
+void lbr_cs_lbr_foreign_event_goes(void)
+{
+	struct lbr_cs_cpu *cpu = this_cpu_ptr(lbr_cs_cpus);
+
+	lbr_cs_owner_foreign_event_goes(&cpu->owner);
+	if (!cpu->owner.stack || !lbr_cs_owner_may_record(&cpu->owner))
+		return;
+	/*
+	 * When its task leaves the CPU, the driver has saved the entries and stopped the ring.
+	 * At any other time perf may be about to add the event again, and rely on them.
+	 */
+	if (cpu->running != current && !lbr_cs_hw_is_recording())
+		lbr_cs_owner_refresh(&cpu->owner, cpu->owner.stack, false, NULL);
+	else
+		lbr_cs_defer_reliably(&cpu->resume);
+}
+
+/*
+ * KVM puts back after each exit the DEBUGCTL that it saw when it loaded the vCPU,
+ * and never switches LBR_CTL. The next switch or sample resumes the ring.
+ */
+void lbr_cs_lbr_set_guest(bool loaded)
+{
+	this_cpu_write(lbr_cs_cpus->owner.guest, loaded);
+	if (loaded)
+		refresh(NULL);
+}
+
+void lbr_cs_lbr_after_debug_trap(void)
+{
+	unsigned long flags;
+
+	local_irq_save(flags);
+	lbr_cs_owner_after_debug_trap(&this_cpu_ptr(lbr_cs_cpus)->owner);
+	local_irq_restore(flags);
+}
+
+unsigned int lbr_cs_lbr_read_calls(struct lbr_cs_call calls[LBR_CS_MAX_CALLS])
+{
+	struct lbr_cs_stack *stack = lbr_cs_ring_is_used() ? stack_of(current) : NULL;
+	struct lbr_cs_cpu *cpu;
+
+	if (!stack)
+		return 0;
+	cpu = this_cpu_ptr(lbr_cs_cpus);
+	if (likely(stack == cpu->owner.stack && lbr_cs_owner_is_recording(&cpu->owner)))
+		return lbr_cs_ring_read(&cpu->owner.ring, stack, calls);
+	/* On its way off the CPU, the task's calls have been saved already. */
+	if (cpu->running != current)
+		return stack == cpu->owner.stack ? 0 : lbr_cs_stack_read(stack, 0, calls, 0);
+
+	if (lbr_cs_owner_may_record(&cpu->owner))
+		lbr_cs_defer(&cpu->resume);
+	return 0;
+}
+
+unsigned int lbr_cs_lbr_busy_cpus(void)
+{
+	unsigned int busy = 0;
+	int cpu;
+
+	if (!lbr_cs_ring_is_used())
+		return 0;
+	for_each_online_cpu(cpu)
+		busy += lbr_cs_owner_is_displaced(&per_cpu_ptr(lbr_cs_cpus, cpu)->owner);
+	return busy;
+}
+
+/* These two run in the CPU's hotplug thread. */
+static int cpu_starts(unsigned int number)
+{
+	struct lbr_cs_cpu *cpu = per_cpu_ptr(lbr_cs_cpus, number);
+
+	lbr_cs_deferred_init_irq(&cpu->resume, resume);
+	local_irq_disable();
+	lbr_cs_owner_start(&cpu->owner);
+	local_irq_enable();
+	return 0;
+}
+
+static int cpu_stops(unsigned int number)
+{
+	struct lbr_cs_cpu *cpu = per_cpu_ptr(lbr_cs_cpus, number);
+
+	local_irq_disable();
+	lbr_cs_owner_stop(&cpu->owner);
+	local_irq_enable();
+	lbr_cs_deferred_cancel(&cpu->resume);
+	return 0;
+}
+
+int lbr_cs_cpus_start(void)
+{
+	int state = cpuhp_setup_state(CPUHP_AP_ONLINE_DYN, "perf/x86/lbr_callstack:online",
+				      cpu_starts, cpu_stops);
+
+	if (state < 0)
+		return state;
+	hotplug_state = state;
+	return 0;
+}
+
+void lbr_cs_cpus_stop(void)
+{
+	cpuhp_remove_state(hotplug_state);
+}
+
+int __init lbr_cs_cpus_init(void)
+{
+	lbr_cs_cpus = alloc_percpu(struct lbr_cs_cpu);
+	return lbr_cs_cpus ? 0 : -ENOMEM;
+}
+
+void lbr_cs_cpus_exit(void)
+{
+	free_percpu(lbr_cs_cpus);
+}

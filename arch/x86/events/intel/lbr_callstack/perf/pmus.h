@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Ways to perf's PMUs and to its contexts of CPU-wide events, which it does not export. */
+#ifndef LBR_CS_PMUS_H
+#define LBR_CS_PMUS_H
+
+#include <linux/device.h>
+#include <linux/perf_event.h>
+
+/* None in most virtual machines, and several on a hybrid CPU. Set while loading. */
+extern struct device *lbr_cs_core_pmus[];
+extern unsigned int lbr_cs_nr_core_pmus;
+
+int lbr_cs_pmus_init(void);
+void lbr_cs_pmus_exit(void);
+
+/* Return @cpu's contexts, from @index 0 on, and then NULL. They are never freed. */
+struct perf_event_context *lbr_cs_cpu_context(int cpu, unsigned int index);
+
+#endif
