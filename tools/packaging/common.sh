@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=sh
-# What both ways to install share. They run at the top of the checkout.
+# What all ways to install share. They run at the top of the checkout.
 
 die()
 {
@@ -10,7 +10,7 @@ die()
 
 module_version()
 {
-	sed -n 's/^#define LBR_CS_VERSION.*"\(.*\)"/\1/p' arch/x86/events/intel/lbr_callstack/version.h
+	find arch -name version.h -exec sed -n 's/^#define LBR_CS_VERSION.*"\(.*\)"/\1/p' {} +
 }
 
 # Copy all that builds the module into $1, without what an earlier build left.
@@ -19,4 +19,33 @@ copy_module_source()
 	mkdir -p "$1"
 	tar -c --exclude-from=.gitignore Makefile Kconfig arch include |
 		tar -x --no-same-owner --no-same-permissions -C "$1"
+}
+
+# Make $1 a source tree for DKMS.
+install_module_source()
+{
+	mkdir -p "$1"
+	sed "s/#MODULE_VERSION#/$(module_version)/" tools/packaging/dkms.conf >"$1/dkms.conf"
+	copy_module_source "$1"
+}
+
+# Install the command, its man page and its unit under the prefix $2 of the root $1.
+install_command()
+{
+	from=tools/lbr-callstack
+	rm -rf "$1$2/share/lbr-callstack"
+	install -D -m 755 -t "$1$2/share/lbr-callstack" $from/lbr-callstack
+	install -D -m 644 -t "$1$2/share/lbr-callstack/lbr_callstack" $from/lbr_callstack/*.py
+	install -D -m 644 -t "$1$2/share/man/man1" $from/lbr-callstack.1
+	mkdir -p "$1$2/bin" "$1$2/lib/systemd/system"
+	rm -f "$1$2/bin/lbr-callstack"
+	ln -sr "$1$2/share/lbr-callstack/lbr-callstack" "$1$2/bin"
+	sed "s|^ExecStart=/usr/bin/lbr-callstack|ExecStart=\"$2/bin/lbr-callstack\"|" \
+		$from/lbr-callstack.service >"$1$2/lib/systemd/system/lbr-callstack.service"
+}
+
+# Run a command as root.
+as_root()
+{
+	if [ "$(id -u)" -eq 0 ]; then "$@"; else sudo "$@"; fi
 }

@@ -9,8 +9,12 @@ install uninstall:
 deb:
 	@tools/packaging/build-deb
 
-## test-install   install, use and remove the module in a guest, both ways
+## rpm            build the RPM packages into build/
+rpm:
+	@tools/packaging/build-rpm
+
+## test-install   install, use and remove the module and its packages
 test-install:
 	tools/testing/run_suites.py test-matrix "user-install-*"
 
-.PHONY: install uninstall deb test-install
+.PHONY: install uninstall deb rpm test-install

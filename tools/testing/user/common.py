@@ -13,15 +13,24 @@ import time
 from collections import Counter
 from pathlib import Path
 
+from lbr_callstack.machine import Machine
+
 CHECKOUT = Path(__file__).resolve().parents[3]
 COMMAND = CHECKOUT / "tools/lbr-callstack/lbr-callstack"
-SWITCH = Path("/sys/bus/event_source/devices/cpu/lbr_callstack")
+SWITCH = Path("/") / Machine().switch_file()
 AS_NOBODY = "setpriv --reuid=65534 --regid=65534 --clear-groups"
+FRAME_POINTERS = "-O0 -g -fno-omit-frame-pointer"
 
 # The calls of program.c, outermost first.
 BUSY = "main;serve;compute;mix"
 ASLEEP = "main;serve;wait_for_work;usleep"
 ALLOCATING = "main;serve;allocate;malloc"
+
+TOO_OLD = ("5.10.0-35-amd64", "5.15.0-130-generic", "4.18.0-553.el8_10.x86_64", "6.0.12",
+           "5.14.0-70.13.1.el9_0.x86_64", "5.14.0-284.30.1.el9_2.x86_64", "5.14.0-361.el9.x86_64",
+           "5.14.0-1059-oem")
+NEW_ENOUGH = ("5.14.0-362.8.1.el9_3.x86_64", "5.14.0-570.12.1.el9_6.x86_64", "6.1.0-40-amd64",
+              "5.14.0-1010.el9.x86_64", "6.12.0-55.el10.x86_64", "7.0.0", "10.0.1")
 
 
 def sh(script, status=0, stdin=""):
@@ -42,8 +51,8 @@ def expect(pattern, text):
     assert re.search(pattern, text), f"{text}\nlacks {pattern}"
 
 
-def wait_until(condition):
-    deadline = time.monotonic() + 120
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, "timed out"
         time.sleep(0.2)
@@ -60,9 +69,17 @@ def background(command):
 
 
 @functools.cache
-def compile_program():
-    sh(f"gcc -O2 -g -fomit-frame-pointer -o /tmp/program '{Path(__file__).parent}/program.c'")
-    return "/tmp/program"
+def compile_program(name="program", flags="-O2 -g -fomit-frame-pointer"):
+    directory = tempfile.mkdtemp()
+    os.chmod(directory, 0o755)
+    sh(f"gcc {flags} -o {directory}/{name} '{Path(__file__).parent}/{name}.c'")
+    return f"{directory}/{name}"
+
+
+@functools.cache
+def mount_sysfs():
+    """The lab's root has none, and perf looks there for the CPUs."""
+    sh("mountpoint -q /sys || mount -t sysfs -o ro sysfs /sys")
 
 
 def prepare_guest():
@@ -89,6 +106,10 @@ def parse_folded(text):
 
 def recorded_stacks(options=""):
     return parse_folded(sh(f"perf script --no-inline {options} | lbr-callstack fold"))
+
+
+def pprof(arguments):
+    return sh(f"go tool pprof -symbolize=none {arguments}")
 
 
 def share(stacks, pattern, among=""):

@@ -4,30 +4,31 @@
 import gzip
 import json
 import re
-import runpy
+import tempfile
 from pathlib import Path
 
-from common import CHECKOUT, COMMAND, expect, sh
+import pytest
 
-tool = runpy.run_path(str(COMMAND))
+from common import CHECKOUT, COMMAND, NEW_ENOUGH, TOO_OLD, expect, sh
+from lbr_callstack import causes as rules, prometheus, status
+from lbr_callstack.machine import Machine
 
 PMU = "sys/bus/event_source/devices/cpu"
 COUNTERS = "sys/kernel/lbr_callstack"
 CONFIG = """CONFIG_MODULES=y
 CONFIG_PERF_EVENTS=y
-CONFIG_CPU_SUP_INTEL=y
 CONFIG_SECURITY=y
 CONFIG_KPROBES=y
 CONFIG_TRACEPOINTS=y
 CONFIG_DYNAMIC_FTRACE_WITH_REGS=y
 CONFIG_LTO_NONE=y
-# CONFIG_PREEMPT_RT is not set
+CONFIG_PREEMPT_RT=y
 """
 
 
 def cpu(model=0x55, family=6, vendor="GenuineIntel", flags="fpu pdcm"):
     return {"proc/cpuinfo": f"processor\t: 0\nvendor_id\t: {vendor}\ncpu family\t: {family}\n"
-            f"model\t\t: {model}\nmodel name\t: A \"CPU\"\nflags\t\t: {flags}\n\nprocessor\t: 1\n"}
+            f"model\t\t: {model}\nmodel name\t: A \"CPU\"\nflags\t\t: lm {flags}\n\n"}
 
 
 INSTALLED = cpu() | {
@@ -35,47 +36,62 @@ INSTALLED = cpu() | {
     "proc/sys/kernel/perf_event_paranoid": 2, "proc/sys/kernel/perf_event_max_stack": 127,
     "lib/modules/6.12/modules.dep": "updates/dkms/lbr_callstack.ko.xz:",
     f"{PMU}/caps/branches": 32}
-WORKING = INSTALLED | {f"{PMU}/lbr_callstack": 1, f"{COUNTERS}/ring_busy_cpus": 0}
+WORKING = INSTALLED | {f"{COUNTERS}/enabled": 1, f"{COUNTERS}/ring_depth": 32,
+                       f"{COUNTERS}/ring_busy_cpus": 0, f"{COUNTERS}/ring_absence": ""}
+RINGLESS = WORKING | {f"{COUNTERS}/ring_depth": 0, f"{COUNTERS}/ring_absence": "lbr=off was given"}
+OFF = {f"{COUNTERS}/enabled": 0}
 NO_LBR = {f"{PMU}/caps/branches": None}
 
 
-def examine(files, refusal=None, signed=False):
-    root = Path(sh("mktemp -d -p .").strip())
+def make_machine(files, refusal=None, signed=False):
+    root = Path(tempfile.mkdtemp(dir="."))
     for name, value in files.items():
         if value is not None:
             (root / name).parent.mkdir(parents=True, exist_ok=True)
             (root / name).write_bytes(value if isinstance(value, bytes) else f"{value}\n".encode())
-    machine = tool["Machine"](root)
+    machine = Machine(root)
     machine.perf_refusal = lambda: refusal
     machine.is_signed = lambda module: signed
-    report = tool["examine"](machine)
-    return json.loads(json.dumps(report)), "\n".join(tool["describe"](report))
+    return machine
 
 
-def check(files, causes, pattern="", **answers):
+def examine(files, **answers):
+    report = status.examine(make_machine(files, **answers))
+    return json.loads(json.dumps(report)), "\n".join(status.describe(report))
+
+
+def check(files, causes, pattern="", note="", **answers):
     report, text = examine(files, **answers)
     assert [problem["cause"] for problem in report["problems"]] == causes.split(), text
+    assert [entry["cause"] for entry in report["notes"]] == note.split(), text
     assert report["works"] == (not causes)
     expect(f"^Whole call chains: {'no' if causes else 'yes'}", text)
     expect(pattern, " ".join(text.split()))
-    for cause in causes.split():
+    for cause in (*causes.split(), *note.split()):
         assert f".B {cause}\n" in COMMAND.with_suffix(".1").read_text()
+    return text
 
 
 def test_works():
     check(WORKING, "", "none taken yet")
 
 
-def test_not_intel():
-    check(INSTALLED | cpu(family=25, vendor="AuthenticAMD"), "not_intel", "--call-graph dwarf")
-    check(INSTALLED | {"proc/cpuinfo": "processor\t: 0\nCPU implementer\t: 0x41"}, "not_intel")
+def test_not_x86_64():
+    check(INSTALLED | {"proc/cpuinfo": "processor\t: 0\nCPU implementer\t: 0x41"}, "not_x86_64",
+          "--call-graph dwarf")
 
 
-def test_cpu_too_old():
+def test_amd_works_without_the_ring():
+    amd = cpu(family=25, vendor="AuthenticAMD")
+    check(INSTALLED | amd, "module_not_loaded", note="not_intel")
+    check(RINGLESS | amd, "", "Cost: Without the ring.* generated code.*Ring: none", "not_intel")
+
+
+def test_cpu_too_old_for_the_ring():
     sandy_bridge, ivy_bridge_x, silvermont, knights_landing = 0x2d, 0x3e, 0x4d, 0x57
     for model in (sandy_bridge, ivy_bridge_x, silvermont, knights_landing):
-        check(INSTALLED | cpu(model), "cpu_too_old", "Haswell")
-    check(INSTALLED | cpu(4, family=15) | NO_LBR, "cpu_too_old")
+        check(RINGLESS | cpu(model), "", "Haswell", "cpu_too_old")
+    check(RINGLESS | cpu(4, family=15) | NO_LBR, "", note="cpu_too_old")
 
 
 def test_cpu_new_enough():
@@ -84,20 +100,43 @@ def test_cpu_new_enough():
 
 
 def test_vm_hides_lbr():
-    check(INSTALLED | cpu(flags="fpu hypervisor") | NO_LBR, "vm_hides_lbr", "bare-metal")
-    check(INSTALLED | cpu(6, family=15, flags="hypervisor") | NO_LBR, "vm_hides_lbr")
+    check(RINGLESS | cpu(flags="hypervisor") | NO_LBR, "", "bare-metal.*through", "vm_hides_lbr")
+    check(RINGLESS | cpu(6, family=15, flags="hypervisor") | NO_LBR, "", note="vm_hides_lbr")
     check(INSTALLED | cpu(flags="fpu hypervisor"), "module_not_loaded")
 
 
+def test_no_advice_about_kvm_with_architectural_lbr():
+    for family, model in ((6, 0x8f), (6, 0x97), (6, 0xcf), (6, 0xad), (19, 1)):
+        guest = RINGLESS | cpu(model, family, flags="hypervisor") | NO_LBR
+        assert "through" not in check(guest, "", "bare-metal", "vm_hides_lbr")
+    host = WORKING | cpu(0x8f, flags="arch_lbr") | {f"{COUNTERS}/ring_busy_cpus": 1}
+    assert "KVM" not in check(host, "", note="ring_busy")
+
+
 def test_no_lbr_driver():
-    check(INSTALLED | NO_LBR, "no_lbr_driver", "newer kernel")
+    check(RINGLESS | NO_LBR, "", "newer kernel", "no_lbr_driver")
+
+
+def test_ring_unused():
+    check(RINGLESS, "", "lbr=off was given", "ring_unused")
+
+
+@pytest.mark.parametrize("release", TOO_OLD)
+def test_kernel_too_old(release):
+    check(INSTALLED | {"proc/sys/kernel/osrelease": release}, "kernel_too_old",
+          f"{re.escape(release)} is too old.*6.1, or RHEL 9.3")
+
+
+def test_kernel_new_enough():
+    for release in NEW_ENOUGH:
+        check(INSTALLED | {"proc/sys/kernel/osrelease": release}, "module_not_installed")
 
 
 def test_kernel_option():
     lacking = CONFIG.replace("CONFIG_SECURITY=y", "CONFIG_SECURITYFS=y")
     check(INSTALLED | {"boot/config-6.12": lacking}, "kernel_option", "lacks CONFIG_SECURITY\\.")
-    check(INSTALLED | {"proc/config.gz": gzip.compress(f"{CONFIG}CONFIG_PREEMPT_RT=y".encode())},
-          "kernel_option", "has CONFIG_PREEMPT_RT")
+    check(INSTALLED | {"proc/config.gz": gzip.compress(f"{CONFIG}CONFIG_LTO=y".encode())},
+          "kernel_option", "has CONFIG_LTO")
     check(INSTALLED | {"boot/config-6.12": None}, "module_not_loaded")
 
 
@@ -119,17 +158,19 @@ def test_module_not_signed():
 
 
 def test_switch_off():
-    check(WORKING | {f"{PMU}/lbr_callstack": 0}, "switch_off", f"tee /{PMU}/lbr_callstack")
+    check(WORKING | OFF, "switch_off", f"tee /{COUNTERS}/enabled")
 
 
-def test_hybrid_cpu():
-    hybrid = {name.replace(PMU, f"{PMU}_core"): value for name, value in WORKING.items()}
-    check(hybrid, "")
+def test_the_first_release_is_still_loaded():
+    old = WORKING | {f"{COUNTERS}/enabled": None, f"{PMU}/lbr_callstack": 1}
+    check(old, "")
+    hybrid = {name.replace(PMU, f"{PMU}_core"): value for name, value in old.items()}
     check(hybrid | {f"{PMU}_core/lbr_callstack": 0}, "switch_off", "cpu_core/lbr_callstack")
 
 
 def test_ring_busy():
-    check(WORKING | {f"{COUNTERS}/ring_busy_cpus": 3}, "ring_busy", "on 3 of the CPUs")
+    check(WORKING | {f"{COUNTERS}/ring_busy_cpus": 3}, "", "on 3 of the CPUs. Cost:.*KVM",
+          "ring_busy")
 
 
 def test_perf_event_paranoid():
@@ -147,7 +188,7 @@ def test_max_stack_zero():
 
 
 def test_all_causes_at_once():
-    check(WORKING | {f"{PMU}/lbr_callstack": 0, "proc/sys/kernel/perf_event_paranoid": 4},
+    check(WORKING | OFF | {"proc/sys/kernel/perf_event_paranoid": 4},
           "switch_off perf_event_paranoid", refusal="Permission denied")
 
 
@@ -156,6 +197,36 @@ def test_share_of_cut_chains():
     report, text = examine(WORKING | {f"{COUNTERS}/{name}": n for name, n in counts.items()})
     assert report["chains"]["cut_percent"] == 4 and report["chains"]["cut_reasons"]["no_rule"] == 6
     expect(r"200 .* 8 cut \(4.00%\)\n +3.00% +no_rule.*\n +1.00% +too_deep.*$", text)
+
+
+def test_released_json_keys_stay():
+    report, _ = examine(RINGLESS)
+    assert set(report) >= {"works", "problems", "cpu", "kernel", "module_version", "switch", "ring",
+                           "chains", "perf_event_paranoid", "perf_event_max_stack"}
+    assert set(report["ring"]) >= {"depth", "busy_cpus", "yields", "stops"}
+    assert set(report["chains"]) >= {"whole", "cut", "cut_percent", "cut_reasons"}
+    assert set(report["chains"]["cut_reasons"]) >= {
+        "too_deep", "no_rule", "missing_page", "bad_stack", "low_address", "budget", "no_context"}
+
+
+def test_node_exporter_reads_the_metrics():
+    counts = {"chains_whole": 192, "cut_no_rule": 6, "cut_new": 2, "table_bytes": 4096}
+    machine = make_machine(WORKING | OFF | {f"{COUNTERS}/{name}": n for name, n in counts.items()})
+    Path("lbr_callstack.prom").write_text(
+        "\n".join(prometheus.metrics(machine, status.examine(machine))) + "\n")
+    # In a network of its own, so that the port is free.
+    text = sh("""unshare --net bash -ec '
+        ip link set lo up
+        prometheus-node-exporter --web.listen-address=127.0.0.1:9100 \\
+            --collector.disable-defaults --collector.textfile --collector.textfile.directory=. &
+        trap "kill $!" EXIT
+        for i in {1..300}; do busybox wget -qO- 127.0.0.1:9100/metrics && break; sleep 0.1; done
+        '""")
+    assert set(text.splitlines()) >= {
+        "node_textfile_scrape_error 0", "lbr_callstack_works 0", "lbr_callstack_enabled 0",
+        'lbr_callstack_problem{cause="switch_off"} 1', "lbr_callstack_chains_whole_total 192",
+        "# TYPE lbr_callstack_chains_whole_total counter", "lbr_callstack_table_bytes 4096",
+        'lbr_callstack_cuts_total{reason="no_rule"} 6', 'lbr_callstack_cuts_total{reason="new"} 2'}
 
 
 def test_kernel_options_are_the_same_everywhere():
@@ -168,8 +239,17 @@ def test_kernel_options_are_the_same_everywhere():
     wanted = {*names(kbuild, "needed := "), *(f"!{name}" for name in names(kbuild, "refused := "))}
     assert set(names("Kconfig", r"\tdepends on (?!LBR_CALLSTACK)")) == wanted
     assert {*names("tools/packaging/dkms.conf", r"BUILD_EXCLUSIVE_CONFIG\+?="), "X86_64"} == wanted
-    assert {*tool["NEEDED_OPTIONS"], *(f"!{name}" for name in tool["REFUSED_OPTIONS"]),
+    assert {*rules.NEEDED_OPTIONS, *(f"!{name}" for name in rules.REFUSED_OPTIONS),
             "X86_64"} == wanted | {"MODULES"}
+
+
+def test_three_jobs_need_only_python():
+    bare = f"/usr/bin/python3 -S '{COMMAND}'"
+    assert sh(f"{bare} fold", stdin="a 1 1.0: e:\n\t1 f\n") == "a;f 1\n"
+    assert sh(f"{bare} label", stdin="0xfff\n") == "[cut]\n"
+    expect("lbr_callstack_works [01]", sh(f"{bare} status --prometheus"))
+    expect("^lbr-callstack: this needs the package python3-pyelftools.\n$",
+           sh(f"{bare} report", status=1))
 
 
 def test_command_line():

@@ -1,7 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0
 """'lbr-callstack label' and 'fold' on the formats that profilers print."""
 
+import resource
 from pathlib import Path
+
+import pytest
 
 from common import COMMAND, expect, sh
 
@@ -10,6 +13,7 @@ MARKERS = (
     ("\t             fff MARKER ([unknown])", "[unknown]"),
     ("\t             fff MARKER", "[unknown]"),
     ("    MARKER", "0xfff"),
+    ("\tfff MARKER ([unknown])", "0xfff"),
     ("            |--12.50%--MARKER", "0xfff"),
     ("             --3.00%--MARKER", "0xfff"),
     ("            ---MARKER", "0xfff"),
@@ -30,7 +34,7 @@ not UTF-8: \udcff fff\r
 no newline"""
 
 SCRIPT = """# a header
-Web Content 2  4242/4243 [001]  12.500000:     250000 cycles:P:\x20
+Web Content 2  4242/4243 [001]  12.500000:     250000 cpu-clock:\x20
 \tffffffff81000010 do_syscall_64+0x10 ([kernel.kallsyms])
 \t            1234 f(int (*)(char), long)+0x4 (/opt/my app (2)/lib.so (deleted))
 \t            2000 [unknown] (/usr/lib/libc.so.6)
@@ -46,14 +50,74 @@ java 7 14.000000: 1 cpu-clock:\x20
 \t    7f0000002000 [unknown] ([unknown])
 """
 
-FOLDED = """Web Content 2;[cut];[libc.so.6];f(int (*)(char), long);do_syscall_64 1
+FOLDED = """Web Content 2;[cut];[libc.so.6];f(int (*)(char), long);do_syscall_64 250000
 java;[unknown];Lorg/A:::run 2
 """
 
 
-def test_label_finds_the_marker():
-    text = "".join(line.replace("MARKER", marker) + "\n" for line, marker in MARKERS)
-    wanted = "".join(line.replace("MARKER", "[cut]") + "\n" for line, _ in MARKERS)
+CHAIN = "\t            1239 mix+0x19 (/p)\n\t             fff [unknown] ([unknown])\n"
+
+# As perf 6.1 and 6.12 print one sample with various fields.
+HEADERS = {
+    "default": "Worker 2   27252   692.302107:    3333333 cycles:P: ",
+    "+pid,+cpu": "Worker 2 26930/26930 [001]   687.253855:    3333333 cycles:P: ",
+    "short_tid": "Worker 2     7   687.253855:    3333333 cycles:P: ",
+    "+misc": "Worker 2   27252 [001] U       692.302107:    3333333 cycles:P: ",
+    "+tod": "Worker 2   27252 2026-01-02 03:04:05.678901   692.302107:    3333333 cycles:P: ",
+    "+addr,+cgroup": "Worker 2   27252   692.302107:    3333333 cycles:P:      7f0012345678 /a 1",
+    "-tid": "Worker 2   692.302107:    3333333 cycles:P: ",
+    "-tid,long_uptime": "Worker 2 [001] 1234692.302107:    3333333 cycles:P: ",
+    "-tid,+misc": "Worker 2 U       692.302107:    3333333 cycles:P: ",
+    "-time": "Worker 2   27252    3333333 cycles:P: ",
+    "-time,-tid": "Worker 2    3333333 cycles:P: ",
+    "-event": "Worker 2   27252   692.302107:    3333333 ",
+    "-time,-event": "Worker 2   27252    3333333 ",
+    "--ns": "Worker 2   27252   692.302107624:    3333333 cycles:P: ",
+}
+WITHOUT_PERIOD = {
+    "-period": "Worker 2   27252   692.302107: cycles:P: ",
+    "tracepoint": "Worker 2   27252 [000]   692.302107: sched:sched_switch: at 1.000000: 5",
+    "comm,tid": "Worker 2   27252 ",
+    "comm,tid,event": "Worker 2   27252 cycles:P: ",
+    "comm": "Worker 2 ",
+    "time,addr": "Worker 2   27252   692.302107:      140012345678",
+}
+
+BPFTRACE = """Attaching 2 probes...
+
+@calls[program]: 7
+@us[]: 3
+@us[
+    schedule+39
+    entry_SYSCALL_64_after_hwframe+118
+,\x20
+    read+13
+    f(int, long)+4
+    0xfff
+, Web Content]: 40
+@us[Web Content,\x20
+\t7f0000001000 read+17 (/usr/lib/libc.so.6)
+\t550000001000 f(int, long)+9 (/opt/a)
+\tfff 0xfff ([unknown])
+,\x20
+        schedule+39
+        entry_SYSCALL_64_after_hwframe+118
+]: 2
+"""
+
+
+def fold(text, options="", status=0):
+    return sh(f"'{COMMAND}' fold {options}", status, text)
+
+
+def sample(period, event, function="f"):
+    return f"p     7     1.000000: {period:10} {event}: \n\t            1000 {function} (/p)\n\n"
+
+
+@pytest.mark.parametrize("end", ("\n", "\r\n"), ids=("LF", "CRLF"))
+def test_label_finds_the_marker(end):
+    text = "".join(line.replace("MARKER", marker) + end for line, marker in MARKERS)
+    wanted = "".join(line.replace("MARKER", "[cut]") + end for line, _ in MARKERS)
     found = sh(f"'{COMMAND}' label", stdin=text)
     assert found == wanted, found
 
@@ -67,6 +131,83 @@ def test_fold():
     found = sh(f"'{COMMAND}' fold", stdin=SCRIPT)
     assert found == FOLDED, found
     assert sh(f"'{COMMAND}' label | '{COMMAND}' fold", stdin=SCRIPT) == FOLDED
+
+
+def test_fold_from_windows():
+    assert fold("\ufeff" + SCRIPT.partition("\n")[2].replace("\n", "\r\n")) == FOLDED
+
+
+@pytest.mark.parametrize("fields", HEADERS | WITHOUT_PERIOD)
+def test_fields_of_the_header(fields):
+    weight = 3333333 if fields in HEADERS else 1
+    text = f"{(HEADERS | WITHOUT_PERIOD)[fields]}\n{CHAIN}\n"
+    assert fold(2 * text) == f"Worker 2;[cut];mix {2 * weight}\n"
+
+
+def test_fields_that_take_the_place_of_the_empty_line():
+    for end in (" insn: 48 89 c8", " ABI:2    AX:0x1 ", "       1a2b3c000", "  a.c:1\n insn: c3"):
+        text = f"{HEADERS['default']}\n{CHAIN}{end}\n"
+        assert fold(2 * text) == "Worker 2;[cut];mix 6666666\n"
+
+
+def test_no_command():
+    for header in ("", "  27252   692.302107: cycles: "):
+        assert fold(2 * f"{header}\n{CHAIN}\n") == "[unknown];[cut];mix 2\n"
+
+
+def test_widths_are_periods():
+    text = 9 * sample(2, "page-faults", "few") + sample(982, "page-faults", "many")
+    assert fold(text) == "p;few 18\np;many 982\n"
+
+
+def test_events_are_not_added_up():
+    text = 2 * sample(5, "cycles:u") + sample(1000, "page-faults:u")
+    expect("^lbr-callstack: .*2 events.*This is cycles:u; --event .*page-faults:u\np;f 10\n$",
+           fold(text))
+    assert fold(text, "--event page-faults") == "p;f 1000\n"
+    expect("one of .*cycles:u, page-faults:u", fold(text, "--event faults", 1))
+    expect("2 events", fold(sample(1, "cycles:u") + sample(1, "cycles:k")))
+
+
+def test_a_hybrid_cpu_has_one_event():
+    for form in ("{}/cycles/", "{}/cycles/P", "{}/cycles:Pu/", "{}/event=0x3c/u"):
+        text = sample(5, form.format("cpu_core")) + sample(2, form.format("cpu_atom"))
+        assert fold(text) == "p;f 7\n"
+    expect("2 events", fold(sample(5, "cpu_core/cycles/") + sample(2, "cpu_atom/instructions/")))
+
+
+def test_bpftrace():
+    assert fold(BPFTRACE) == ("Web Content;[cut];f(int, long);read;entry_SYSCALL_64_after_hwframe;"
+                              "schedule 42\n[unknown] 3\n")
+    two = BPFTRACE + "@bytes[\n    main+1\n]: 9\n"
+    expect("2 events", fold(two))
+    assert fold(two, "-e bytes") == "main 9\n"
+    expect("@h .*histogram", fold("@h[\n    main+1\n]: \n[1]  2 |@@|\n", status=1))
+    expect("ends inside", fold("@[\n    main+1\n", status=1))
+
+
+def test_what_is_missing_is_named():
+    for frame in ("\t            1239", "\t            1239 (/p)"):
+        expect("Add 'sym'", fold(f"{HEADERS['default']}\n{frame}\n", status=1))
+    expect("Add 'event'", fold(f"{HEADERS['-event']}\n{CHAIN}", "-e cycles", 1))
+    expect("perf.data file.*report", fold("PERFILE2h\0\0", status=1))
+
+
+@pytest.mark.parametrize("job", ("fold", "label"))
+def test_full_disk(job):
+    assert sh(f"'{COMMAND}' {job} >/dev/full", 1, SCRIPT) == (
+        "lbr-callstack: No space left on device\n")
+
+
+def test_long_lines_take_linear_time():
+    fills = [unit * 200_000 for unit in (" ", "1", "-", "|", " (", "+0x1", "1 ", ";0x0", " (/")]
+    Path("perf").write_text("".join(f"a{fill}b 0xfff\n{fill} fff x\n\t1 f{fill}x)\n\n"
+                                    f"a 1 1.0:{fill}x\n\t1 f\n" for fill in fills))
+    Path("bpf").write_text("".join(f"@[{fill}\n\t{fill}x\n]: 1\n" for fill in fills))
+    before = resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime
+    sh(f"for job in fold label; do for file in perf bpf; do timeout 60 '{COMMAND}' $job $file; "
+       "done; done >/dev/null")
+    assert resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime - before < 10
 
 
 def test_fold_without_chains():

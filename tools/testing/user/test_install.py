@@ -78,7 +78,7 @@ def test_from_a_clone():
         expect("in use", sh(f"{make} uninstall", status=2))
     wait_until_idle()
 
-    sh("echo '#error broken' >>'a clone/arch/x86/events/intel/lbr_callstack/unwind/call.h'")
+    sh("echo '#error broken' >>'a clone/arch/x86/events/intel/lbr_callstack/main.c'")
     expect("The installed module stays", sh(f"{make} install", status=2))
     expect("installed", sh("dkms status"))
 

@@ -1,10 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
-"""In the lab's root: 'make deb', and what its packages hold."""
+"""In the lab's root: 'make deb' and 'make rpm', and what their packages hold."""
 
 import functools
 import re
+from pathlib import Path
 
-from common import CHECKOUT, expect, sh
+from common import CHECKOUT, NEW_ENOUGH, TOO_OLD, expect, sh
 
 BUILD = "'/tmp/a checkout'/build"
 
@@ -15,7 +16,7 @@ def build():
            tar -C '{CHECKOUT}' -c --exclude=./build --exclude=.git . | tar -C '/tmp/a checkout' -x
            cd '/tmp/a checkout'
            touch arch/left-over.o
-           make deb""")
+           make deb rpm""")
 
 
 def unpack():
@@ -31,7 +32,7 @@ def test_lintian_is_silent():
 
 def test_versions_agree():
     unpack()
-    header = (CHECKOUT / "arch/x86/events/intel/lbr_callstack/version.h").read_text()
+    header = next(CHECKOUT.glob("arch/**/version.h")).read_text()
     version = re.search(r'LBR_CS_VERSION\s+"(.*)"', header)[1]
     assert sh("usr/bin/lbr-callstack --version") == f"lbr-callstack {version}\n"
     expect(f'VERSION="{version}"', sh(f"cat usr/src/lbr_callstack-{version}/dkms.conf"))
@@ -39,8 +40,51 @@ def test_versions_agree():
 
 def test_only_the_module_source_is_shipped():
     unpack()
-    assert sh("ls usr/src/*").split() == ["Kconfig", "Makefile", "arch", "dkms.conf", "include"]
-    assert not sh("find . -name '*.o'")
+    [source] = Path("usr/src").iterdir()
+    assert {path.name for path in source.iterdir()} - {"include"} == {
+        "Kconfig", "Makefile", "arch", "dkms.conf"}
+    assert not sh("find . -name '*.o' -o -name '*.pyc'")
+    for path in CHECKOUT.glob("arch/**/*.[chS]"):
+        generated = path.match("*.mod.c") or path.name == "features.h"
+        assert generated or (source / path.relative_to(CHECKOUT)).exists()
+
+
+def test_rpms_hold_the_same():
+    unpack()
+    sh(f"""mkdir rpm
+           for package in {BUILD}/*.rpm; do rpm2cpio "$package" | cpio -id -D rpm; done
+           diff -r --no-dereference -x doc -x man -x licenses -x lintian usr rpm/usr""")
+    text = sh(f"rpm --dbpath \"$PWD/db\" -qp --requires --scripts {BUILD}/*dkms*.rpm")
+    expect(r"(?ms)^dkms$.*dkms remove lbr_callstack/\d.*dkms install lbr_callstack/\d", text)
+
+
+def test_the_unit_is_valid_and_off():
+    unpack()
+    Path("unit.service").write_text(Path("usr/lib/systemd/system/lbr-callstack.service").read_text()
+                                    .replace('"/usr/bin/', f'"{Path.cwd()}/usr/bin/'))
+    assert not sh("systemd-analyze verify --man=no ./unit.service")
+    script = sh(f"dpkg-deb --info {BUILD}/lbr-callstack_*.deb postinst")
+    expect("(?s)debian-installed.*was-enabled.*helper enable", script)
+
+
+def test_dkms_skips_old_kernels():
+    """Real DKMS and dkms.conf, with a Makefile that only says that it was run."""
+    unpack()
+    [source] = Path("usr/src").iterdir()
+    (source / "Makefile").write_text(f"modules:\n\ttouch {Path.cwd()}/built; false\n")
+    sh("mkdir -p headers/include tree modules")
+    dkms = ("dkms {} --dkmstree $PWD/tree --sourcetree $PWD/usr/src --installtree $PWD/modules "
+            "--kernelsourcedir $PWD/headers")
+    module = source.name.replace("-", "/")
+    sh(dkms.format(f"add {module}"))
+    for release in TOO_OLD:
+        text = sh(dkms.format(f"autoinstall -k {release}"))
+        assert re.findall("^lbr_callstack: .*", text, re.MULTILINE) == [
+            f"lbr_callstack: skipping Linux {release}: it needs Linux 6.1, or RHEL 9.3."], text
+    assert not Path("built").exists()
+    for release in NEW_ENOUGH:
+        assert "skipping" not in sh(dkms.format(f"build {module} -k {release}"), status=10)
+        Path("built").unlink()
 
 
 def test_man_page():

@@ -15,33 +15,43 @@ def recipe(heading):
     return manual_commands("recipes", heading)
 
 
-def bpftrace_stacks(script, name):
+def bpftrace_stacks(script):
     with background("exec ./program 1000000"):
         wait_until(lambda: sh("pgrep -x program || true"))
         text = sh(script)
-    stacks = Counter()
-    for frames, value in re.findall(rf"^@{name}\[\n(.*?)\]: (\d+)", text, re.MULTILINE | re.DOTALL):
-        names = [frame.split("+")[0] for frame in frames.split()]
-        stacks[";".join(["program", *reversed(names)])] += int(value)
+    folded = parse_folded(sh("lbr-callstack fold", stdin=text))
+    stacks = Counter({f"program;{stack}": weight for stack, weight in folded.items()})
     assert stacks, text
     return stacks
 
 
+def test_cpu_flame_graph_by_record():
+    script, _ = recipe("A CPU flame graph")
+    sh(script)
+    expect(r"<title>compute \(", Path("cpu.svg").read_text())
+
+
 def test_cpu_flame_graph():
-    [script] = recipe("A CPU flame graph")
+    _, script = recipe("A CPU flame graph")
     sh(script)
     expect_whole(parse_folded(Path("cpu.folded").read_text()), BUSY)
     expect(r"<title>compute \(", Path("cpu.svg").read_text())
 
 
+def test_off_cpu_time_by_record():
+    script, _ = recipe("Off-CPU time")
+    sh(script.replace("-o off-cpu.svg", "-o off-cpu.svg -o off-cpu.folded"))
+    expect_whole(parse_folded(Path("off-cpu.folded").read_text()), ASLEEP)
+
+
 def test_off_cpu_time():
-    [script] = recipe("Off-CPU time")
-    expect_whole(bpftrace_stacks(script, "microseconds"), ASLEEP)
+    _, script = recipe("Off-CPU time")
+    expect_whole(bpftrace_stacks(script), ASLEEP)
 
 
 def test_who_calls_malloc():
     [script] = recipe("Who calls malloc")
-    stacks = bpftrace_stacks(script, "bytes")
+    stacks = bpftrace_stacks(script)
     expect_whole(Counter({re.sub(r"\w*malloc$", "malloc", stack): count
                           for stack, count in stacks.items()}), ALLOCATING)
     assert stacks.total() % 1000 == 0
@@ -74,4 +84,4 @@ def test_cut_chain():
 def test_every_recipe_has_a_test():
     manual = (CHECKOUT / "Documentation/admin-guide/recipes.rst").read_text()
     tested = re.findall(r' = recipe\("(.+)"\)', Path(__file__).read_text())
-    assert re.findall(r"\n\n(\w.*)\n=+\n", manual) == tested
+    assert re.findall(r"\n\n(\w.*)\n=+\n", manual) == list(dict.fromkeys(tested))

@@ -4,15 +4,16 @@
 import json
 from pathlib import Path
 
-from common import AS_NOBODY, SWITCH, background, prepare_guest, sh, wait_until
+from common import AS_NOBODY, COMMAND, SWITCH, background, prepare_guest, sh, wait_until
 
 COUNTERS = Path("/sys/kernel/lbr_callstack")
 
 
 def check(causes, user=AS_NOBODY):
     # The checkout may be closed to other users.
-    report = json.loads(sh(f"cp /usr/local/bin/lbr-callstack /tmp; {user} /tmp/lbr-callstack "
-                           "status --json", status=1 if causes else 0))
+    report = json.loads(sh(f"cp -r '{COMMAND.parent}' /tmp; chmod -R a+rX /tmp/lbr-callstack; "
+                           f"{user} /tmp/lbr-callstack/lbr-callstack status --json",
+                           status=1 if causes else 0))
     assert [problem["cause"] for problem in report["problems"]] == causes, report
     return report
 
@@ -34,7 +35,7 @@ def test_ring_busy():
     busy = COUNTERS / "ring_busy_cpus"
     with background("exec perf record -q -a -b -c 100000000"):
         wait_until(lambda: int(busy.read_text()))
-        check(["ring_busy"])
+        assert check([])["notes"][0]["cause"] == "ring_busy"
     wait_until(lambda: not int(busy.read_text()))
 
 

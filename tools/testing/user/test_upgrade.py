@@ -17,9 +17,7 @@ def test_new_kernel_gets_the_module():
            cd '{CHECKOUT}'
            . tools/packaging/common.sh
            source=$here/sources/lbr_callstack-$(module_version)
-           copy_module_source "$source"
-           sed "s/#MODULE_VERSION#/$(module_version)/" tools/packaging/dkms.conf \
-               >"$source/dkms.conf"
+           install_module_source "$source"
            mkdir -p "$here/modules/{release}"
            trees="--sourcetree $here/sources --installtree $here/modules"
            dkms add $trees "lbr_callstack/$(module_version)"

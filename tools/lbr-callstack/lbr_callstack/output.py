@@ -1,0 +1,66 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Output files: the name picks the format, and only a complete file replaces an old one."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import secrets
+import shutil
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from . import Error
+from .fold import folded_lines
+from .profile import Profile
+
+
+def render_folded(profile: Profile, title: str) -> bytes:
+    return b"".join(folded_lines(profile.folded()))
+
+
+def renderer(path: Path) -> Callable[[Profile, str], bytes]:
+    """Each format needs only its own tools."""
+    name = path.name.lower()
+    if name.endswith(".svg"):
+        from . import flame_graph
+        flame_graph.find_program()
+        return flame_graph.render
+    if name.endswith((".pb.gz", ".pprof")):
+        from . import pprof
+        return pprof.render
+    if name.endswith((".folded", ".collapsed", ".txt")):
+        return render_folded
+    raise Error(f"{path}: the name must end in .svg for a flame graph, .folded for folded stacks, "
+                "or .pb.gz for pprof.")
+
+
+class Output:
+    """Made before the recording, so that none is lost to a wrong name or a missing tool."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.render = renderer(path)
+        if path.exists() and not path.is_file():
+            raise Error(f"{path} is not a regular file.")
+        try:
+            tempfile.TemporaryFile(dir=path.parent).close()
+        except OSError as error:
+            raise Error(f"cannot write {path}: {error.strerror}") from None
+
+    def write(self, profile: Profile, title: str) -> None:
+        data = self.render(profile, title)
+        draft = self.path.with_name(f".lbr-callstack-{secrets.token_hex(8)}")
+        try:
+            with open(draft, "xb") as file:
+                with contextlib.suppress(FileNotFoundError):
+                    shutil.copymode(self.path, draft)
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(self.path)
+        except OSError as error:
+            raise Error(f"cannot write {self.path}: {error.strerror}") from None
+        finally:
+            draft.unlink(missing_ok=True)

@@ -1,0 +1,96 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Run stock perf."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import functools
+import os
+import shutil
+import signal
+import subprocess
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import IO
+
+from . import Error
+
+PR_SET_PDEATHSIG = 1
+LINES_OF_COMPLAINT = 12
+
+
+def require() -> None:
+    if not shutil.which("perf"):
+        raise Error("perf is not installed. It is in the package linux-perf on Debian, "
+                    "linux-tools-$(uname -r) on Ubuntu, and perf on RHEL and Fedora.")
+
+
+def failure(job: str, log: IO[bytes]) -> Error:
+    log.seek(0)
+    lines = log.read().decode(errors="replace").strip().partition("\n Usage:")[0].splitlines()
+    return Error("\n    ".join([f"perf {job} failed:",
+                                *[*filter(None, lines)][-LINES_OF_COMPLAINT:]]))
+
+
+@functools.cache
+def script_fields() -> set[str]:
+    """Asked for, since a distribution's version number does not tell."""
+    text = subprocess.run(["perf", "script", "-h"], stdout=subprocess.PIPE,
+                          stderr=subprocess.STDOUT, text=True).stdout
+    return set(text.partition("Fields: ")[2].partition("\n")[0].split(","))
+
+
+def output(job: str, data: Path, *arguments: str) -> Iterator[str]:
+    # The absolute path, since perf takes "-" for standard input.
+    with tempfile.TemporaryFile() as log, subprocess.Popen(
+            ["perf", job, "-i", data.absolute(), *arguments], stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE, stderr=log, encoding="utf-8",
+            errors="surrogateescape") as process:
+        assert process.stdout
+        yield from process.stdout
+        if process.wait():
+            raise failure(job, log)
+
+
+class Recorder:
+    """A 'perf record' that runs from the entry into this context to the exit."""
+
+    def __init__(self, data: Path, arguments: Sequence[str]) -> None:
+        # Build IDs come with each mapping, so that files of one name in different
+        # containers stay apart, and nothing is copied to ~/.debug.
+        self.command = ["perf", "record", "-o", str(data), "--buildid-mmap", "--no-buildid",
+                        "--no-bpf-event", *arguments]
+        self.resources = contextlib.ExitStack()
+
+    def __enter__(self) -> Recorder:
+        self.log = self.resources.enter_context(tempfile.TemporaryFile())
+        (its_orders, orders), (answers, its_answers) = os.pipe(), os.pipe()
+        self.resources.callback(os.close, orders)
+        self.resources.callback(os.close, answers)
+        os.write(orders, b"ping\n")
+        # In a session of its own it gets no Ctrl-C, so we alone decide when it ends.
+        prctl = ctypes.CDLL(None).prctl
+        self.process = subprocess.Popen(
+            [*self.command, f"--control=fd:{its_orders},{its_answers}"], stdin=subprocess.DEVNULL,
+            stdout=self.log, stderr=self.log, pass_fds=(its_orders, its_answers),
+            start_new_session=True, preexec_fn=lambda: prctl(PR_SET_PDEATHSIG, signal.SIGINT))
+        os.close(its_orders)
+        os.close(its_answers)
+        # It answers once its events count.
+        if not os.read(answers, 16):
+            with self.resources:
+                self.process.wait()
+                raise failure("record", self.log)
+        return self
+
+    @property
+    def running(self) -> bool:
+        return self.process.poll() is None
+
+    def __exit__(self, error: object, *_: object) -> None:
+        with self.resources:
+            self.process.send_signal(signal.SIGINT)
+            if self.process.wait() not in (0, -signal.SIGINT) and not error:
+                raise failure("record", self.log)
