@@ -4,6 +4,6 @@
 demo:
 	@mkdir -p build/demo
 	tools/lab/vm --share build/demo -- /src/tools/demo/profile
-	@echo "Open the flame graphs in a browser: build/demo/off.svg and build/demo/on.svg"
+	@echo "Open the flame graphs in a browser: off.svg, on.svg and lbr.svg in build/demo"
 
 .PHONY: demo
