@@ -16,8 +16,8 @@ PREPARE = f"""
     release=$1 flavour=$2 top=$PWD
     version=$(apt-cache show "linux-image-$release" |
         sed -n 's/^Built-Using: linux (= \\(.*\\))$/\\1/p')
-    mkdir -p fetched/lists/partial
-    cd fetched
+    cd /tmp
+    mkdir -p lists/partial
     sed -n '/backports/s/^deb /deb-src /p' /etc/apt/sources.list.d/kernels.list >sources.list
     set -- -o Dir::Etc::SourceList="$PWD/sources.list" -o Dir::Etc::SourceParts=- \
         -o Dir::State::Lists="$PWD/lists" -o Dir::Cache=/tmp
@@ -36,7 +36,6 @@ PREPARE = f"""
     cp -a --parents .config Makefile include scripts arch/x86/Makefile* arch/x86/include \
         tools/objtool/objtool "$top/tree/$headers"
     ln -sfn "/$headers" "$top/tree/usr/lib/modules/$release/build"
-    rm -r "$top/fetched"
 """
 
 ELF_SECTIONS = struct.Struct("<40xQ12xHH")
@@ -70,9 +69,10 @@ def _exports(vmlinux: Path) -> Iterator[str]:
     # Since Linux 7.1 there is one table.
     for suffix in filter(lambda suffix: f"__ksymtab{suffix}" in sections, ("", "_gpl")):
         table = sections[f"__ksymtab{suffix}"]
+        crcs = sections.get(f"__kcrctab{suffix}")
         for index, (_, name, namespace) in enumerate(KERNEL_SYMBOL.iter_unpack(table.data)):
             entry = table.address + index * KERNEL_SYMBOL.size
-            crc, = CRC.unpack_from(sections[f"__kcrctab{suffix}"].data, index * CRC.size)
+            crc = CRC.unpack_from(crcs.data, index * CRC.size)[0] if crcs else 0
             yield (f"{crc:#010x}\t{strings.string(entry + 4 + name)}\tvmlinux\t"
                    f"EXPORT_SYMBOL{suffix.upper()}\t{strings.string(entry + 8 + namespace)}\n")
 
