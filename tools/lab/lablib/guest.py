@@ -74,7 +74,7 @@ def _initramfs(kernel: kernels.Kernel, options: argparse.Namespace,
     shutil.copy(LAB / "guest/run", layer / "etc/lab")
     (layer / "etc/lab/command").write_text(
         f"exec {shlex.join(options.command)}\n")
-    if not (options.no_module or options.no_load or options.cpu in ("none", "epyc")):
+    if not (options.no_module or options.no_load):
         (layer / "etc/lab/load-module").touch()
     if options.suspends:
         (layer / "etc/lab/suspends").touch()
