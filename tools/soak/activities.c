@@ -8,6 +8,7 @@
 #include "kselftest.h"
 
 #include "activities.h"
+#include "bpf.h"
 #include "hostile.h"
 #include "watch.h"
 #include "workload.h"
@@ -17,9 +18,12 @@
 #define CLOCK_PERIOD		20000003
 #define SWITCHES_PERIOD		5
 #define TASKS_PER_ROUND		50
+#define PROBE_MICROSECONDS	1000000
 #define HOSTILE_MICROSECONDS	300000
 /* Few samples, and a quick start. */
-#define PERF_OPTIONS		"-c 5000011 -m 16 -B -N --synth=no --no-bpf-event"
+#define PERF_RECORD(option)								\
+	"perf record " option " -a -c 5000011 -m 16 -B -N --synth=no --no-bpf-event "	\
+	"-o /dev/null -- sleep 1 2>/dev/null"
 
 /* System-wide sampling pauses now and then, so that tasks are also dropped and found again. */
 #define SAMPLING_CYCLE_SECONDS	30
@@ -33,7 +37,8 @@ void rest(double limit)
 
 static struct perf_event_attr sparse_cycles(void)
 {
-	return event(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, CYCLES_PERIOD);
+	return has_pmu() ? event(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, CYCLES_PERIOD) :
+			   event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK, CLOCK_PERIOD / 4);
 }
 
 /* Going offline ends a CPU's events for good, hence the short rounds. */
@@ -131,7 +136,8 @@ static struct perf_event_attr random_event(void)
 {
 	struct perf_event_attr attr = sparse_cycles();
 
-	switch (random() % 7) {
+	/* The first three need no LBR. */
+	switch (random() % (has_ring() ? 7 : 3)) {
 	case 0:
 		return event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK, CLOCK_PERIOD);
 	case 1:
@@ -139,13 +145,13 @@ static struct perf_event_attr random_event(void)
 		attr.sample_period = SWITCHES_PERIOD;
 		return attr;
 	case 2:
-		attr.precise_ip = 2;
 		return attr;
 	case 3:
 		attr.sample_type |= PERF_SAMPLE_BRANCH_STACK;
 		attr.branch_sample_type = PERF_SAMPLE_BRANCH_ANY | PERF_SAMPLE_BRANCH_USER;
 		return attr;
 	case 4:
+		attr.precise_ip = 2;
 		return attr;
 	default:
 		return with_lbr(attr);
@@ -160,9 +166,9 @@ static unsigned int open_and_close_events(unsigned int number)
 }
 
 /* perf fails if a CPU goes offline while it starts. */
-static unsigned int record_branches(unsigned int number)
+static unsigned int run_perf_record(unsigned int number)
 {
-	return shell("perf record -b -a " PERF_OPTIONS " -o /dev/null -- sleep 1 2>/dev/null");
+	return shell(has_ring() ? PERF_RECORD("-b") : PERF_RECORD("-g"));
 }
 
 static void kill_child(pid_t pid)
@@ -200,14 +206,44 @@ static unsigned int start_short_lived_tasks(unsigned int number)
 	return TASKS_PER_ROUND;
 }
 
+/* With no limit on the stacks, a probe that fed itself would hang its CPU. */
+static unsigned int take_stacks_in_probes(unsigned int number)
+{
+	static const char * const places[][2] = {
+		{ "finish_task_switch", "sched/sched_switch" },
+		{ "queue_work_on", "workqueue/workqueue_queue_work" },
+		{ "try_to_wake_up", "sched/sched_waking" },
+		{ "__queue_work", "irq_vectors/irq_work_entry" },
+	};
+	struct stack_takers *takers = stack_takers_create();
+
+	*takers->stacks_left = INT64_MAX;
+	for (int i = 0; i < ARRAY_SIZE(*places); i++) {
+		if (!stack_takers_add(takers, places[number % ARRAY_SIZE(places)][i]))
+			die("cannot probe %s", places[number % ARRAY_SIZE(places)][i]);
+	}
+	usleep(PROBE_MICROSECONDS);
+	return INT64_MAX - *takers->stacks_left;
+}
+
+static unsigned int profile_off_cpu(unsigned int number)
+{
+	return watch(tracepoint("sched/sched_switch"), ALL_TASKS, number % (SOAK_CPUS - 1),
+		     drand48());
+}
+
+/* The shrinkers take the unwind tables from under the samples. */
+static unsigned int drop_caches(unsigned int number)
+{
+	must_write("/proc/sys/vm/drop_caches", "3");
+	return 1;
+}
+
+#define LIST(name)	name,
+
 static unsigned int run_hostile_program(unsigned int number)
 {
-	static void (*const programs[])(void) = {
-		random_stack, cyclic_frame_pointers, cyclic_signal_frames, unmapped_stack,
-		stack_in_kernel_text, stack_in_entry_area, non_canonical_stack,
-		signal_frame_into_kernel, stack_in_device_memory, changing_code,
-		vanishing_code, endless_branches, costly_frames, many_call_sites,
-	};
+	static void (*const programs[])(void) = { FOR_EACH_HOSTILE_PROGRAM(LIST) };
 	pid_t pid = fork_tied();
 
 	if (!pid)
@@ -225,9 +261,12 @@ const struct activity activities[] = {
 	{ "reloads of the module", reload_module, 6 },
 	{ "CPUs taken offline", replug_cpu, 4 },
 	{ "events opened and closed", open_and_close_events, 1 },
-	{ "runs of perf record -b", record_branches, 6 },
+	{ "runs of perf record", run_perf_record, 6 },
 	{ "children forked, executed and killed", fork_exec_and_kill, 4 },
 	{ "short-lived tasks", start_short_lived_tasks, 6 },
 	{ "runs of hostile programs", run_hostile_program, 6 },
+	{ "stacks taken on the scheduler and workqueues", take_stacks_in_probes, 4 },
+	{ "off-CPU profiles", profile_off_cpu, 6 },
+	{ "caches dropped", drop_caches, 30 },
 	{}
 };

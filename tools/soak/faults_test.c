@@ -178,6 +178,7 @@ static void fail_each_while_opening(struct __test_metadata *_metadata, bool all_
 	unsigned int nth = 0;
 	bool came = true;
 
+	SKIP_WITHOUT_RING();
 	set_switch(true);
 	while (came) {
 		long failures = counter("tracking_failures");
@@ -217,13 +218,13 @@ TEST_F(fault, of_every_allocation_while_sampling)
 	set_switch(true);
 	must_write(DEBUGFS "/failslab/times", "-1");
 	must_write(DEBUGFS "/failslab/probability", "100");
-	profile = profile_open(with_lbr(cycles()), ALL_TASKS);
+	profile = profile_open(with_any_lbr(cycles()), ALL_TASKS);
 	workload_start(goes_up_and_down, 1);
 	EXPECT_TRUE(shell("sleep 0"));
 	EXPECT_TRUE(chains_are_true(profile, 1));
 	EXPECT_EQ(tally_of(profile).ring_kept, 0);
 	EXPECT_EQ(counter("tracked_tasks"), 0);
-	EXPECT_GT(counter("tracking_failures"), failures);
+	EXPECT_EQ(counter("tracking_failures") > failures, has_ring());
 
 	must_write(DEBUGFS "/failslab/probability", "0");
 	EXPECT_TRUE(ring_recovers(profile));

@@ -73,7 +73,11 @@ FIXTURE(sweep) {
 	pid_t pid;
 };
 
-FIXTURE_SETUP(sweep) {}
+FIXTURE_SETUP(sweep)
+{
+	SKIP_UNLESS(has_pmu(), "the CPU has no PMU");
+}
+
 FIXTURE_TEARDOWN(sweep) {}
 
 static void sweep_from(FIXTURE_DATA(sweep) * self, const char *symbol)
@@ -99,6 +103,7 @@ static unsigned int with_an_address(const struct profile *profile)
 
 TEST_F(sweep, save_and_restore)
 {
+	SKIP_WITHOUT_RING();
 	sweep_from(self, "on_switch");
 	EXPECT_EQ(self->tally.verdicts[WRONG], 0);
 	EXPECT_EQ(self->tally.judged, with_an_address(self->profile));

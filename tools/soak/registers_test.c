@@ -57,7 +57,11 @@ FIXTURE_VARIANT_ADD(registers, uprobe_trap) { NULL, call_probed, probed };
 FIXTURE_VARIANT_ADD(registers, uprobe_call) { NULL, call_probed, probed_nop };
 FIXTURE_VARIANT_ADD(registers, uretprobe) { "__x64_sys_uretprobe", call_probed, probed, true };
 
-FIXTURE_SETUP(registers) {}
+FIXTURE_SETUP(registers)
+{
+	SKIP_UNLESS(has_pmu(), "the CPU has no PMU");
+}
+
 FIXTURE_TEARDOWN(registers) {}
 
 static void (*one_round)(void);

@@ -46,7 +46,7 @@ def main() -> int:
     races = [*DEBUG_GUEST, "--timeout", str(2 * options.duration + GRACE_SECONDS), *vm_options,
              "--", f"soak {options.duration}"]
     # The debug kernel would need hours for so many tasks.
-    crowd = [*vm_options, "--", "hostile_test -t of_100000_tasks"]
+    crowd = [*vm_options, "--", "memory_test -t of_100000_tasks"]
     return subprocess.call([RUN, *races]) or subprocess.call([RUN, *crowd])
 
 

@@ -56,7 +56,7 @@ static void run_batch(pid_t workload)
 
 pid_t sweep_prepare(uint64_t start, void (*workload)(void))
 {
-	struct perf_event_attr attr = with_lbr(cycles());
+	struct perf_event_attr attr = with_any_lbr(cycles());
 	pid_t pid;
 
 	set_switch(true);
@@ -67,7 +67,7 @@ pid_t sweep_prepare(uint64_t start, void (*workload)(void))
 
 	attr.sample_period = ENDLESS_PERIOD;
 	shots = profile_open(attr, ALL_TASKS);
-	if (!eventually(counter("tracked_tasks")))
+	if (has_ring() && !eventually(counter("tracked_tasks")))
 		die("no task is tracked");
 	run_batch(pid);
 	return pid;

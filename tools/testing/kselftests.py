@@ -15,6 +15,9 @@ from pathlib import Path
 import tap
 
 CHECKOUT = Path(__file__).resolve().parents[2]
+sys.path.append(str(CHECKOUT / "tools/lab"))
+from lablib import cpus  # noqa: E402
+
 SOURCE = "tools/testing/selftests/lbr_callstack"
 LAB_SOURCE = "tools/soak"
 BUILD = "build/selftests"
@@ -28,7 +31,8 @@ def _programs(directory: str) -> dict[str, str]:
 COLLECTION = _programs(SOURCE)
 PROGRAMS = COLLECTION | _programs(LAB_SOURCE)
 # These take long or need a guest of their own kind, so a suite names each.
-NOT_IN_EVERYTHING = ("tools", "tracking", "refusal", "hostile", "tracers")
+NOT_IN_EVERYTHING = ("tools", "refusal", "tracking", "hostile", "memory", "stalls", "tracers",
+                     "loader")
 
 GROUPS = {
     # The least that shows the ring saved, restored, shared and lost to sleep.
@@ -58,6 +62,7 @@ cd /tmp/install/lbr_callstack
 PATH=$PWD:$PATH
 unset MODPROBE_OPTIONS
 export LBR_CALLSTACK_SUSPEND=1
+! grep -qw pti /proc/cpuinfo || echo === isolated
 """
 
 PROGRAM_OUTPUT = re.compile(r"^=== start\n(.*?)^=== status (\d+)$", re.MULTILINE | re.DOTALL)
@@ -80,16 +85,17 @@ class Machine:
                 *(["--icount"] if self.icount else []), *self.others, *options, "--"]
 
     def is_meant_to_skip(self, result: tap.Result) -> bool:
-        has_pmu = self.cpu not in ("none", "epyc")
-        has_ring = (has_pmu and not self.kernel.endswith("-rt") and "ring=dead" not in self.model
+        has_ring = (self.cpu in cpus.WITH_LBR and not self.kernel.endswith("-rt")
+                    and "ring=dead" not in self.model
                     and "lbr_callstack.lbr=off" not in self.append)
         lacks = {
-            "the CPU has no PMU": not has_pmu,
+            "the CPU has no PMU": self.cpu not in cpus.WITH_PMU,
             "the module uses no LBR here": not has_ring,
             "the CPU is not hybrid": self.cpu != "alderlake",
-            "the CPU has no PEBS": self.cpu != "skylake" or "pebs=absent" in self.model,
+            "the CPU has no PEBS": self.cpu not in cpus.WITH_PEBS or "pebs=absent" in self.model,
             "the kernel has no deferred unwinding": self.kernel not in ("7.3", "newest"),
-            "KVM gives guests no Architectural LBR": self.cpu in ("sapphirerapids", "alderlake"),
+            "KVM gives guests no Architectural LBR": self.cpu in cpus.ARCH,
+            "no disk can be made": self.kernel == "debug",
         }
         # ktap_helpers.sh has no place for a reason but the name.
         return result.skip_reason is not None and any(
@@ -105,16 +111,15 @@ def parse_machine(parser: argparse.ArgumentParser,
     parser.add_argument("--model", action="append", default=[], metavar="KEY=VALUE")
     parser.add_argument("--append", action="append", default=[], metavar="ARGUMENT")
     parser.add_argument("--icount", action="store_true")
-    parser.add_argument("--no-module", action="store_true", help="the kernel has it built in")
-    parser.add_argument("--suspends", action="store_true")
+    for flag in ("--no-module", "--no-load", "--suspends"):
+        parser.add_argument(flag, action="append_const", const=flag, dest="flags", default=[])
     passed_on = {"smp": "N", "timeout": "SECONDS", "share": "DIR", "console": "FILE"}
     for name, metavar in passed_on.items():
         parser.add_argument(f"--{name}", metavar=metavar)
     options = parser.parse_args(arguments)
     others = [f"--{name}={value}" for name in passed_on if (value := getattr(options, name))]
-    others += ["--no-module"] * options.no_module + ["--suspends"] * options.suspends
     return Machine(options.kernel, options.cpu, options.model, options.append, options.icount,
-                   others), options
+                   others + options.flags), options
 
 
 def build() -> None:
@@ -176,6 +181,8 @@ def run_commands(machine: Machine, commands: Sequence[str], *vm_options: str) ->
                for command, (output, status) in zip(commands, outputs)
                for result in tap.parse(output, int(status))
                if not machine.is_meant_to_skip(result)]
+    if "pti=on" in machine.append:
+        results.append(tap.Result("page-table isolation is active", "=== isolated\n" in lines))
     if guest.returncode or len(outputs) != len(commands):
         results.append(tap.Result(f"the guest ended with status {guest.returncode}", ok=False))
     return results

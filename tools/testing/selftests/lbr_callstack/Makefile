@@ -9,14 +9,17 @@ LDFLAGS += -pthread -Wl,-z,now
 
 TEST_GEN_PROGS := switch_test module_test tasks_test stacks_test code_test limits_test
 TEST_GEN_PROGS += languages_test sources_test probes_test bpf_test sharing_test power_test
-TEST_GEN_PROGS += hostile_test pager_test privacy_test tracers_test
-TEST_GEN_PROGS += tracking_test
+TEST_GEN_PROGS += tables_test loader_test hostile_test memory_test stalls_test privacy_test
+TEST_GEN_PROGS += tracers_test libraries_test tracking_test
 TEST_PROGS := refusal_test.sh tools_test.sh
 TEST_GEN_PROGS_EXTENDED := measure
 TEST_FILES := programs/jit.js lib.sh
 
+TABLED_PLUGINS := $(patsubst %,plugin_%.so,small_frames large_frames without_header huge)
+
 TEST_GEN_FILES := program_gcc program_frame_pointers program_32 program_nested
-TEST_GEN_FILES += plugin_small.so plugin_large.so
+TEST_GEN_FILES += plugin_small.so plugin_large.so plugin_sites.so
+TEST_GEN_FILES += program_tabled $(TABLED_PLUGINS)
 
 # The tests of a missing compiler or library skip.
 if_installed = $(if $(shell command -v $(1)),$(2))
@@ -36,6 +39,7 @@ include $(KSELFTEST_DIR)/lib.mk
 $(TEST_GEN_PROGS) $(TEST_GEN_PROGS_EXTENDED): $(LIBRARY)
 $(OUTPUT)/code_test: shapes.S
 $(OUTPUT)/probes_test: probed.S
+$(OUTPUT)/tables_test $(OUTPUT)/loader_test: tabled.c
 
 # See call_with_null_bp().
 $(OUTPUT)/workload.o: CFLAGS += -ffixed-rbp
@@ -77,6 +81,19 @@ $(OUTPUT)/program_nested: programs/nested.c lib/truth.h
 
 $(OUTPUT)/program_fuse: programs/fuse.c
 	$(CC) $(CFLAGS) $< -lfuse3 -o $@
+
+$(OUTPUT)/program_tabled: programs/tabled.c $(OUTPUT)/truth.o
+	$(CC) $(CFLAGS) $^ -Wl,-z,now -o $@
+
+TABLED := -DFRAME_SIZE=SMALL_FRAME -DFUNCTIONS=2000
+$(OUTPUT)/plugin_large_frames.so: TABLED := -DFRAME_SIZE=LARGE_FRAME -DFUNCTIONS=2000
+$(OUTPUT)/plugin_without_header.so: TABLED += -Wl,--no-eh-frame-hdr
+$(OUTPUT)/plugin_huge.so: TABLED := -DFRAME_SIZE=SMALL_FRAME -DFUNCTIONS=150000
+$(addprefix $(OUTPUT)/,$(TABLED_PLUGINS)): programs/library.S programs/tabled.h
+	$(CC) -shared -nostdlib -Wl,--build-id=none $(TABLED) $< -o $@
+
+$(OUTPUT)/plugin_sites.so: programs/sites.S lib/sites.h dwarf.h
+	$(CC) -shared $< -o $@
 
 $(OUTPUT)/plugin_small.so: FRAME_SIZE := 136
 $(OUTPUT)/plugin_large.so: FRAME_SIZE := 264

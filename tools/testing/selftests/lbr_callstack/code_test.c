@@ -207,6 +207,34 @@ TEST_F(code, library_replaced)
 	}
 }
 
+SWITCH_FIXTURE(dwarf, true)
+
+static bool is_exact_with_frames_of(const struct shape *shape, long bytes, unsigned int places)
+{
+	foreign.argument = bytes;
+	return chains_are_exact(run_shape(cycles(), shape), places);
+}
+
+TEST_F(dwarf, frames_on_other_registers)
+{
+	EXPECT_TRUE(is_exact_with_frames_of(&shape_frames_on_other_registers, 200, 2));
+}
+
+TEST_F(dwarf, frames_by_expressions)
+{
+	EXPECT_TRUE(is_exact_with_frames_of(&shape_frames_by_expressions, 200, 2));
+}
+
+TEST_F(dwarf, return_address_in_register)
+{
+	EXPECT_TRUE(chains_are_exact(run_shape(cycles(), &shape_return_address_in_register), 2));
+}
+
+TEST_F(dwarf, call_to_next_function)
+{
+	EXPECT_TRUE(chains_are_exact(run_shape(cycles(), &shape_call_to_next_function), 1));
+}
+
 int main(int argc, char **argv)
 {
 	prepare_machine();

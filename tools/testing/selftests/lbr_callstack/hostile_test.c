@@ -1,179 +1,153 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Hostile programs get no kernel address, and cost no more than security.rst says. */
-#include <pthread.h>
-
 #include "lib/harness.h"
 #include "lib/hostile.h"
-#include "lib/leaks.h"
 
-#define SAMPLES			300
-#define MAX_INSTRUCTIONS	1500000
+#define MAX_INSTRUCTIONS		500000
+#define MAX_INSTRUCTIONS_REAL_TIME	100000
+#define INSTRUCTIONS_PER_EVENT		3000
 
-#define CACHE_KIB		1024
-#define KIB_PER_CPU		128
-#define BYTES_PER_TASK		640
-/* ftrace's trampolines, the table, the workqueue and the like. */
-#define OTHER_KIB		512
-/* Less than half of what the smaller crowd would leave behind. */
-#define NOISE_KIB		512
-#define TABLE_KIB		256
-#define SLEEPING_THREADS	1000
+#define SAMPLES			60
+#define SAMPLES_OF_EACH_EVENT	10
+#define NMI_SAMPLES		100
+#define MANY_EVENTS		20
+/* Several times the bound, so that no round of a program has two such interrupts. */
+#define CLOCK_PERIOD		3000017
 
-RING_FIXTURE(crowd, true)
+static bool leaks_addresses;
 
-FIXTURE(hostile) { pid_t pid; };
+/* The most instructions in one round of @workload, under @nr events. */
+static uint64_t peak_under(const struct perf_event_attr *attrs, unsigned int nr, bool user_chains,
+			   void (*workload)(void))
+{
+	struct profile *profiles[MANY_EVENTS];
+	pid_t pid = hostile_create(workload);
+
+	for (unsigned int i = 0; i < nr; i++) {
+		struct perf_event_attr attr = attrs[i];
+
+		attr.inherit = 0;
+		attr.wakeup_events = i ? 0 : SAMPLES_OF_EACH_EVENT;
+		attr.exclude_callchain_user = !user_chains;
+		/* Each wants more than the last, whose chain therefore cannot just be copied. */
+		attr.sample_max_stack = PERF_MAX_STACK_DEPTH - (nr - 1 - i);
+		profiles[i] = profile_open(attr, pid);
+	}
+	workload_resume(pid);
+	while (!*hostile_peak) {
+		read_samples(profiles[0], 1);
+		profiles[0]->nr_samples = 0;
+	}
+	read_samples(profiles[0], nr > 1 || !user_chains ? SAMPLES_OF_EACH_EVENT : SAMPLES);
+	leaks_addresses |= shows(profiles[0], is_kernel_address);
+
+	workload_kill(pid);
+	for (unsigned int i = 0; i < nr; i++)
+		profile_close(profiles[i]);
+	return *hostile_peak;
+}
+
+/* Compared with the same events without user chains, so the stock kernel's count as ours. */
+static void expect_bounded(struct __test_metadata *_metadata, const struct perf_event_attr *attrs,
+			   unsigned int nr, void (*workload)(void))
+{
+	long limit = is_real_time_kernel() ? MAX_INSTRUCTIONS_REAL_TIME : MAX_INSTRUCTIONS;
+	long added;
+
+	SKIP_UNLESS(has_pmu() || clock_counts_instructions(), "nothing here counts instructions");
+	added = peak_under(attrs, nr, true, workload);
+	added -= peak_under(attrs, nr, false, unmapped_stack);
+	printf("# %ld instructions added under %u events\n", added, nr);
+	EXPECT_LE(added, limit + (nr - 1) * INSTRUCTIONS_PER_EVENT);
+	EXPECT_FALSE(leaks_addresses);
+}
+
+static void expect_many_bounded(struct __test_metadata *_metadata, struct perf_event_attr attr,
+				void (*workload)(void))
+{
+	struct perf_event_attr attrs[MANY_EVENTS];
+
+	for (int i = 0; i < MANY_EVENTS; i++)
+		attrs[i] = attr;
+	expect_bounded(_metadata, attrs, MANY_EVENTS, workload);
+}
+
+FIXTURE(hostile) {};
 FIXTURE_VARIANT(hostile) { void (*program)(void); };
 
-FIXTURE_VARIANT_ADD(hostile, random_stack) { random_stack };
-FIXTURE_VARIANT_ADD(hostile, cyclic_frame_pointers) { cyclic_frame_pointers };
-FIXTURE_VARIANT_ADD(hostile, cyclic_signal_frames) { cyclic_signal_frames };
-FIXTURE_VARIANT_ADD(hostile, unmapped_stack) { unmapped_stack };
-FIXTURE_VARIANT_ADD(hostile, stack_in_kernel_text) { stack_in_kernel_text };
-FIXTURE_VARIANT_ADD(hostile, stack_in_entry_area) { stack_in_entry_area };
-FIXTURE_VARIANT_ADD(hostile, non_canonical_stack) { non_canonical_stack };
-FIXTURE_VARIANT_ADD(hostile, signal_frame_into_kernel) { signal_frame_into_kernel };
-FIXTURE_VARIANT_ADD(hostile, stack_in_device_memory) { stack_in_device_memory };
-FIXTURE_VARIANT_ADD(hostile, changing_code) { changing_code };
-FIXTURE_VARIANT_ADD(hostile, vanishing_code) { vanishing_code };
-FIXTURE_VARIANT_ADD(hostile, endless_branches) { endless_branches };
-FIXTURE_VARIANT_ADD(hostile, costly_frames) { costly_frames };
-FIXTURE_VARIANT_ADD(hostile, many_call_sites) { many_call_sites };
-
-static void (*program)(void);
-
-/* The meter counts this thread's instructions, those in the kernel included. */
-static void run_metered(void)
-{
-	struct perf_event_attr attr = {
-		.size = sizeof(attr),
-		.config = PERF_COUNT_HW_INSTRUCTIONS,
-	};
-
-	hostile_meter = syscall(SYS_perf_event_open, &attr, 0, -1, -1, 0);
-	if (hostile_meter < 0)
-		die("cannot count instructions");
-	program();
-}
+#define ADD_HOSTILE(name)	FIXTURE_VARIANT_ADD(hostile, name) { name };
+FOR_EACH_HOSTILE_PROGRAM(ADD_HOSTILE)
 
 FIXTURE_SETUP(hostile)
 {
+	SKIP_UNLESS(variant->program != stack_in_device_memory || can_map_device_memory(),
+		    "/dev/mem cannot be mapped");
 	set_switch(true);
-	program = variant->program;
-	hostile_peak = share(sizeof(*hostile_peak));
-	self->pid = workload_create(run_metered);
 }
 
-FIXTURE_TEARDOWN(hostile)
-{
-	workload_kill(self->pid);
-}
+FIXTURE_TEARDOWN(hostile) {}
 
-/* A timer can land in the measured call, so the guest needs --icount. */
+/* On a slow host, timers pile up within one round, so a guest needs --icount. */
 TEST_F(hostile, work_is_bounded)
 {
-	struct profile *profile = profile_run(getppid_calls(), self->pid);
+	const struct perf_event_attr attr = getppid_calls();
 
-	read_samples(profile, SAMPLES);
-	printf("# at most %lu instructions\n", *hostile_peak);
-	EXPECT_GT(*hostile_peak, 0);
-	EXPECT_LE(*hostile_peak, MAX_INSTRUCTIONS);
-	EXPECT_FALSE(shows(profile, is_kernel_address));
+	expect_bounded(_metadata, &attr, 1, variant->program);
 }
 
 TEST_F(hostile, nmis_are_harmless)
 {
-	struct profile *profile = profile_run(with_any_lbr(cycles()), self->pid);
+	pid_t pid = workload_create(variant->program);
+	struct profile *profile = profile_run(with_any_lbr(cycles()), pid);
 	long cut = counter("chains_cut");
 
-	read_samples(profile, SAMPLES);
-	EXPECT_TRUE(eventually(counter("chains_cut") > cut + SAMPLES / 10));
+	read_samples(profile, NMI_SAMPLES);
+	EXPECT_TRUE(eventually(counter("chains_cut") > cut + NMI_SAMPLES));
 	profile_read(profile);
 	EXPECT_FALSE(shows(profile, is_kernel_address));
+	workload_kill(pid);
 }
 
-SWITCH_FIXTURE(memory, false)
+FIXTURE(many_events) {};
+FIXTURE_VARIANT(many_events) { void (*program)(void); };
 
-TEST_F(memory, of_the_switch_and_a_full_cache)
+#define ADD_COSTLY(name)	FIXTURE_VARIANT_ADD(many_events, name) { name };
+FOR_EACH_COSTLY_PROGRAM(ADD_COSTLY)
+
+FIXTURE_SETUP(many_events)
 {
-	long limit = CACHE_KIB + KIB_PER_CPU * sysconf(_SC_NPROCESSORS_CONF) + OTHER_KIB;
-	pid_t pid = workload_create(many_call_sites);
-	struct profile *profile = profile_run(getppid_calls(), pid);
-	long kib;
-
-	read_samples(profile, 1);
-	kill(pid, SIGSTOP);
-	kib = -kernel_kib();
-
 	set_switch(true);
-	workload_resume(pid);
-	profile_forget(profile);
-	read_samples(profile, 2 * SAMPLES);
-	kill(pid, SIGSTOP);
-	kib += kernel_kib();
-	printf("# %ld KiB\n", kib);
-	EXPECT_GE(kib, CACHE_KIB);
-	EXPECT_LE(kib, limit);
 }
 
-static void *sleep_for_ever(void *unused)
+FIXTURE_TEARDOWN(many_events) {}
+
+TEST_F(many_events, in_one_timer_interrupt)
 {
-	for (;;)
-		pause();
-	return NULL;
+	expect_many_bounded(_metadata, event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK,
+					     CLOCK_PERIOD), variant->program);
 }
 
-TEST_F(memory, of_tracked_tasks)
+TEST_F(many_events, in_one_context_switch)
 {
-	struct perf_event_attr silent = with_lbr(cycles());
-	pthread_t thread;
-	long kib;
-
-	SKIP_WITHOUT_RING();
-	silent.sample_period = INT32_MAX;
-	set_switch(true);
-	for (int i = 0; i < SLEEPING_THREADS; i++)
-		ASSERT_EQ(pthread_create(&thread, NULL, sleep_for_ever, NULL), 0);
-	profile_open(silent, workload_create(stays_down));
-	kib = -kernel_kib();
-
-	profile_open(silent, ALL_TASKS);
-	ASSERT_TRUE(eventually(counter("tracked_tasks") > SLEEPING_THREADS));
-	kib += kernel_kib();
-	printf("# %ld KiB for %ld tasks\n", kib, counter("tracked_tasks"));
-	EXPECT_LE(kib, counter("tracked_tasks") * BYTES_PER_TASK / 1024 + TABLE_KIB);
+	hostile_call = SYS_nanosleep;
+	expect_many_bounded(_metadata, tracepoint("sched/sched_switch"), variant->program);
 }
 
-static void come_and_go(struct __test_metadata *_metadata, unsigned int nr_tasks)
+TEST_F(many_events, along_one_tick)
 {
-	struct profile *profile = profile_open(with_any_lbr(cycles()), ALL_TASKS);
-	long tracked, kib;
+	const struct perf_event_attr attrs[] = {
+		tracepoint("irq_vectors/local_timer_entry"),
+		tracepoint("timer/hrtimer_cancel"),
+		tracepoint("timer/hrtimer_expire_entry"),
+		tracepoint("timer/hrtimer_expire_exit"),
+		tracepoint("irq_vectors/local_timer_exit"),
+	};
 
-	run_short_lived_tasks(100);
-	kib = kernel_kib();
-	tracked = counter("tracked_tasks");
-	ASSERT_GT(tracked, 0);
-
-	run_short_lived_tasks(nr_tasks);
-	EXPECT_TRUE(eventually(counter("tracked_tasks") <= tracked));
-	EXPECT_LE(kernel_kib(), kib + NOISE_KIB);
-
-	workload_start(goes_up_and_down, 1);
-	profile_forget(profile);
-	EXPECT_TRUE(ring_recovers(profile));
-}
-
-TEST_F(crowd, of_2000_tasks)
-{
-	come_and_go(_metadata, 2000);
-}
-
-TEST_F_TIMEOUT(crowd, of_100000_tasks, 30 * PATIENCE_SECONDS)
-{
-	come_and_go(_metadata, 100000);
+	expect_bounded(_metadata, attrs, ARRAY_SIZE(attrs), variant->program);
 }
 
 int main(int argc, char **argv)
 {
-	prepare_machine();
+	prepare_any_machine();
 	return test_harness_run(argc, argv);
 }

@@ -275,31 +275,6 @@ TEST_F(limit, unmapped_stack_cuts)
 	EXPECT_TRUE(counted_as(&before, "cut_bad_stack"));
 }
 
-static FRAME void unmap_callers(void)
-{
-	NOTE_CHAIN();
-	map_in_code();
-	inline_syscall(SYS_madvise, (long)relays, sizeof(relays), MADV_DONTNEED);
-	signal_self(SIGSTOP);
-	while (in_phase(0))
-		spin(10000);
-}
-
-static void loses_its_code(void)
-{
-	relay(32, 3, unmap_callers);
-}
-
-TEST_F(limit, missing_code_cuts_until_it_is_mapped_in)
-{
-	long missing = counter("cut_missing_page");
-	struct profile *profile = profile_run(cycles(), workload_run_to_stop(loses_its_code));
-
-	EXPECT_TRUE(chains_are_exact(profile, 1));
-	EXPECT_GT(tally_of(profile).verdicts[CUT], 0);
-	EXPECT_GT(counter("cut_missing_page"), missing);
-}
-
 int main(int argc, char **argv)
 {
 	prepare_machine();

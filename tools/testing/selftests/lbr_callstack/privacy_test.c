@@ -198,13 +198,6 @@ static void work_and_stop(void)
 static int shared_file;
 static int frame_words;
 
-static void emit_jump(char *at, const char *target)
-{
-	int32_t distance = target - (at + 1 + sizeof(distance));
-
-	memcpy(emit(at, "\xe9"), &distance, sizeof(distance));
-}
-
 static bool is_decoy(uint64_t address)
 {
 	return address == DECOY + strlen(CALL_RAX);

@@ -132,6 +132,37 @@ TEST_F(stack, realigned_frame)
 	EXPECT_TRUE(all_is_kept(repeat(self->attr, with_realigned_frame), 2));
 }
 
+/* With an array of varying size too, gcc describes the frame by DWARF expressions. */
+static FRAME void with_realigned_varying_frame(long a, long b, long c, long d, long e, long f,
+					       long size)
+{
+	char aligned[64] __attribute__((aligned(64)));
+	char varying[size];
+
+	NOTE_CHAIN();
+	use(aligned);
+	use(varying);
+	below_frame();
+	__asm__ volatile("" : : "r" (varying) : "rbx", "r12", "memory");
+}
+
+/* Its own frame can be left only by rbp, which its callee saves in an odd place. */
+static FRAME void passes_on_the_stack(void)
+{
+	static unsigned int size;
+
+	NOTE_CHAIN();
+	size = (size + 104) % 3000;
+	use(alloca(size));
+	with_realigned_varying_frame(0, 0, 0, 0, 0, 0, size + 1);
+	NO_TAIL_CALL();
+}
+
+TEST_F(stack, realigned_frame_of_varying_size)
+{
+	EXPECT_TRUE(all_is_kept(repeat(self->attr, passes_on_the_stack), 3));
+}
+
 static FRAME void with_huge_frame(void)
 {
 	char huge[1 << 20];

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 
 #include "bpf.h"
@@ -71,6 +72,7 @@ static int create_map(enum bpf_map_type type, size_t value_size, unsigned int en
 	attr.key_size = sizeof(uint32_t);
 	attr.value_size = value_size;
 	attr.max_entries = entries;
+	attr.map_flags = type == BPF_MAP_TYPE_ARRAY ? BPF_F_MMAPABLE : 0;
 	return bpf(BPF_MAP_CREATE, &attr);
 }
 
@@ -110,10 +112,31 @@ static void pass_arguments(struct program *program, const struct bpf_probe *prob
 	}
 }
 
+static int load(const struct program *program, enum bpf_prog_type type)
+{
+	union bpf_attr attr;
+
+	blank(&attr)->prog_type = type;
+	attr.insns = (uintptr_t)program->insns;
+	attr.insn_cnt = program->nr;
+	attr.license = (uintptr_t)"GPL";
+	return bpf(BPF_PROG_LOAD, &attr);
+}
+
+/* As BPF tools do it: the event asks for no chain, and the program runs on every CPU. */
+static int attach(int program, const char *place)
+{
+	int event = open_probe(place, 0);
+
+	if (event >= 0 && ioctl(event, PERF_EVENT_IOC_SET_BPF, program))
+		die("cannot attach a BPF program");
+	close(program);
+	return event;
+}
+
 static int load_program(const struct bpf_probe *probe, pid_t pid)
 {
 	struct program program = {};
-	union bpf_attr attr;
 
 	copy(&program, BPF_REG_6, BPF_REG_1);
 	call(&program, BPF_FUNC_get_current_pid_tgid);
@@ -125,17 +148,11 @@ static int load_program(const struct bpf_probe *probe, pid_t pid)
 	load_map(&program, BPF_REG_1, BPF_PSEUDO_MAP_VALUE, probe->results, 0);
 	emit(&program, (struct bpf_insn){ BPF_STX | BPF_MEM | BPF_DW, BPF_REG_1, BPF_REG_0 });
 	leave(&program);
-
-	blank(&attr)->prog_type = BPF_PROG_TYPE_TRACEPOINT;
-	attr.insns = (uintptr_t)program.insns;
-	attr.insn_cnt = program.nr;
-	attr.license = (uintptr_t)"GPL";
-	return bpf(BPF_PROG_LOAD, &attr);
+	return load(&program, BPF_PROG_TYPE_TRACEPOINT);
 }
 
 struct bpf_probe *bpf_probe_attach(enum bpf_func_id helper, pid_t pid)
 {
-	struct perf_event_attr attr = tracepoint("syscalls/sys_enter_getppid");
 	struct bpf_probe *probe = calloc(1, sizeof(*probe));
 
 	if (!probe)
@@ -144,12 +161,9 @@ struct bpf_probe *bpf_probe_attach(enum bpf_func_id helper, pid_t pid)
 	probe->results = create_map(BPF_MAP_TYPE_ARRAY, sizeof(probe->result), 1);
 	probe->stacks = create_map(BPF_MAP_TYPE_STACK_TRACE, stack_size(probe), MAX_STACKS);
 
-	/* As BPF tools do it: the event asks for no chain, and the program runs on every CPU. */
-	attr.sample_type = 0;
-	probe->event = syscall(SYS_perf_event_open, &attr, ALL_TASKS, test_cpus[0], -1, 0);
-	if (probe->event < 0 ||
-	    ioctl(probe->event, PERF_EVENT_IOC_SET_BPF, load_program(probe, pid)))
-		die("cannot attach a BPF program");
+	probe->event = attach(load_program(probe, pid), "syscalls/sys_enter_getppid");
+	if (probe->event < 0)
+		die("cannot open a tracepoint");
 	return probe;
 }
 
@@ -179,4 +193,42 @@ struct sample bpf_probe_read(struct bpf_probe *probe)
 void bpf_probe_detach(struct bpf_probe *probe)
 {
 	close(probe->event);
+}
+
+struct stack_takers *stack_takers_create(void)
+{
+	struct stack_takers *takers = calloc(1, sizeof(*takers));
+
+	if (!takers)
+		die("out of memory");
+	takers->map = create_map(BPF_MAP_TYPE_ARRAY, PAGE_SIZE, 1);
+	takers->stacks_left = mmap(NULL, PAGE_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, takers->map,
+				   0);
+	if (takers->stacks_left == MAP_FAILED)
+		die("cannot map a BPF array");
+	return takers;
+}
+
+bool stack_takers_add(struct stack_takers *takers, const char *place)
+{
+	struct program program = {};
+
+	copy(&program, BPF_REG_6, BPF_REG_1);
+	load_map(&program, BPF_REG_2, BPF_PSEUDO_MAP_VALUE, takers->map, 0);
+	emit(&program, (struct bpf_insn){ BPF_LDX | BPF_MEM | BPF_DW, BPF_REG_1, BPF_REG_2 });
+	emit(&program, (struct bpf_insn){ BPF_JMP | BPF_JSGT | BPF_K, BPF_REG_1, .off = 2 });
+	leave(&program);
+
+	set(&program, BPF_REG_1, -1);
+	emit(&program, (struct bpf_insn){ BPF_STX | BPF_ATOMIC | BPF_DW, BPF_REG_2, BPF_REG_1,
+					  .imm = BPF_ADD });
+	copy(&program, BPF_REG_1, BPF_REG_6);
+	load_map(&program, BPF_REG_2, BPF_PSEUDO_MAP_VALUE, takers->map, sizeof(int64_t));
+	set(&program, BPF_REG_3, PERF_MAX_STACK_DEPTH * sizeof(uint64_t));
+	set(&program, BPF_REG_4, BPF_F_USER_STACK);
+	call(&program, BPF_FUNC_get_stack);
+	leave(&program);
+
+	return attach(load(&program, is_tracepoint(place) ? BPF_PROG_TYPE_TRACEPOINT :
+							    BPF_PROG_TYPE_KPROBE), place) >= 0;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* BPF programs of one helper call, which run when a workload calls getppid(). */
+/* BPF programs of one helper call. */
 #ifndef BPF_H
 #define BPF_H
 
@@ -7,6 +7,7 @@
 
 #include "profile.h"
 
+/* It runs when a workload calls getppid(). */
 struct bpf_probe {
 	enum bpf_func_id helper;
 	int event;
@@ -24,5 +25,16 @@ struct bpf_probe *bpf_probe_attach(enum bpf_func_id helper, pid_t pid);
 /* The stack or the branches of the latest hit. They stay valid until the next call. */
 struct sample bpf_probe_read(struct bpf_probe *probe);
 void bpf_probe_detach(struct bpf_probe *probe);
+
+/* Probes that take the user stack of whichever task hits them, as "@[ustack] = count()" does. */
+struct stack_takers {
+	int map;
+	/* They take none once this is down to 0, which ends any loop that they are part of. */
+	volatile int64_t *stacks_left;
+};
+
+struct stack_takers *stack_takers_create(void);
+/* @place is as for open_probe(). Fails if the kernel has no such place. */
+bool stack_takers_add(struct stack_takers *takers, const char *place);
 
 #endif

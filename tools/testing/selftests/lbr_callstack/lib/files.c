@@ -1,9 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <fcntl.h>
 #include <linux/magic.h>
+#include <stdlib.h>
 #include <sys/vfs.h>
 
 #include "files.h"
 #include "workload.h"
+
+#define DISK		"lbr_callstack_test"
+#define DISK_SECTORS	"131072"
+#define DMSETUP		"dmsetup --noudevsync "
+
+void write_file(const char *path, const void *data, size_t size)
+{
+	int file = creat(path, 0755);
+
+	if (write(file, data, size) != size || close(file))
+		die("cannot write %s", path);
+}
+
+bool has_fuse(void)
+{
+	return exists(beside_program("program_fuse"));
+}
 
 pid_t fuse_mirror(const char *directory, const char *mount_point)
 {
@@ -21,4 +40,35 @@ pid_t fuse_mirror(const char *directory, const char *mount_point)
 	if (!eventually(!statfs(mount_point, &mounted) && mounted.f_type == FUSE_SUPER_MAGIC))
 		die("cannot mount FUSE on %s", mount_point);
 	return server;
+}
+
+bool can_make_disk(void)
+{
+	return shell("{ command -v dmsetup && command -v losetup && command -v busybox && "
+		     "modprobe -a loop dm-mod ext4; } >/dev/null 2>&1");
+}
+
+bool disk_exists(void)
+{
+	return shell("grep -qsx " DISK " /sys/block/dm-*/dm/name");
+}
+
+void disk_mount(const char *mount_point)
+{
+	if (setenv("mount_point", mount_point, 1) || !eventually(!disk_exists()) ||
+	    !shell("set -e; truncate -s $((" DISK_SECTORS " * 512)) disk.image; "
+		   "busybox mke2fs -F -b 4096 disk.image >/dev/null; "
+		   "loop=$(losetup --find --show disk.image); "
+		   DMSETUP "create " DISK " --table \"0 " DISK_SECTORS " linear $loop 0\"; "
+		   "losetup --detach $loop; "
+		   DMSETUP "mknodes " DISK "; "
+		   "mount -t ext4 /dev/mapper/" DISK " $mount_point; "
+		   DMSETUP "remove --deferred " DISK))
+		die("cannot make a disk");
+}
+
+void disk_stall(bool stalled)
+{
+	if (!shell(stalled ? DMSETUP "suspend --nolockfs " DISK : DMSETUP "resume " DISK))
+		die("cannot stall or resume the disk");
 }

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <dlfcn.h>
 #include <fcntl.h>
+#include <linux/const.h>
 #include <linux/futex.h>
 #include <pthread.h>
 #include <sched.h>
@@ -13,12 +15,24 @@
 #include "hostile.h"
 #include "machine.h"
 #include "memory.h"
+#include "profile.h"
+#include "sites.h"
 #include "stand.h"
+#include "workload.h"
 
 #define STACK_WORDS		4096
 #define CODE_SIZE		(64 * PAGE_SIZE)
 #define VANDAL_NAP_MICROSECONDS	500
 #define TASKS_AT_A_TIME		10
+#define THREAD_FLAGS		(CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD)
+#define FRAMES			128
+
+/* Each region has page tables of its own, and is within a jump of the next. */
+#define FIRST_REGION		_BITULL(44)
+#define REGION_STRIDE		_BITULL(30)
+#define NR_REGIONS		256
+#define REGIONS_PER_PATH	128
+#define NR_MAPPINGS		2000
 
 /* Where they are without KASLR, and the page of the first CPU's entry stack. */
 #define KERNEL_TEXT		0xffffffff81000000
@@ -33,6 +47,7 @@
 static uint64_t unused_peak;
 uint64_t *hostile_peak = &unused_peak;
 int hostile_meter = -1;
+int hostile_call = SYS_getppid;
 
 static uintptr_t stack[STACK_WORDS] __attribute__((aligned(PAGE_SIZE)));
 static char *code;
@@ -174,10 +189,20 @@ void signal_frame_into_kernel(void)
 	stand_on_signal_frame(KERNEL_TEXT, DIRECT_MAP);
 }
 
+static char *map_device_memory(void)
+{
+	return mmap(NULL, PAGE_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED,
+		    open("/dev/mem", O_RDWR | O_SYNC), VIDEO_MEMORY);
+}
+
+bool can_map_device_memory(void)
+{
+	return map_device_memory() != MAP_FAILED;
+}
+
 void stack_in_device_memory(void)
 {
-	char *device = mmap(NULL, PAGE_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED,
-			    open("/dev/mem", O_RDWR | O_SYNC), VIDEO_MEMORY);
+	char *device = map_device_memory();
 
 	if (device == MAP_FAILED)
 		die("cannot map /dev/mem");
@@ -247,15 +272,22 @@ void endless_branches(void)
 
 static void pick_call_sites(void)
 {
-	for (int i = 1; i < 256; i += 2)
+	for (int i = 1; i < 2 * FRAMES; i += 2)
 		stack[i] = (uintptr_t)code + random() % nr_sites * site_size + 2;
 }
 
-/* A stack of functions that are picked anew all the time, each @size bytes long. */
+/* A stack of functions that are picked anew all the time. Each starts with its call. */
+static _Noreturn void stand_on_any_of(char *first, size_t nr, size_t distance)
+{
+	code = first;
+	nr_sites = nr;
+	site_size = distance;
+	start_vandal(pick_call_sites);
+	stand_on_stack();
+}
+
 static _Noreturn void stand_on_call_sites(size_t nr, size_t size)
 {
-	nr_sites = nr;
-	site_size = size;
 	code = map_code(0, nr * size);
 	for (char *site = code; site < code + nr * size; site += size) {
 		char *end = emit(site, CALL_RAX);
@@ -264,20 +296,118 @@ static _Noreturn void stand_on_call_sites(size_t nr, size_t size)
 			end = emit(end, "\x31\xc0");	/* xor %eax, %eax */
 		emit(end, "\x58\xc3");			/* pop %rax; ret */
 	}
-	start_vandal(pick_call_sites);
-	stand_on_stack();
+	stand_on_any_of(code, nr, size);
 }
 
-/* The cache holds 16,384 rules. */
+/* More than any cache of rules holds. */
 void many_call_sites(void)
 {
 	stand_on_call_sites(40000, 16);
 }
 
-/* Each frame can be proved, but only by a long walk. */
+/* Each frame can be found, but only by following its code a long way. */
 void costly_frames(void)
 {
 	stand_on_call_sites(2000, 400);
+}
+
+static void pick_scattered_sites(void)
+{
+	for (int i = 1; i < 2 * FRAMES; i += 2)
+		stack[i] = FIRST_REGION + random() % NR_REGIONS * REGION_STRIDE +
+			   random() % (PAGE_SIZE / SITE_SIZE - 1) * SITE_SIZE + 2;
+}
+
+/*
+ * Each call is followed by branches from region to region, and every branch lies
+ * across two pages. So each instruction costs two walks of the page tables.
+ */
+void scattered_code(void)
+{
+	for (int i = 0; i < NR_REGIONS; i++) {
+		char *region = map_code(FIRST_REGION + i * REGION_STRIDE, 2 * PAGE_SIZE);
+		char *edge = region + PAGE_SIZE - 2;
+
+		for (char *site = region; site + SITE_SIZE < edge; site += SITE_SIZE)
+			emit_jump(emit(site, CALL_RAX), edge);
+		if ((i + 1) % REGIONS_PER_PATH)
+			emit(edge, "\x0f\x85\xfa\xff\xff\x3f"	/* jne to the next edge */
+				   "\x0f\x0b");			/* ud2 */
+		else
+			emit(edge, "\x48\x83\xc4\x08\xc3");	/* add $8, %rsp; ret */
+	}
+	start_vandal(pick_scattered_sites);
+	stand_on_stack();
+}
+
+/* Each frame is in another mapping of a file, and none of them has its page. */
+void absent_code(void)
+{
+	char page[PAGE_SIZE] = CALL_RAX "\x58\xc3";
+	char *first = map_code(0, NR_MAPPINGS * PAGE_SIZE);
+	int file = memfd_create("code", 0);
+
+	if (write(file, page, sizeof(page)) != sizeof(page))
+		die("cannot write a file of code");
+	for (char *at = first; at < first + NR_MAPPINGS * PAGE_SIZE; at += PAGE_SIZE) {
+		if (mmap(at, PAGE_SIZE, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_FIXED, file,
+			 0) != at)
+			die("cannot map a file of code");
+	}
+	stand_on_any_of(first, NR_MAPPINGS, PAGE_SIZE);
+}
+
+/* See programs/sites.S. */
+static _Noreturn void stand_on_tabled_sites(const char *name)
+{
+	char *first = dlsym(dlopen(beside_program("plugin_sites.so"), RTLD_NOW), name);
+
+	if (!first || mlock(first, NR_TABLED_SITES * SITE_SIZE))
+		die("cannot load %s", name);
+	stand_on_any_of(first, NR_TABLED_SITES, SITE_SIZE);
+}
+
+void long_table_rows(void)
+{
+	stand_on_tabled_sites("sites_in_one_function");
+}
+
+void long_expressions(void)
+{
+	stand_on_tabled_sites("sites_with_long_expressions");
+}
+
+void endless_expressions(void)
+{
+	stand_on_tabled_sites("sites_with_endless_expressions");
+}
+
+static void (*program)(void);
+
+/* Either meter counts what the kernel does while this thread runs, interrupts included. */
+static void run_metered(void)
+{
+	struct perf_event_attr attr = clock_counts_instructions() ?
+		event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK, 0) :
+		event(PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS, 0);
+	const struct sched_param lowest = { .sched_priority = 1 };
+
+	attr.sample_type = 0;
+	attr.inherit = 0;
+	hostile_meter = open_unbuffered(attr, 0);
+	if (hostile_meter < 0)
+		die("cannot count instructions");
+	/* If it were preempted too, one round could have two switches. */
+	if (hostile_call == SYS_nanosleep && sched_setscheduler(0, SCHED_FIFO, &lowest))
+		die("cannot become a real-time task");
+	program();
+}
+
+pid_t hostile_create(void (*hostile_program)(void))
+{
+	program = hostile_program;
+	hostile_peak = share(sizeof(*hostile_peak));
+	return workload_create(run_metered);
 }
 
 static int exit_at_once(void *unused)
@@ -288,8 +418,7 @@ static int exit_at_once(void *unused)
 /* Bare threads, which cost an emulator much less than pthreads do. */
 void run_short_lived_tasks(unsigned int count)
 {
-	const int flags = CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD |
-			  CLONE_PARENT_SETTID | CLONE_CHILD_CLEARTID;
+	const int flags = THREAD_FLAGS | CLONE_PARENT_SETTID | CLONE_CHILD_CLEARTID;
 	static char stacks[TASKS_AT_A_TIME][PAGE_SIZE] __attribute__((aligned(16)));
 	pid_t tids[TASKS_AT_A_TIME] = {}, tid;
 
@@ -300,6 +429,24 @@ void run_short_lived_tasks(unsigned int count)
 			syscall(SYS_futex, &tids[slot], FUTEX_WAIT, tid, NULL);
 		if (i < count && clone(exit_at_once, stacks[slot] + PAGE_SIZE, flags, NULL,
 				       &tids[slot], NULL, &tids[slot]) < 0)
+			die("cannot start a task");
+	}
+}
+
+static int sleep_for_ever(void *unused)
+{
+	for (;;)
+		inline_syscall(SYS_pause, 0, 0, 0);
+	return 0;
+}
+
+void start_sleeping_tasks(unsigned int count)
+{
+	const size_t stack_size = 256;
+	char *stacks = share(count * stack_size);
+
+	for (unsigned int i = 1; i <= count; i++) {
+		if (clone(sleep_for_ever, stacks + i * stack_size, THREAD_FLAGS, NULL) < 0)
 			die("cannot start a task");
 	}
 }

@@ -203,6 +203,11 @@ unsigned int ring_depth(void)
 	return depth;
 }
 
+bool is_real_time_kernel(void)
+{
+	return exists("/sys/kernel/realtime");
+}
+
 bool clock_counts_instructions(void)
 {
 	return getenv("LBR_CALLSTACK_ICOUNT") && sysconf(_SC_NPROCESSORS_ONLN) == 1;
@@ -236,6 +241,11 @@ long counter(const char *name)
 
 	snprintf(path, sizeof(path), COUNTER_DIR "/%s", name);
 	return read_number(path);
+}
+
+long chains_taken(void)
+{
+	return counter("chains_whole") + counter("chains_cut");
 }
 
 bool is_built_in(void)

@@ -62,6 +62,7 @@ bool has_pmu(void);
 bool has_ring(void);
 /* As the in-tree driver reports it, or 0 without has_ring(). */
 unsigned int ring_depth(void);
+bool is_real_time_kernel(void);
 /* On the lab's one CPU under --icount, a nanosecond is an instruction. */
 bool clock_counts_instructions(void);
 void become_nobody(void);
@@ -71,6 +72,7 @@ const char *switch_path(void);
 void set_switch(bool on);
 /* A file of COUNTER_DIR. */
 long counter(const char *name);
+long chains_taken(void);
 bool is_built_in(void);
 /* Returns 0 or an errno. */
 int unload_module(void);

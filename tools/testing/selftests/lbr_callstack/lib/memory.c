@@ -23,3 +23,10 @@ char *map_code(uintptr_t address, size_t size)
 {
 	return map_anonymous(address, size, PROT_EXEC, MAP_PRIVATE | (address ? MAP_FIXED : 0));
 }
+
+void emit_jump(char *at, const char *target)
+{
+	int32_t distance = target - (at + 1 + sizeof(distance));
+
+	memcpy(emit(at, "\xe9"), &distance, sizeof(distance));
+}

@@ -11,6 +11,8 @@
 /* Copy a literal's bytes, and return the address after them. */
 #define emit(to, literal)	((char *)mempcpy(to, literal, sizeof(literal) - 1))
 
+void emit_jump(char *at, const char *target);
+
 /* Zeroed memory that later children share. */
 void *share(size_t size);
 /* Writable, executable memory at @address, or anywhere if that is 0. */

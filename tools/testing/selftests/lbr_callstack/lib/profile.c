@@ -57,12 +57,17 @@ struct perf_event_attr cycles(void)
 	return event(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, CYCLES_PERIOD);
 }
 
-struct perf_event_attr tracepoint(const char *name)
+static const char *id_path(const char *name)
 {
-	char path[PATH_MAX];
+	static char path[PATH_MAX];
 
 	snprintf(path, sizeof(path), "/sys/kernel/tracing/events/%s/id", name);
-	return event(PERF_TYPE_TRACEPOINT, read_number(path), 1);
+	return path;
+}
+
+struct perf_event_attr tracepoint(const char *name)
+{
+	return event(PERF_TYPE_TRACEPOINT, read_number(id_path(name)), 1);
 }
 
 struct perf_event_attr getppid_calls(void)
@@ -77,6 +82,35 @@ struct perf_event_attr kprobe_at(const char *function)
 	attr.kprobe_func = (uintptr_t)function;
 	attr.inherit = 0;
 	return attr;
+}
+
+int open_unbuffered(struct perf_event_attr attr, pid_t target)
+{
+	return syscall(SYS_perf_event_open, &attr, target, target == ALL_TASKS ? test_cpus[0] : -1,
+		       -1, PERF_FLAG_FD_CLOEXEC);
+}
+
+bool is_tracepoint(const char *place)
+{
+	return strchr(place, '/');
+}
+
+int open_probe(const char *place, uint64_t sample_type)
+{
+	static const char * const suffixes[] = { "", ".isra.0", ".constprop.0", ".part.0", NULL };
+	struct perf_event_attr attr;
+	char function[128];
+	int fd = -1;
+
+	if (is_tracepoint(place) && !exists(id_path(place)))
+		return -1;
+	attr = is_tracepoint(place) ? tracepoint(place) : kprobe_at(function);
+	attr.sample_type = sample_type;
+	for (const char * const *suffix = suffixes; fd < 0 && *suffix; suffix++) {
+		snprintf(function, sizeof(function), "%s%s", place, *suffix);
+		fd = open_unbuffered(attr, ALL_TASKS);
+	}
+	return fd;
 }
 
 static uint64_t file_offset(const void *code)

@@ -67,6 +67,12 @@ struct perf_event_attr with_user_stack(struct perf_event_attr attr);
 /* As with "--call-graph fp,defer". */
 struct perf_event_attr with_deferred_chain(struct perf_event_attr attr);
 
+/* Without a buffer, an event takes its chains all the same. ALL_TASKS means the first CPU's. */
+int open_unbuffered(struct perf_event_attr attr, pid_t target);
+/* The same for ALL_TASKS at a tracepoint, or at a function that the compiler may have renamed. */
+int open_probe(const char *place, uint64_t sample_type);
+bool is_tracepoint(const char *place);
+
 /* Open @profile->attr for @target and its later children. Returns 0 or an errno. */
 int profile_try_open(struct profile *profile, pid_t target);
 struct profile *profile_open(struct perf_event_attr attr, pid_t target);

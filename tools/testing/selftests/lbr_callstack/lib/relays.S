@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #include "relays.h"
 
-	/* On pages of their own, so that a test can unmap them. */
 	.text
-	.balign	4096
+	.balign	RELAY_SIZE
 	.globl	relays
 	.type	relays, @function
 relays:

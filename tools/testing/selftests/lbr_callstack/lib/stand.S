@@ -3,6 +3,7 @@
 #include <sys/syscall.h>
 
 #define SPIN_ROUNDS	2000
+#define NAP_NANOSECONDS	1000000
 
 	.macro	read_meter to
 	mov	$SYS_read, %eax
@@ -13,23 +14,27 @@
 	.endm
 
 	/* Uses no stack, and to an unwinder it looks as if it ended. */
-	.macro	call_getppid_for_ever
+	.macro	call_the_kernel_for_ever
 	mov	%rdi, %rsp
 	mov	%rsi, %rbp
-1:	read_meter before
-	mov	$SYS_getppid, %eax
+	read_meter before
+1:	mov	hostile_call(%rip), %eax
+	lea	nap(%rip), %rdi
+	xor	%esi, %esi
 	syscall
+	mov	$SPIN_ROUNDS, %ecx
+2:	dec	%ecx
+	jnz	2b
 	read_meter after
 	mov	after(%rip), %rax
-	sub	before(%rip), %rax
+	xchg	%rax, before(%rip)
+	neg	%rax
+	add	after(%rip), %rax
 	mov	hostile_peak(%rip), %rdx
 	cmp	(%rdx), %rax
-	jbe	2f
+	jbe	3f
 	mov	%rax, (%rdx)
-2:	mov	$SPIN_ROUNDS, %ecx
-3:	dec	%ecx
-	jnz	3b
-	test	%rdx, %rdx
+3:	test	%rdx, %rdx
 	jnz	1b
 	.endm
 
@@ -38,11 +43,11 @@
 
 /* An unwinder enters these two after the switch of stacks, and finds only the way out. */
 stand_on_sp:
-	call_getppid_for_ever
+	call_the_kernel_for_ever
 	ret
 
 stand_on_bp:
-	call_getppid_for_ever
+	call_the_kernel_for_ever
 	leave
 	ret
 
@@ -57,6 +62,9 @@ call_with_null_bp:
 	.cfi_adjust_cfa_offset -8
 	ret
 	.cfi_endproc
+
+	.section .rodata
+nap:	.quad	0, NAP_NANOSECONDS
 
 	.lcomm	before, 8
 	.lcomm	after, 8

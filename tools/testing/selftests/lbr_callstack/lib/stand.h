@@ -5,7 +5,7 @@
 
 #include <stdint.h>
 
-/* Call getppid() for ever, in a function whose return address seems to be at @sp, or above @bp. */
+/* Make hostile_call for ever, in a function whose return address seems at @sp, or above @bp. */
 _Noreturn void stand_on_sp(uintptr_t sp, uintptr_t bp);
 _Noreturn void stand_on_bp(uintptr_t sp, uintptr_t bp);
 

@@ -127,6 +127,12 @@ unsigned int workload_truths(const struct truth **truths)
 	return file.st_size / sizeof(*all_truths);
 }
 
+void workload_forget_truths(void)
+{
+	if (all_truths && ftruncate(TRUTH_FD, 0))
+		die("cannot forget the true chains");
+}
+
 pid_t workload_start(void (*function)(void), unsigned int nr_truths)
 {
 	pid_t pid = workload_create(function);

@@ -30,6 +30,8 @@ bool succeeds(pid_t child);
 void workload_advance(void);
 /* What the workloads have noted so far. */
 unsigned int workload_truths(const struct truth **truths);
+/* Before a workload whose addresses may mean something else. */
+void workload_forget_truths(void);
 /* Create and resume a workload, and wait until it has noted @nr_truths chains. */
 pid_t workload_start(void (*function)(void), unsigned int nr_truths);
 /* Create and resume a workload, and wait until it stops itself. */

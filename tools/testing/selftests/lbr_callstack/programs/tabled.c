@@ -1,0 +1,115 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Usage: program_tabled LIBRARY FRAME_SIZE [HABIT]
+ *
+ * Calls through a build of library.S, stops, and then calls getppid() for ever.
+ * It works out its own true chain, since the library's table may be of no use.
+ * A HABIT is one of these:
+ *
+ *   drops	it first unmaps the pages of the library's code
+ *   forks	a child does the work, and has none of its callers' pages
+ *   serves	a hundred children do
+ *   remaps	it changes its mappings between the calls
+ */
+#include <dlfcn.h>
+#include <error.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/user.h>
+#include <unistd.h>
+
+#include "../lib/workload.h"
+#include "tabled.h"
+
+#define WORKERS		100
+#define SPIN_ROUNDS	50000
+
+extern char leaf_start[] __asm__("__start_judged"), leaf_end[] __asm__("__stop_judged");
+
+static const char *habit = "";
+static struct truth truth;
+static void *code_page;
+
+static bool has_habit(const char *name)
+{
+	return !strcmp(habit, name);
+}
+
+static void fork_workers(int count)
+{
+	while (count--) {
+		if (!fork()) {
+			prctl(PR_SET_PDEATHSIG, SIGKILL);
+			return;
+		}
+	}
+	for (;;)
+		pause();
+}
+
+static FRAME __attribute__((section("judged"))) void leaf(void *caller)
+{
+	bool remaps = has_habit("remaps");
+
+	truth.callers[0] = (uintptr_t)__builtin_return_address(0);
+	truth.callers[1] = (uintptr_t)caller;
+	truth_write(&truth);
+	if (has_habit("drops"))
+		madvise(code_page, PAGE_SIZE, MADV_DONTNEED);
+	signal_self(SIGSTOP);
+	if (has_habit("forks") || has_habit("serves"))
+		fork_workers(has_habit("forks") ? 1 : WORKERS);
+
+	for (;;) {
+		inline_syscall(SYS_getppid, 0, 0, 0);
+		spin(SPIN_ROUNDS);
+		if (remaps)
+			munmap(mmap(NULL, PAGE_SIZE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
+			       PAGE_SIZE);
+		inline_syscall(SYS_sched_yield, 0, 0, 0);
+	}
+}
+
+static FRAME void *return_address(void)
+{
+	return __builtin_return_address(0);
+}
+
+static FRAME void *decoy(void)
+{
+	void *address = return_address();
+
+	NO_TAIL_CALL();
+	return address;
+}
+
+static FRAME void enter(void (*through)(void (*leaf)(void *), long, void *), long frame_size)
+{
+	truth_trace(&truth);
+	memmove(truth.callers + 2, truth.callers, truth.nr * sizeof(*truth.callers));
+	truth.nr += 2;
+	truth.start = (uintptr_t)leaf_start;
+	truth.end = (uintptr_t)leaf_end;
+	through(leaf, frame_size, decoy());
+	NO_TAIL_CALL();
+}
+
+int main(int argc, char **argv)
+{
+	void *library = argc > 2 ? dlopen(argv[1], RTLD_NOW) : NULL;
+	char *through;
+
+	if (!library)
+		error(2, 0, "%s", argc > 2 ? dlerror() : "too few arguments");
+	if (argc > 3)
+		habit = argv[3];
+
+	/* Not the first, and not the last. */
+	through = (char *)dlsym(library, "through") +
+		  *(int *)dlsym(library, "nr_functions") * 2 / 3 * THROUGH_SIZE;
+	code_page = (void *)((uintptr_t)through & PAGE_MASK);
+	enter((void *)through, atol(argv[2]));
+	return 1;
+}
