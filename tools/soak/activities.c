@@ -233,17 +233,22 @@ static unsigned int profile_off_cpu(unsigned int number)
 }
 
 /* The shrinkers take the unwind tables from under the samples. */
-static unsigned int drop_caches(unsigned int number)
+static unsigned int run_shrinkers(unsigned int number)
 {
 	must_write("/proc/sys/vm/drop_caches", "3");
 	return 1;
 }
 
-#define LIST(name)	name,
-
 static unsigned int run_hostile_program(unsigned int number)
 {
-	static void (*const programs[])(void) = { FOR_EACH_HOSTILE_PROGRAM(LIST) };
+	static void (*const programs[])(void) = {
+		random_stack, cyclic_frame_pointers, cyclic_signal_frames, unmapped_stack,
+		stack_in_kernel_text, stack_in_entry_area, non_canonical_stack,
+		signal_frame_into_kernel, stack_in_device_memory, changing_code,
+		vanishing_code, endless_branches, endless_expressions, many_call_sites,
+		costly_frames, scattered_code, absent_code, long_table_rows,
+		long_expressions,
+	};
 	pid_t pid = fork_tied();
 
 	if (!pid)
@@ -267,6 +272,6 @@ const struct activity activities[] = {
 	{ "runs of hostile programs", run_hostile_program, 6 },
 	{ "stacks taken on the scheduler and workqueues", take_stacks_in_probes, 4 },
 	{ "off-CPU profiles", profile_off_cpu, 6 },
-	{ "caches dropped", drop_caches, 30 },
+	{ "caches dropped", run_shrinkers, 30 },
 	{}
 };

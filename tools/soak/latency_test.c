@@ -49,8 +49,11 @@ static bool was_on_time(void)
 FIXTURE(beside) {};
 FIXTURE_VARIANT(beside) { void (*program)(void); };
 
-#define ADD_COSTLY(name)	FIXTURE_VARIANT_ADD(beside, name) { name };
-FOR_EACH_COSTLY_PROGRAM(ADD_COSTLY)
+FIXTURE_VARIANT_ADD(beside, costly_frames) { costly_frames };
+FIXTURE_VARIANT_ADD(beside, scattered_code) { scattered_code };
+FIXTURE_VARIANT_ADD(beside, absent_code) { absent_code };
+FIXTURE_VARIANT_ADD(beside, long_table_rows) { long_table_rows };
+FIXTURE_VARIANT_ADD(beside, long_expressions) { long_expressions };
 
 FIXTURE_SETUP(beside)
 {

@@ -75,8 +75,25 @@ static void expect_many_bounded(struct __test_metadata *_metadata, struct perf_e
 FIXTURE(hostile) {};
 FIXTURE_VARIANT(hostile) { void (*program)(void); };
 
-#define ADD_HOSTILE(name)	FIXTURE_VARIANT_ADD(hostile, name) { name };
-FOR_EACH_HOSTILE_PROGRAM(ADD_HOSTILE)
+FIXTURE_VARIANT_ADD(hostile, random_stack) { random_stack };
+FIXTURE_VARIANT_ADD(hostile, cyclic_frame_pointers) { cyclic_frame_pointers };
+FIXTURE_VARIANT_ADD(hostile, cyclic_signal_frames) { cyclic_signal_frames };
+FIXTURE_VARIANT_ADD(hostile, unmapped_stack) { unmapped_stack };
+FIXTURE_VARIANT_ADD(hostile, stack_in_kernel_text) { stack_in_kernel_text };
+FIXTURE_VARIANT_ADD(hostile, stack_in_entry_area) { stack_in_entry_area };
+FIXTURE_VARIANT_ADD(hostile, non_canonical_stack) { non_canonical_stack };
+FIXTURE_VARIANT_ADD(hostile, signal_frame_into_kernel) { signal_frame_into_kernel };
+FIXTURE_VARIANT_ADD(hostile, stack_in_device_memory) { stack_in_device_memory };
+FIXTURE_VARIANT_ADD(hostile, changing_code) { changing_code };
+FIXTURE_VARIANT_ADD(hostile, vanishing_code) { vanishing_code };
+FIXTURE_VARIANT_ADD(hostile, endless_branches) { endless_branches };
+FIXTURE_VARIANT_ADD(hostile, endless_expressions) { endless_expressions };
+FIXTURE_VARIANT_ADD(hostile, many_call_sites) { many_call_sites };
+FIXTURE_VARIANT_ADD(hostile, costly_frames) { costly_frames };
+FIXTURE_VARIANT_ADD(hostile, scattered_code) { scattered_code };
+FIXTURE_VARIANT_ADD(hostile, absent_code) { absent_code };
+FIXTURE_VARIANT_ADD(hostile, long_table_rows) { long_table_rows };
+FIXTURE_VARIANT_ADD(hostile, long_expressions) { long_expressions };
 
 FIXTURE_SETUP(hostile)
 {
@@ -111,8 +128,11 @@ TEST_F(hostile, nmis_are_harmless)
 FIXTURE(many_events) {};
 FIXTURE_VARIANT(many_events) { void (*program)(void); };
 
-#define ADD_COSTLY(name)	FIXTURE_VARIANT_ADD(many_events, name) { name };
-FOR_EACH_COSTLY_PROGRAM(ADD_COSTLY)
+FIXTURE_VARIANT_ADD(many_events, costly_frames) { costly_frames };
+FIXTURE_VARIANT_ADD(many_events, scattered_code) { scattered_code };
+FIXTURE_VARIANT_ADD(many_events, absent_code) { absent_code };
+FIXTURE_VARIANT_ADD(many_events, long_table_rows) { long_table_rows };
+FIXTURE_VARIANT_ADD(many_events, long_expressions) { long_expressions };
 
 FIXTURE_SETUP(many_events)
 {

@@ -20,7 +20,7 @@ static void prepare_files(void)
 {
 	set_switch(true);
 	enter_scratch_dir();
-	if (!shell("mkdir files other overlay && mount -t tmpfs files files"))
+	if (!shell("mkdir files other empty overlay && mount -t tmpfs files files"))
 		die("cannot make directories");
 }
 
@@ -121,7 +121,7 @@ TEST_F(alone, no_mount_or_disk_stays_busy)
 	SKIP_WITHOUT_DISK();
 	disk_mount("files");
 	install(&small_frames, LIBRARY);
-	ASSERT_TRUE(shell("mount -t overlay -o lowerdir=files:other overlay overlay"));
+	ASSERT_TRUE(shell("mount -t overlay -o lowerdir=files:empty layers overlay"));
 	ASSERT_TRUE(library_works(&small_frames, "overlay/library.so"));
 	ASSERT_TRUE(loader_comes_to_rest());
 	EXPECT_TRUE(eventually(!umount("overlay")));
@@ -155,8 +155,7 @@ FIXTURE_SETUP(stalled)
 	else
 		disk_mount("files");
 	if (variant->overlay)
-		ASSERT_TRUE(shell("mkdir empty && "
-				  "mount -t overlay -o lowerdir=files:empty overlay overlay"));
+		ASSERT_TRUE(shell("mount -t overlay -o lowerdir=files:empty layers overlay"));
 }
 
 FIXTURE_TEARDOWN(stalled)

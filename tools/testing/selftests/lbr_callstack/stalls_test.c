@@ -101,14 +101,6 @@ static void below_a_file_on_fuse(void)
 	call_through_code(forget_file_and_work);
 }
 
-#define FOR_EACH_WORKLOAD(action)					\
-	action(in_generated_code)					\
-	action(in_code_without_a_way_out)				\
-	action(below_an_anonymous_hole)					\
-	action(below_a_file_without_tables)				\
-	action(below_a_file_on_fuse)					\
-	action(below_a_hole_in_a_file)
-
 static void prepare_files(void)
 {
 	set_switch(true);
@@ -176,37 +168,40 @@ FIXTURE_SETUP(feedback)
 
 FIXTURE_TEARDOWN(feedback) {}
 
-static bool stacks_come_to_an_end(const char *name, void (*workload)(void))
+static bool stacks_come_to_an_end(void (*workload)(void))
 {
 	long chains = chains_taken();
-	pid_t pid;
+	pid_t pid = workload_create(workload);
 	bool ran;
 
-	if (workload == below_a_file_on_fuse && !has_fuse())
-		return true;
-	pid = workload_create(workload);
 	*takers->stacks_left = MAX_STACKS;
 	workload_resume(pid);
 	ran = makes_progress(8);
 	workload_kill(pid);
-	printf("# %s: %ld stacks\n", name, MAX_STACKS - *takers->stacks_left);
-	return ran && *takers->stacks_left > 0 &&
-	       chains_taken() > chains;
+	printf("# %ld stacks\n", MAX_STACKS - *takers->stacks_left);
+	return ran && *takers->stacks_left > 0 && chains_taken() > chains;
 }
-
-#define EXPECT_AN_END(workload)	ASSERT_TRUE(stacks_come_to_an_end(#workload, workload));
 
 TEST_F(feedback, comes_to_an_end)
 {
-	EXPECT_AN_END(work)
-	FOR_EACH_WORKLOAD(EXPECT_AN_END)
+	ASSERT_TRUE(stacks_come_to_an_end(work));
+	ASSERT_TRUE(stacks_come_to_an_end(in_generated_code));
+	ASSERT_TRUE(stacks_come_to_an_end(in_code_without_a_way_out));
+	ASSERT_TRUE(stacks_come_to_an_end(below_an_anonymous_hole));
+	ASSERT_TRUE(stacks_come_to_an_end(below_a_file_without_tables));
+	ASSERT_TRUE(!has_fuse() || stacks_come_to_an_end(below_a_file_on_fuse));
+	ASSERT_TRUE(stacks_come_to_an_end(below_a_hole_in_a_file));
 }
 
 FIXTURE(unservable) { pid_t pid; };
 FIXTURE_VARIANT(unservable) { void (*workload)(void); };
 
-#define ADD_UNSERVABLE(workload)	FIXTURE_VARIANT_ADD(unservable, workload) { workload };
-FOR_EACH_WORKLOAD(ADD_UNSERVABLE)
+FIXTURE_VARIANT_ADD(unservable, in_generated_code) { in_generated_code };
+FIXTURE_VARIANT_ADD(unservable, in_code_without_a_way_out) { in_code_without_a_way_out };
+FIXTURE_VARIANT_ADD(unservable, below_an_anonymous_hole) { below_an_anonymous_hole };
+FIXTURE_VARIANT_ADD(unservable, below_a_file_without_tables) { below_a_file_without_tables };
+FIXTURE_VARIANT_ADD(unservable, below_a_file_on_fuse) { below_a_file_on_fuse };
+FIXTURE_VARIANT_ADD(unservable, below_a_hole_in_a_file) { below_a_hole_in_a_file };
 
 FIXTURE_SETUP(unservable)
 {

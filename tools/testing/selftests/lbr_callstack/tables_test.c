@@ -15,7 +15,7 @@
 #define MUTANTS		30
 
 #define OVERLAY(name)									\
-	"mkdir " name " " name ".upper " name ".work && mount -t overlay overlay " name	\
+	"mkdir " name " " name ".upper " name ".work && mount -t overlay layers " name	\
 	" -o lowerdir=files,upperdir=" name ".upper,workdir=" name ".work"
 
 static void prepare_files(void)

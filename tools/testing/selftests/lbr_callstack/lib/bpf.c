@@ -124,7 +124,7 @@ static int load(const struct program *program, enum bpf_prog_type type)
 }
 
 /* As BPF tools do it: the event asks for no chain, and the program runs on every CPU. */
-static int attach(int program, const char *place)
+static int attach_at(int program, const char *place)
 {
 	int event = open_probe(place, 0);
 
@@ -161,7 +161,7 @@ struct bpf_probe *bpf_probe_attach(enum bpf_func_id helper, pid_t pid)
 	probe->results = create_map(BPF_MAP_TYPE_ARRAY, sizeof(probe->result), 1);
 	probe->stacks = create_map(BPF_MAP_TYPE_STACK_TRACE, stack_size(probe), MAX_STACKS);
 
-	probe->event = attach(load_program(probe, pid), "syscalls/sys_enter_getppid");
+	probe->event = attach_at(load_program(probe, pid), "syscalls/sys_enter_getppid");
 	if (probe->event < 0)
 		die("cannot open a tracepoint");
 	return probe;
@@ -211,6 +211,7 @@ struct stack_takers *stack_takers_create(void)
 
 bool stack_takers_add(struct stack_takers *takers, const char *place)
 {
+	int type = is_tracepoint(place) ? BPF_PROG_TYPE_TRACEPOINT : BPF_PROG_TYPE_KPROBE;
 	struct program program = {};
 
 	copy(&program, BPF_REG_6, BPF_REG_1);
@@ -220,8 +221,8 @@ bool stack_takers_add(struct stack_takers *takers, const char *place)
 	leave(&program);
 
 	set(&program, BPF_REG_1, -1);
-	emit(&program, (struct bpf_insn){ BPF_STX | BPF_ATOMIC | BPF_DW, BPF_REG_2, BPF_REG_1,
-					  .imm = BPF_ADD });
+	emit(&program,
+	     (struct bpf_insn){ BPF_STX | BPF_ATOMIC | BPF_DW, BPF_REG_2, BPF_REG_1, 0, BPF_ADD });
 	copy(&program, BPF_REG_1, BPF_REG_6);
 	load_map(&program, BPF_REG_2, BPF_PSEUDO_MAP_VALUE, takers->map, sizeof(int64_t));
 	set(&program, BPF_REG_3, PERF_MAX_STACK_DEPTH * sizeof(uint64_t));
@@ -229,6 +230,5 @@ bool stack_takers_add(struct stack_takers *takers, const char *place)
 	call(&program, BPF_FUNC_get_stack);
 	leave(&program);
 
-	return attach(load(&program, is_tracepoint(place) ? BPF_PROG_TYPE_TRACEPOINT :
-							    BPF_PROG_TYPE_KPROBE), place) >= 0;
+	return attach_at(load(&program, type), place) >= 0;
 }

@@ -44,8 +44,8 @@ pid_t fuse_mirror(const char *directory, const char *mount_point)
 
 bool can_make_disk(void)
 {
-	return shell("{ command -v dmsetup && command -v losetup && command -v busybox && "
-		     "modprobe -a loop dm-mod ext4; } >/dev/null 2>&1");
+	return shell("{ command -v dmsetup && command -v losetup && busybox; } >/dev/null 2>&1") &&
+	       shell("modprobe -qa loop dm-mod ext4");
 }
 
 bool disk_exists(void)

@@ -8,36 +8,27 @@
 #include <sys/types.h>
 
 /* Each runs until it is killed, and makes a system call from its worst position. */
-#define FOR_EACH_MISLEADING_PROGRAM(action)				\
-	action(random_stack)						\
-	action(cyclic_frame_pointers)					\
-	action(cyclic_signal_frames)					\
-	action(unmapped_stack)						\
-	action(stack_in_kernel_text)					\
-	action(stack_in_entry_area)					\
-	action(non_canonical_stack)					\
-	action(signal_frame_into_kernel)				\
-	action(stack_in_device_memory)					\
-	action(changing_code)						\
-	action(vanishing_code)						\
-	action(endless_branches)					\
-	action(endless_expressions)					\
-	action(many_call_sites)
+void random_stack(void);
+void cyclic_frame_pointers(void);
+void cyclic_signal_frames(void);
+void unmapped_stack(void);
+void stack_in_kernel_text(void);
+void stack_in_entry_area(void);
+void non_canonical_stack(void);
+void signal_frame_into_kernel(void);
+void stack_in_device_memory(void);
+void changing_code(void);
+void vanishing_code(void);
+void endless_branches(void);
+void endless_expressions(void);
+void many_call_sites(void);
 
 /* These make every frame as dear as they can. */
-#define FOR_EACH_COSTLY_PROGRAM(action)					\
-	action(costly_frames)						\
-	action(scattered_code)						\
-	action(absent_code)						\
-	action(long_table_rows)						\
-	action(long_expressions)
-
-#define FOR_EACH_HOSTILE_PROGRAM(action)				\
-	FOR_EACH_MISLEADING_PROGRAM(action)				\
-	FOR_EACH_COSTLY_PROGRAM(action)
-
-#define DECLARE_PROGRAM(name)	void name(void);
-FOR_EACH_HOSTILE_PROGRAM(DECLARE_PROGRAM)
+void costly_frames(void);
+void scattered_code(void);
+void absent_code(void);
+void long_table_rows(void);
+void long_expressions(void);
 
 /* SYS_getppid, or SYS_nanosleep. */
 extern int hostile_call;

@@ -26,8 +26,6 @@
 #define WORKERS		100
 #define SPIN_ROUNDS	50000
 
-extern char leaf_start[] __asm__("__start_judged"), leaf_end[] __asm__("__stop_judged");
-
 static const char *habit = "";
 static struct truth truth;
 static void *code_page;

@@ -7,4 +7,9 @@
 #define LARGE_FRAME	104
 #define THROUGH_SIZE	32
 
+#ifndef __ASSEMBLER__
+/* The program's innermost function has a section to itself. */
+extern char leaf_start[] __asm__("__start_judged"), leaf_end[] __asm__("__stop_judged");
+#endif
+
 #endif
