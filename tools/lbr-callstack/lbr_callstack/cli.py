@@ -49,6 +49,8 @@ def add_outputs(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--off-cpu", action="store_true",
                         help="weigh the time that threads spend waiting")
     parser.add_argument("--title", metavar="TEXT", help="the flame graph's heading")
+    parser.add_argument("--min-width", type=positive, metavar="PIXELS",
+                        help="leave narrower frames out of the flame graph")
     parser.add_argument("-q", "--quiet", action="store_true", help="show no progress or summary")
 
 

@@ -58,7 +58,7 @@ class Collector:
         older = sorted(self.options.directory.glob(NAMES), reverse=True)
         for old in older[self.options.keep - 1:]:
             old.unlink(missing_ok=True)
-        Output(path).write(profile, "")
+        Output(path).write(profile)
         if self.options.hook:
             hand_over(path, self.options.hook, self.options.interval / 2)
 

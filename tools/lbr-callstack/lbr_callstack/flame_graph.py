@@ -12,7 +12,7 @@ from collections import Counter
 
 from . import Error
 from .fold import folded_lines
-from .profile import OFF_CPU, Profile
+from .profile import OFF_CPU, Profile, Style
 from .progress import printable
 
 # Where packages of Devel::NYTProf put their copy.
@@ -36,13 +36,14 @@ def find_program() -> str:
     return found
 
 
-def render(profile: Profile, title: str) -> bytes:
+def render(profile: Profile, style: Style) -> bytes:
     stacks: Counter[str] = Counter()
     for stack, weight in profile.folded().items():
         stacks[LAST_NUMBER.sub("\ue003", printable(stack).translate(HIDE))] += weight
     unit = "ns" if profile.in_nanoseconds else re.sub(r"[^\w:/=.-]", "_", profile.kind)
     result = subprocess.run(
-        ["perl", "-CSDA", find_program(), f"--title={html.escape(printable(title))}",
+        ["perl", "-CSDA", find_program(), f"--title={html.escape(printable(style.title))}",
+         *([f"--minwidth={style.min_width}"] if style.min_width else []),
          f"--countname={unit}", f"--colors={'io' if profile.kind == OFF_CPU else 'hot'}"],
         input=b"".join(folded_lines(stacks)), capture_output=True)
     if result.returncode:

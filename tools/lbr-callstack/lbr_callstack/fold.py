@@ -37,7 +37,8 @@ def perf_entries(lines: Iterable[str]) -> Iterator[Entry]:
         if frames:
             header = perf_text.parse_header(line)
             frames.append(escape(header.command) or UNKNOWN)
-            yield header.event, ";".join(reversed(frames)), header.period, True
+            frames.reverse()
+            yield header.event, ";".join(frames), header.period, True
 
 
 def entries(lines: Iterator[str]) -> Iterable[Entry]:

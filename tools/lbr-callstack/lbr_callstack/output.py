@@ -13,14 +13,14 @@ from pathlib import Path
 
 from . import Error
 from .fold import folded_lines
-from .profile import Profile
+from .profile import Profile, Style
 
 
-def render_folded(profile: Profile, title: str) -> bytes:
+def render_folded(profile: Profile, style: Style) -> bytes:
     return b"".join(folded_lines(profile.folded()))
 
 
-def renderer(path: Path) -> Callable[[Profile, str], bytes]:
+def renderer(path: Path) -> Callable[[Profile, Style], bytes]:
     """Each format needs only its own tools."""
     name = path.name.lower()
     if name.endswith(".svg"):
@@ -49,8 +49,8 @@ class Output:
         except OSError as error:
             raise Error(f"cannot write {path}: {error.strerror}") from None
 
-    def write(self, profile: Profile, title: str) -> None:
-        data = self.render(profile, title)
+    def write(self, profile: Profile, style: Style = Style()) -> None:
+        data = self.render(profile, style)
         draft = self.path.with_name(f".lbr-callstack-{secrets.token_hex(8)}")
         try:
             with open(draft, "xb") as file:

@@ -44,7 +44,8 @@ class Sample(NamedTuple):
 
 
 def nanoseconds(header: Header) -> int:
-    return int(header.time.replace(".", "") or 0)
+    digits = header.time.replace(".", "")
+    return int(digits) if digits.isdecimal() else 0
 
 
 def current_cgroup(pid: int) -> str:

@@ -26,8 +26,9 @@ OFFSET = re.compile(r"\+0x([0-9a-f]+)$")
 ID_WIDTH, TIME_WIDTH, PERIOD_WIDTH = 5, 12, 10
 # Searches stop here, so a long line costs no more than a short one.
 HEADER_LENGTH = 160
-TIME = re.compile(r"(?<!\S)\d+\.\d{6,}:(?!\S)")
-SHORT_TIME = re.compile(r"(?<!\S)\d+\.\d+:(?!\S)")
+# The time, from its point on: a search for a fixed character is much the fastest.
+TIME = re.compile(r"\.(?<=\d\.)\d{6,}:(?!\S)")
+SHORT_TIME = re.compile(r"\.(?<=\d\.)\d+:(?!\S)")
 AFTER_TIME = re.compile(r"( +\d+(?!\S))?(?: +(\S+):(?!\S))?")
 WITHOUT_TIME = re.compile(r"(?<! )(?:( +\d+)(?= +\S+:(?!\S)| *$)|(?= +\S+:(?!\S))| *$)")
 TASK = re.compile(r"(?P<comm>.*?)(?P<ids>(?:^| +)(?P<pid>-?\d+)(?:/(?P<tid>-?\d+))?)?"
@@ -109,8 +110,9 @@ def event_name(text: str) -> str:
 def parse_header(line: str) -> Header:
     found = TIME.search(line, 0, HEADER_LENGTH) or SHORT_TIME.search(line, 0, HEADER_LENGTH)
     if found:
-        task_end, position = found.span()
-        time = found[0][:-1]
+        point, position = found.span()
+        task_end = line.rfind(" ", 0, point) + 1
+        time = line[task_end:position - 1]
         task = parse_task(line[:task_end], position - task_end)
     else:
         found = WITHOUT_TIME.search(line, 0, HEADER_LENGTH)

@@ -8,7 +8,7 @@ from typing import Any
 
 from google.protobuf import descriptor_pb2, message_factory  # type: ignore[import-untyped]
 
-from .profile import OFF_CPU, Profile
+from .profile import OFF_CPU, Profile, Style
 
 # The fields that we write, by the names and numbers that pprof's profile.proto
 # gives them. A capital begins a message's name; * marks a repeated field.
@@ -69,7 +69,7 @@ def value_type(profile: Profile) -> tuple[str, str]:
     return "off_cpu" if profile.kind == OFF_CPU else "cpu", "nanoseconds"
 
 
-def render(profile: Profile, title: str) -> bytes:
+def render(profile: Profile, style: Style) -> bytes:
     message = Message(time_nanos=int(profile.start * 1e9),
                       duration_nanos=int(profile.duration * 1e9))
     strings, locations, mappings, functions = Numbering(0), Numbering(), Numbering(), Numbering()

@@ -30,6 +30,12 @@ class Stack(NamedTuple):
     locations: tuple[Location, ...]
 
 
+class Style(NamedTuple):
+    """Of a flame graph."""
+    title: str = ""
+    min_width: int | None = None
+
+
 @dataclass
 class Profile:
     event: str

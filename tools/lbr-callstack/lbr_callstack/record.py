@@ -18,6 +18,7 @@ from pathlib import Path
 from . import MODULE, Error, perf, perf_data, report, switch, warn
 from .causes import find_ring_note
 from .machine import CYCLES, Machine
+from .profile import Style
 from .progress import Progress
 
 FREQUENCY, MACHINE_FREQUENCY = 499, 99
@@ -167,6 +168,6 @@ def run(options: argparse.Namespace) -> int:
         profile.duration = (end - start) / 1e9
         deep = machine.read(f"sys/module/{MODULE}/parameters/deep_records") == "Y"
         ring_depth = machine.counter("ring_depth") if from_ring and not deep else 0
-        report.deliver(profile, outputs, options.title or f"{profile.kind}: {subject(options)}",
-                       progress, ring_depth or 0)
+        title = options.title or f"{profile.kind}: {subject(options)}"
+        report.deliver(profile, outputs, Style(title, options.min_width), progress, ring_depth or 0)
     return status if status >= 0 else 128 - status

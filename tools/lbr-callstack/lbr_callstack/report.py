@@ -9,7 +9,7 @@ from pathlib import Path
 from . import Error, perf, perf_data, summary
 from .machine import Machine
 from .output import Output
-from .profile import Profile
+from .profile import Profile, Style
 from .progress import Progress
 
 DEFAULT_MAX_STACK = 127
@@ -21,11 +21,11 @@ def prepare_outputs(options: argparse.Namespace) -> list[Output]:
             options.output or [Path("off-cpu.svg" if options.off_cpu else "cpu.svg")]]
 
 
-def deliver(profile: Profile, outputs: list[Output], title: str, progress: Progress,
+def deliver(profile: Profile, outputs: list[Output], style: Style, progress: Progress,
             ring_depth: int = 0) -> None:
     for output in outputs:
         progress.update(f"Writing {output.path}")
-        output.write(profile, title)
+        output.write(profile, style)
     max_stack = Machine().number("proc/sys/kernel/perf_event_max_stack") or DEFAULT_MAX_STACK
     for line in summary.describe(profile, max_stack, ring_depth):
         progress.step(line)
@@ -44,5 +44,6 @@ def run(options: argparse.Namespace) -> int:
         profile = perf_data.read(data, progress, event=options.event, off_cpu=options.off_cpu)
         if not profile.samples:
             raise Error(f"{data} holds no samples with call chains.")
-        deliver(profile, outputs, options.title or f"{profile.event}: {data.name}", progress)
+        title = options.title or f"{profile.event}: {data.name}"
+        deliver(profile, outputs, Style(title, options.min_width), progress)
     return 0

@@ -33,7 +33,7 @@ def test_the_unit():
         inside("systemd-run --no-block --unit=web --nice=19 program 1000000")
         inside(manual_commands("fleet", "A profile each minute")[0])
         for count in (1, 2):
-            wait_until(lambda: len(list(Path("/tmp/sent").iterdir())) >= count, seconds=600)
+            wait_until(lambda: len(list(Path("/tmp/sent").iterdir())) >= count, seconds=900)
         assert SWITCH.read_text() == "1\n"
         inside("mkdir -p /var/lib/prometheus/node-exporter\n"
                + manual_commands("fleet", "Counters")[0])

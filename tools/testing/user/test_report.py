@@ -14,7 +14,7 @@ import pytest
 from common import (BUSY, COMMAND, FRAME_POINTERS, compile_program, expect, mount_sysfs,
                     parse_folded, pprof, sh, share)
 from lbr_callstack import elf, flame_graph, perf_data, perf_text, summary
-from lbr_callstack.profile import Location, Profile, Stack
+from lbr_callstack.profile import Location, Profile, Stack, Style
 from lbr_callstack.progress import Progress
 
 RECORD = "perf record -q --no-bpf-event -g"
@@ -72,6 +72,8 @@ def test_three_formats_agree():
     assert share(stacks, f"^program;.*{BUSY}") > 0.5
     busy = sum(weight for stack, weight in stacks.items() if ";compute" in stack)
     expect(rf"<title>compute \({busy:,} ns", Path("a b.svg").read_text())
+    report("--min-width 600")
+    assert Path("cpu.svg").stat().st_size < Path("a b.svg").stat().st_size
     expect(rf" {busy}ns +\S+ +compute\n", pprof("-top -unit=ns out.pb.gz"))
     expect(rf" {2 * busy}ns +\S+ +compute\n", pprof("-top -unit=ns out.pb.gz out.pb.gz"))
     build_id = re.search(r"Build ID: (\w+)", sh("readelf -n program"))[1]
@@ -143,7 +145,7 @@ def test_names_stay_text_in_a_flame_graph():
     profile = Profile("cycles")
     for name in (*names, "bad \udcff\x01"):
         profile.weights[Stack("p", "", (Location(name, "/p"),))] = 5
-    picture = ElementTree.fromstring(flame_graph.render(profile, "sh -c 'a <b && c'"))
+    picture = ElementTree.fromstring(flame_graph.render(profile, Style("sh -c 'a <b && c'")))
     titles = {element.text for element in picture.findall(".//{*}title")}
     assert titles >= {f"{name.replace(';', ':')} (5 cycles, 16.67%)" for name in names}
     assert "sh -c 'a <b && c'" in picture.itertext()
