@@ -82,9 +82,13 @@ def mount_sysfs():
     sh("mountpoint -q /sys || mount -t sysfs -o ro sysfs /sys")
 
 
+def provide_commands():
+    sh(f"cp {compile_program()} .; ln -sf '{COMMAND}' /usr/local/bin")
+
+
 def prepare_guest():
     """The state that the manual starts from, with ./program to profile."""
-    sh(f"cp {compile_program()} .; ln -sf '{COMMAND}' /usr/local/bin")
+    provide_commands()
     SWITCH.write_text("1")
 
 

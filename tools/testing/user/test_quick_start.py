@@ -4,14 +4,13 @@
 import json
 from pathlib import Path
 
-from common import (BUSY, SWITCH, expect, expect_whole, parse_folded, prepare_guest, sh,
-                    wait_until)
+from common import BUSY, SWITCH, expect, expect_whole, parse_folded, provide_commands, sh
 
 
 def test_record_enable():
-    prepare_guest()
-    wait_until(lambda: Path("/sys/module/lbr_callstack/refcnt").read_text() == "0\n")
-    sh("rmmod lbr_callstack")
+    """First in its guest, so that nothing keeps the module loaded."""
+    provide_commands()
+    sh("modprobe -r lbr_callstack")
     expect("(?s)not loaded.*--enable", sh("lbr-callstack record ./program", status=1))
 
     text = sh("lbr-callstack record --enable -o cpu.svg -o cpu.folded -- ./program 100")
