@@ -6,7 +6,7 @@ include tools/unwind/library.mk
 OUT := build/accuracy/objects
 MODEL := tools/lab/qemu/lab-pmu
 FLAGS := $(UNWIND_CFLAGS) -iquote $(MODEL) $(shell pkgconf --cflags glib-2.0) -O2 -g -Wall -Werror
-SOURCES := $(UNWIND_SOURCES) tools/accuracy/recording.c tools/accuracy/replay.c
+SOURCES := $(UNWIND_SOURCES) $(UNWIND_FILES) tools/accuracy/recording.c tools/accuracy/replay.c
 
 $(OUT)/replay: $(SOURCES:%.c=$(OUT)/%.o)
 	gcc -o $@ $^ -lglib-2.0

@@ -2,43 +2,47 @@
 /* The unwinder's view of memory and files (unwind/memory.h), from a recording. */
 #include <errno.h>
 #include <error.h>
-#include <fcntl.h>
 #include <glib.h>
 #include <stdio.h>
 #include <unistd.h>
 
+#include "files.h"
 #include "recording.h"
 
 #define PAGE_OF(address)	((address) & -(u64)LBR_CS_PAGE_SIZE)
 #define MAX_FILES		1024
-#define MAX_REQUESTS		128
-/* Linux maps in an aligned window of a file's pages at each fault. */
-#define FAULT_AROUND		(16 * LBR_CS_PAGE_SIZE)
-/* Pages that are mapped in get physical addresses above the guest's memory. */
+/* Pages from the page cache get physical addresses above the guest's memory. */
 #define FIRST_SPARE_PAGE	0x10000000000
 
-struct lbr_cs_file {
-	u64 start, size, offset;
-	int fd;
+struct mapping {
+	struct lbr_cs_region region;
+	struct lbr_cs_file *file;
 };
 
 /**
  * struct lbr_cs_memory - a process at the current sample
  * @space: which process
  * @recorded: by address, the identities of the pages that the guest had mapped
- * @mapped_in: the same, by space and address, for those that the unwinder asked for
+ * @cached: the same, by space and address, for absent code that was read from its file
  * @contents: by physical page
+ * @calls: the ring
+ * @nr_calls: its entries
+ * @region: the last answer of lbr_cs_region()
  */
 struct lbr_cs_memory {
 	u64 space;
-	GHashTable *recorded, *mapped_in, *contents;
+	GHashTable *recorded, *cached, *contents;
+	struct lbr_cs_call calls[TRUTH_MAX_CALLS];
+	unsigned int nr_calls;
+	struct lbr_cs_region region;
 };
 
 static struct lbr_cs_memory process;
-static struct lbr_cs_file files[MAX_FILES];
-static struct { u64 address, page; } requests[MAX_REQUESTS];
-static int nr_files, nr_requests;
+static struct mapping mappings[MAX_FILES];
+static int nr_mappings;
 static FILE *recording;
+
+bool recording_has_ring = true, recording_has_tables = true;
 
 _Static_assert(TRUTH_PRESENT == LBR_CS_PAGE_PRESENT && TRUTH_WRITABLE == LBR_CS_PAGE_WRITABLE &&
 	       TRUTH_EXECUTABLE == LBR_CS_PAGE_EXECUTABLE && TRUTH_DIRTY == LBR_CS_PAGE_ANONYMOUS,
@@ -50,7 +54,7 @@ void recording_open(const char *path)
 	if (!recording)
 		error(1, errno, "cannot open %s", path);
 	process.recorded = g_hash_table_new(NULL, NULL);
-	process.mapped_in = g_hash_table_new(NULL, NULL);
+	process.cached = g_hash_table_new(NULL, NULL);
 	process.contents = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 }
 
@@ -81,6 +85,10 @@ const struct truth_sample *recording_advance(u64 number)
 		else
 			samples_read++;
 	}
+	memcpy(process.calls, record.sample.ring, sizeof(process.calls));
+	for (process.nr_calls = 0; process.nr_calls < TRUTH_MAX_CALLS; process.nr_calls++)
+		if (!process.calls[process.nr_calls].from)
+			break;
 	return &record.sample;
 }
 
@@ -95,14 +103,39 @@ static void *private_key(const struct lbr_cs_memory *memory, u64 address)
 	return (void *)(memory->space << 36 | address / LBR_CS_PAGE_SIZE);
 }
 
-/* A page keeps the identity that it was mapped in with, also once the guest has touched it. */
+static const struct mapping *find_mapping(u64 address)
+{
+	for (int i = 0; i < nr_mappings; i++)
+		if (address - mappings[i].region.start < mappings[i].region.size)
+			return &mappings[i];
+	return NULL;
+}
+
+static u64 read_from_file(struct lbr_cs_memory *memory, u64 address)
+{
+	const struct mapping *mapping = find_mapping(address);
+	static u64 spare = FIRST_SPARE_PAGE;
+	u8 data[LBR_CS_PAGE_SIZE] = {};
+	u64 page;
+
+	if (!mapping ||
+	    pread(mapping->file->fd, data, sizeof(data), address - mapping->region.bias) <= 0)
+		return 0;
+	spare += LBR_CS_PAGE_SIZE;
+	set_content(spare, data);
+	page = spare | LBR_CS_PAGE_PRESENT | LBR_CS_PAGE_EXECUTABLE;
+	g_hash_table_insert(memory->cached, private_key(memory, address), (void *)page);
+	return page;
+}
+
+/* A page keeps the identity that it was first read with, also once the guest has touched it. */
 u64 lbr_cs_page(struct lbr_cs_memory *memory, u64 address)
 {
-	void *page = g_hash_table_lookup(memory->mapped_in, private_key(memory, address));
-
 	if (address >> 47)
 		return 0;
-	return (u64)(page ?: g_hash_table_lookup(memory->recorded, (void *)PAGE_OF(address)));
+	return (u64)g_hash_table_lookup(memory->cached, private_key(memory, address)) ?:
+	       (u64)g_hash_table_lookup(memory->recorded, (void *)PAGE_OF(address)) ?:
+	       read_from_file(memory, PAGE_OF(address));
 }
 
 bool lbr_cs_read(struct lbr_cs_memory *memory, u64 address, void *buffer, size_t size)
@@ -122,80 +155,43 @@ bool lbr_cs_read_stack(struct lbr_cs_memory *memory, u64 address, u64 *word)
 	return lbr_cs_read(memory, address, word, sizeof(*word));
 }
 
-bool lbr_cs_read_file(struct lbr_cs_file *file, u64 offset, void *buffer, size_t size)
+const struct lbr_cs_region *lbr_cs_region(struct lbr_cs_memory *memory, u64 address)
 {
-	return pread(file->fd, buffer, size, offset) == size;
+	const struct mapping *mapping = find_mapping(address);
+	struct lbr_cs_region *region = &memory->region;
+	u64 page = lbr_cs_page(memory, address);
+
+	*region = (struct lbr_cs_region){ PAGE_OF(address), LBR_CS_PAGE_SIZE };
+	if (!(page & LBR_CS_PAGE_EXECUTABLE))
+		region->kind = LBR_CS_REGION_NO_CODE;
+	else if (mapping && recording_has_tables)
+		return &mapping->region;
+	else if (mapping)
+		region->kind = LBR_CS_REGION_FILE;
+	else if (page & LBR_CS_PAGE_ANONYMOUS)
+		region->kind = LBR_CS_REGION_GENERATED;
+	else
+		region->kind = LBR_CS_REGION_SPECIAL;
+	return region;
+}
+
+unsigned int lbr_cs_read_hints(struct lbr_cs_memory *memory, const struct lbr_cs_call **calls)
+{
+	*calls = memory->calls;
+	return recording_has_ring ? memory->nr_calls : 0;
 }
 
 void recording_add_file(u64 start, u64 size, u64 offset, const char *path)
 {
-	int fd = open(path, O_RDONLY);
+	struct lbr_cs_file *file = file_get(path);
 
-	if (fd < 0 || nr_files == MAX_FILES)
+	if (!file || nr_mappings == MAX_FILES)
 		error(1, errno, "cannot add %s", path);
-	files[nr_files++] = (struct lbr_cs_file){ start, size, offset, fd };
+	mappings[nr_mappings++] = (struct mapping){ file_region(file, start, size, offset), file };
 }
 
 void recording_forget_files(void)
 {
-	while (nr_files)
-		close(files[--nr_files].fd);
-	g_hash_table_remove_all(process.mapped_in);
-}
-
-static void request(u64 address, u64 page)
-{
-	if (nr_requests < MAX_REQUESTS) {
-		requests[nr_requests].address = address;
-		requests[nr_requests++].page = page;
-	}
-}
-
-void lbr_cs_want_page(struct lbr_cs_memory *memory, u64 address)
-{
-	request(address, 0);
-}
-
-void lbr_cs_want_study(struct lbr_cs_memory *memory, u64 address, u64 page)
-{
-	if (page)
-		request(address, page);
-}
-
-static void map_in(const struct lbr_cs_file *file, u64 address)
-{
-	static u64 spare = FIRST_SPARE_PAGE;
-	u8 data[LBR_CS_PAGE_SIZE] = {};
-
-	if (address - file->start >= file->size || lbr_cs_page(&process, address) ||
-	    pread(file->fd, data, sizeof(data), file->offset + address - file->start) <= 0)
-		return;
-	spare += LBR_CS_PAGE_SIZE;
-	set_content(spare, data);
-	g_hash_table_insert(process.mapped_in, private_key(&process, address),
-			    (void *)(spare | LBR_CS_PAGE_PRESENT | LBR_CS_PAGE_EXECUTABLE));
-}
-
-static void serve(struct lbr_cs_cache *cache, struct lbr_cs_file *file, u64 address, u64 page)
-{
-	if (page) {
-		lbr_cs_study(cache, file, process.space, address, page,
-			     file->offset + address - file->start);
-	} else if (!lbr_cs_page(&process, address)) {
-		for (u64 at = 0; at < FAULT_AROUND; at += LBR_CS_PAGE_SIZE)
-			map_in(file, address - address % FAULT_AROUND + at);
-	}
-}
-
-void recording_serve_requests(struct lbr_cs_cache *cache)
-{
-	for (int i = 0; i < nr_requests; i++) {
-		for (struct lbr_cs_file *file = files; file < files + nr_files; file++) {
-			if (requests[i].address - file->start < file->size) {
-				serve(cache, file, requests[i].address, requests[i].page);
-				break;
-			}
-		}
-	}
-	nr_requests = 0;
+	nr_mappings = 0;
+	g_hash_table_remove_all(process.cached);
 }

@@ -14,7 +14,7 @@ struct lbr_cs_memory *recording_memory(u64 space);
 void recording_add_file(u64 start, u64 size, u64 offset, const char *path);
 void recording_forget_files(void);
 
-/* Do what the module's worker would before the next sample: map in pages, and study files. */
-void recording_serve_requests(struct lbr_cs_cache *cache);
+/* Either can be hidden from the unwinder. */
+extern bool recording_has_ring, recording_has_tables;
 
 #endif

@@ -5,10 +5,13 @@
  *
  *   restart				forget all rules and files
  *   forget				forget all rules
+ *   ring 0, ring 1			hide the ring, or show it
+ *   tables 0, tables 1			likewise the files' unwind tables
  *   file START SIZE OFFSET PATH	a file is mapped as code; the first one given wins
  *   sample NUMBER SPACE START_STACK	unwind it; the numbers must rise
  *
  * Each sample prints how its chain ended, then the callers. Numbers are hexadecimal.
+ * At the end, standard error has the number of frames that each method found.
  */
 #include <errno.h>
 #include <error.h>
@@ -20,27 +23,23 @@
 
 #define MIN_ADDRESS	0x10000
 
-static void unwind(struct lbr_cs_cache *cache, struct lbr_cs_scratch *scratch,
+static void unwind(struct lbr_cs_cache *cache, struct lbr_cs_unwinder *unwinder,
 		   const struct truth_sample *recorded, u64 space, u64 start_stack)
 {
 	static u64 ips[LBR_CS_MAX_FRAMES];
 	struct lbr_cs_chain chain = { ips, LBR_CS_MAX_FRAMES };
-	struct lbr_cs_call calls[TRUTH_MAX_CALLS];
+	/* That of the default depth limit. */
+	int budget = LBR_CS_BUDGET;
 	struct lbr_cs_sample sample = {
 		.ip = recorded->ip,
-		.calls = calls,
 		.space = space,
 		.start_stack = start_stack,
 		.min_address = MIN_ADDRESS,
+		.budget = &budget,
 	};
 
 	memcpy(sample.regs, recorded->regs, sizeof(sample.regs));
-	memcpy(calls, recorded->ring, sizeof(calls));
-	while (sample.nr_calls < TRUTH_MAX_CALLS && calls[sample.nr_calls].from)
-		sample.nr_calls++;
-
-	lbr_cs_unwind(cache, scratch, recording_memory(space), &sample, &chain);
-	recording_serve_requests(cache);
+	lbr_cs_unwind(cache, unwinder, recording_memory(space), &sample, &chain);
 
 	printf("%x", chain.end);
 	for (unsigned int i = 1; i < chain.nr; i++)
@@ -48,29 +47,41 @@ static void unwind(struct lbr_cs_cache *cache, struct lbr_cs_scratch *scratch,
 	putchar('\n');
 }
 
+static void print_wins(const struct lbr_cs_unwinder *unwinder)
+{
+	const char *name;
+	u64 frames;
+
+	for (unsigned int i = 0; (name = lbr_cs_method_wins(unwinder, i, &frames)); i++)
+		fprintf(stderr, "%10llu frames by %s\n", frames, name);
+}
+
 int main(int argc, char **argv)
 {
 	struct lbr_cs_cache *cache = calloc(1, lbr_cs_cache_size);
-	struct lbr_cs_scratch *scratch = calloc(1, lbr_cs_scratch_size);
+	struct lbr_cs_unwinder *unwinder = calloc(1, lbr_cs_unwinder_size);
 	unsigned long a, b, c;
 	char *line = NULL, *path;
 	size_t size;
 
 	if (argc != 2)
 		error(2, 0, "usage: replay TRUTH <PLAN");
-	if (!cache || !scratch)
+	if (!cache || !unwinder)
 		error(1, errno, "cannot allocate");
 	recording_open(argv[1]);
 
 	while (getline(&line, &size, stdin) > 0) {
 		if (sscanf(line, "sample %lx %lx %lx", &a, &b, &c) == 3) {
-			unwind(cache, scratch, recording_advance(a), b, c);
+			unwind(cache, unwinder, recording_advance(a), b, c);
 		} else if (sscanf(line, "file %lx %lx %lx %m[^\n]", &a, &b, &c, &path) == 4) {
 			recording_add_file(a, b, c, path);
 			free(path);
 		} else if (!strcmp(line, "forget\n")) {
 			memset(cache, 0, lbr_cs_cache_size);
-			memset(scratch, 0, lbr_cs_scratch_size);
+		} else if (sscanf(line, "ring %lu", &a) == 1) {
+			recording_has_ring = a;
+		} else if (sscanf(line, "tables %lu", &a) == 1) {
+			recording_has_tables = a;
 		} else if (!strcmp(line, "restart\n")) {
 			memset(cache, 0, lbr_cs_cache_size);
 			recording_forget_files();
@@ -78,5 +89,6 @@ int main(int argc, char **argv)
 			error(2, 0, "bad line: %s", line);
 		}
 	}
+	print_wins(unwinder);
 	return 0;
 }

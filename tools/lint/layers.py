@@ -25,7 +25,9 @@ LAYERS = (
     r"unwind/[^/]*",
     r"unwind/table/[^/]*",
     r"unwind/code/[^/]*",
+    r"unwind/frame/[^/]*",
     r"unwind/x86/[^/]*",
+    r"unwind/(unwind|memory|call)\.h",
     r"(deferred|state|stats|version)\.[ch]",
     r"compat[^/]*",
 )

@@ -21,18 +21,19 @@ $(OUT)/sanitized/%.o: $(UNWIND_DIR)/%.c $(UNWIND_HEADERS)
 	@mkdir -p $(@D)
 	clang $(FLAGS) $(SANITIZE) -fsanitize=fuzzer-no-link -c -o $@ $<
 
-$(OUT)/bench: $(HERE)/bench.c $(OBJECTS)
-	gcc $(FLAGS) -O2 -o $@ $^ -lunwind
+# Linked as one unit, so that a read of the stack is a load, as in libunwind.
+$(OUT)/bench: $(HERE)/bench.c $(UNWIND_FILES) $(UNWIND_SOURCES) $(UNWIND_HEADERS)
+	@mkdir -p $(@D)
+	gcc $(FLAGS) -O2 -flto -o $@ $(filter-out %.h,$^) -lunwind
 
-$(OUT)/step: $(wildcard $(HERE)/step/*.[ch]) $(OBJECTS)
+$(OUT)/step: $(wildcard $(HERE)/step/*.[ch]) $(UNWIND_FILES) $(OBJECTS)
 	gcc $(FLAGS) -O2 -o $@ $(filter-out %.h,$^)
 
 $(OUT)/sweep: $(HERE)/sweep.c $(HERE)/zydis.c $(OUT)/plain/x86/decode.o $(OUT)/plain/x86/opcodes.o
 	gcc $(FLAGS) -O2 -o $@ $^ -lZydis
 
 $(OUT)/fuzz-decoder: $(HERE)/zydis.c $(addprefix $(OUT)/sanitized/x86/,decode.o opcodes.o)
-$(OUT)/fuzz-elf: $(addprefix $(OUT)/sanitized/table/,cfi.o elf.o stream.o)
-$(OUT)/fuzz-unwinder: $(SANITIZED)
+$(OUT)/fuzz-elf $(OUT)/fuzz-unwinder: $(SANITIZED)
 $(OUT)/fuzz-%: $(HERE)/fuzz/%.c
 	clang $(FLAGS) $(SANITIZE) -fsanitize=fuzzer -o $@ $^ -lZydis
 

@@ -17,6 +17,7 @@
 
 #include <linux/kernel.h>
 
+#include "files.h"
 #include "unwind/unwind.h"
 
 #define MAX_DEPTH	256
@@ -24,36 +25,33 @@
 #define ROUNDS		300
 #define CALLS_A_ROUND	100
 
-struct range {
-	u64 start, size;
-};
-
 struct lbr_cs_memory {
-	struct range code[MAX_SEGMENTS], stack;
-	const struct range *recent;
+	struct lbr_cs_region code[MAX_SEGMENTS], stack;
 	int nr_code;
 };
 
 static struct lbr_cs_memory self;
 static struct lbr_cs_cache *cache;
-static struct lbr_cs_scratch *scratch;
+static struct lbr_cs_unwinder *unwinder;
 
-static bool holds(const struct range *range, u64 address, size_t size)
+static bool holds(const struct lbr_cs_region *range, u64 address, size_t size)
 {
 	return address - range->start <= range->size - size;
 }
 
+const struct lbr_cs_region *lbr_cs_region(struct lbr_cs_memory *memory, u64 address)
+{
+	for (int i = 0; i < memory->nr_code; i++)
+		if (holds(&memory->code[i], address, 1))
+			return &memory->code[i];
+	return &memory->stack;
+}
+
 static bool is_code(struct lbr_cs_memory *memory, u64 address, size_t size)
 {
-	if (likely(holds(memory->recent, address, size)))
-		return true;
-	for (int i = 0; i < memory->nr_code; i++) {
-		if (holds(&memory->code[i], address, size)) {
-			memory->recent = &memory->code[i];
-			return true;
-		}
-	}
-	return false;
+	const struct lbr_cs_region *region = lbr_cs_region(memory, address);
+
+	return lbr_cs_is_file(region) && holds(region, address, size);
 }
 
 u64 lbr_cs_page(struct lbr_cs_memory *memory, u64 address)
@@ -81,25 +79,22 @@ bool lbr_cs_read_stack(struct lbr_cs_memory *memory, u64 address, u64 *word)
 	return true;
 }
 
-/* No worker serves this program: its rules come from the code alone. */
-void lbr_cs_want_page(struct lbr_cs_memory *memory, u64 address) {}
-void lbr_cs_want_study(struct lbr_cs_memory *memory, u64 address, u64 page) {}
-
-bool lbr_cs_read_file(struct lbr_cs_file *file, u64 offset, void *buffer, size_t size)
+unsigned int lbr_cs_read_hints(struct lbr_cs_memory *memory, const struct lbr_cs_call **calls)
 {
-	return false;
+	return 0;
 }
 
 static int add_code(struct dl_phdr_info *info, size_t size, void *unused)
 {
-	for (int i = 0; i < info->dlpi_phnum && self.nr_code < MAX_SEGMENTS; i++) {
+	struct lbr_cs_file *file = file_get(*info->dlpi_name ? info->dlpi_name : "/proc/self/exe");
+
+	for (int i = 0; file && i < info->dlpi_phnum && self.nr_code < MAX_SEGMENTS; i++) {
 		const Elf64_Phdr *segment = &info->dlpi_phdr[i];
 
 		if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X))
-			self.code[self.nr_code++] = (struct range){
-				info->dlpi_addr + segment->p_vaddr,
-				(segment->p_memsz + LBR_CS_PAGE_SIZE - 1) & -LBR_CS_PAGE_SIZE,
-			};
+			self.code[self.nr_code++] = file_region(file,
+								info->dlpi_addr + segment->p_vaddr,
+								segment->p_memsz, segment->p_offset);
 	}
 	return 0;
 }
@@ -108,11 +103,13 @@ static __attribute__((noipa)) int by_unwinder(u64 *ips)
 {
 	static struct lbr_cs_sample sample = { .space = 1, .min_address = LBR_CS_PAGE_SIZE };
 	struct lbr_cs_chain chain = { ips, MAX_DEPTH };
+	int budget = LBR_CS_BUDGET;
 
+	sample.budget = &budget;
 	asm volatile("mov %%rsp, %1; mov %%rbp, %2; mov %%rbx, %3; lea 0(%%rip), %0"
 		     : "=a"(sample.ip), "=m"(sample.regs[LBR_CS_SP]), "=m"(sample.regs[LBR_CS_BP]),
 		       "=m"(sample.regs[LBR_CS_BX]));
-	lbr_cs_unwind(cache, scratch, &self, &sample, &chain);
+	lbr_cs_unwind(cache, unwinder, &self, &sample, &chain);
 	return chain.end == LBR_CS_WHOLE ? chain.nr : 0;
 }
 
@@ -191,12 +188,11 @@ int main(int argc, char **argv)
 	const u64 stack_size = 1 << 16;
 
 	cache = calloc(1, lbr_cs_cache_size);
-	scratch = calloc(1, lbr_cs_scratch_size);
-	if (!cache || !scratch)
+	unwinder = calloc(1, lbr_cs_unwinder_size);
+	if (!cache || !unwinder)
 		error(1, errno, "cannot allocate");
 	dl_iterate_phdr(add_code, NULL);
-	self.recent = self.code;
-	self.stack = (struct range){ (u64)argv - stack_size, stack_size };
+	self.stack = (struct lbr_cs_region){ (u64)argv - stack_size, stack_size };
 
 	printf("frames  unwinder/ns  unw_backtrace/ns  ratio\n");
 	for (size_t i = 0; i < ARRAY_SIZE(depths); i++)

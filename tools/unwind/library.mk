@@ -4,5 +4,9 @@
 
 UNWIND_DIR := arch/x86/events/intel/lbr_callstack/unwind
 UNWIND_SOURCES := $(wildcard $(UNWIND_DIR)/*.c $(UNWIND_DIR)/*/*.c)
-UNWIND_HEADERS := $(wildcard $(UNWIND_DIR)/*.h $(UNWIND_DIR)/*/*.h tools/unwind/include/*/*.h)
-UNWIND_CFLAGS := -std=gnu11 -fno-strict-aliasing -Itools/unwind/include -iquote $(dir $(UNWIND_DIR))
+# The functions for files, for a program that reads real ones.
+UNWIND_FILES := tools/unwind/files.c
+UNWIND_HEADERS := tools/unwind/files.h \
+	$(wildcard $(UNWIND_DIR)/*.h $(UNWIND_DIR)/*/*.h tools/unwind/include/*/*.h)
+UNWIND_CFLAGS := -std=gnu11 -fno-strict-aliasing -Itools/unwind/include -iquote tools/unwind \
+	-iquote $(dir $(UNWIND_DIR))

@@ -31,7 +31,9 @@ struct lbr_cs_memory {
 	u8 code[CODE_PAGES * LBR_CS_PAGE_SIZE];
 	u64 stack[STACK_WORDS];
 	const u8 *page_flags;
-	unsigned int accesses;
+	unsigned int accesses, nr_calls;
+	struct lbr_cs_call calls[CALLS];
+	struct lbr_cs_region region;
 };
 
 u64 lbr_cs_page(struct lbr_cs_memory *memory, u64 address)
@@ -63,8 +65,26 @@ bool lbr_cs_read_stack(struct lbr_cs_memory *memory, u64 address, u64 *word)
 	return lbr_cs_read(memory, address, word, sizeof(*word));
 }
 
-void lbr_cs_want_page(struct lbr_cs_memory *memory, u64 address) {}
-void lbr_cs_want_study(struct lbr_cs_memory *memory, u64 address, u64 page) {}
+const struct lbr_cs_region *lbr_cs_region(struct lbr_cs_memory *memory, u64 address)
+{
+	u64 page = (address - CODE_AREA) / LBR_CS_PAGE_SIZE;
+
+	memory->region.kind = page < CODE_PAGES ?
+			      LBR_CS_REGION_FILE - (memory->page_flags[page] >> 4) % LBR_CS_REGION_FILE :
+			      LBR_CS_REGION_NO_CODE;
+	return &memory->region;
+}
+
+unsigned int lbr_cs_read_hints(struct lbr_cs_memory *memory, const struct lbr_cs_call **calls)
+{
+	*calls = memory->calls;
+	return memory->nr_calls;
+}
+
+void *lbr_cs_alloc_table_part(struct lbr_cs_file *file, size_t size)
+{
+	abort();
+}
 
 bool lbr_cs_read_file(struct lbr_cs_file *file, u64 offset, void *buffer, size_t size)
 {
@@ -99,14 +119,13 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 {
 	static struct lbr_cs_sample sample = { .min_address = 1 << 16 };
 	static struct lbr_cs_memory memory;
-	static void *cache, *scratch;
-	struct lbr_cs_call calls[CALLS];
+	static void *cache, *unwinder;
 	struct input input = {};
 	u64 ips[MAX_FRAMES];
 
 	if (!cache) {
 		cache = calloc(1, lbr_cs_cache_size);
-		scratch = calloc(1, lbr_cs_scratch_size);
+		unwinder = calloc(1, lbr_cs_unwinder_size);
 	}
 	memcpy(&input, data, min(size, sizeof(input)));
 	memcpy(memory.code + (CODE - CODE_AREA), input.code, sizeof(input.code));
@@ -116,21 +135,22 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	for (int i = 0; i < LBR_CS_NR_REGS; i++)
 		sample.regs[i] = pointer(input.regs[i] ^ (i == LBR_CS_SP));
 	for (int i = 0; i < CALLS; i++) {
-		calls[i].from = pointer(input.calls[i][0]);
-		calls[i].to = pointer(input.calls[i][1]);
+		memory.calls[i].from = pointer(input.calls[i][0]);
+		memory.calls[i].to = pointer(input.calls[i][1]);
 	}
 	sample.ip = pointer(input.ip);
-	sample.calls = calls;
-	sample.nr_calls = input.nr_calls % (CALLS + 1);
+	memory.nr_calls = input.nr_calls % (CALLS + 1);
 	sample.start_stack = STACK + sizeof(memory.stack);
 	sample.space++;
 
 	/* Cold, and then with what it has learned. */
 	for (int round = 0; round < 2; round++) {
 		struct lbr_cs_chain chain = { ips, MAX_FRAMES };
+		int budget = LBR_CS_BUDGET;
 
+		sample.budget = &budget;
 		memory.accesses = 0;
-		lbr_cs_unwind(cache, scratch, &memory, &sample, &chain);
+		lbr_cs_unwind(cache, unwinder, &memory, &sample, &chain);
 		check(&sample, &chain);
 	}
 	return 0;

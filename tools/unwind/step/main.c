@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Single-step a program's first thread, and unwind at its instructions in four
+ * Single-step a program's first thread, and unwind at its instructions in five
  * ways. For each way, print how many chains were exact, cut and false.
  */
 #include <errno.h>
@@ -16,29 +16,31 @@
 
 #include <linux/kernel.h>
 
+#include "../../testing/selftests/lbr_callstack/lib/verdict.h"
 #include "truth.h"
 
 #define USAGE	"usage: step [-e EVERY] [-n STEPS] [-s] [-v] PROGRAM [ARGUMENT...]\n" \
 		"  -e  unwind at one step of EVERY    -n  stop after STEPS\n" \
 		"  -s  start at the program's SIGSTOP -v  print the chains that are not exact"
 
-/* A cold way has an empty cache each time. A warm one has the worker's studies too. */
+/* A cold way has an empty cache each time. Only the first two have unwind tables. */
 struct way {
 	const char *name;
-	bool warm, ring;
+	bool tables, warm, ring;
 	struct lbr_cs_cache *cache;
-	unsigned long exact, cut, wrong;
+	unsigned long verdicts[NR_VERDICTS];
 };
 
 static struct way ways[] = {
-	{ "warm-ring", true, true },
-	{ "warm", true, false },
-	{ "cold-ring", false, true },
-	{ "cold", false, false },
+	{ "table-ring", true, true, true },
+	{ "table", true, true, false },
+	{ "warm", false, true, false },
+	{ "cold-ring", false, false, true },
+	{ "cold", false, false, false },
 };
 
 static struct lbr_cs_memory *memory;
-static struct lbr_cs_scratch *scratch;
+static struct lbr_cs_unwinder *unwinder;
 static struct truth *truth;
 static bool verbose;
 
@@ -55,19 +57,19 @@ static void judge(struct way *way, const struct lbr_cs_chain *chain)
 	static u64 expected[LBR_CS_MAX_FRAMES];
 	bool in_coroutine, whole = chain->end == LBR_CS_WHOLE;
 	unsigned int nr = truth_chain(truth, chain->ip[0], expected, &in_coroutine), same = 0;
-	bool wrong;
+	enum verdict verdict;
 
 	while (same < nr && same < chain->nr && chain->ip[same] == expected[same])
 		same++;
-	wrong = chain->nr > same + (same == nr && in_coroutine) || (whole && same < nr);
-	way->wrong += wrong;
-	way->cut += !wrong && !whole;
-	way->exact += !wrong && whole;
-	if (verbose && (wrong || !whole)) {
+	/* A coroutine's stack may end in the address that its library planted. */
+	verdict = verdict_on(chain->ip, chain->nr - (in_coroutine && chain->nr == nr + 1), !whole,
+			     expected, nr);
+	way->verdicts[verdict]++;
+	if (verbose && verdict != EXACT) {
 		unsigned int from = same ? same - 1 : 0;
 
-		printf("# %s %s, end %d, frame %u at", way->name, wrong ? "FALSE" : "cut",
-		       chain->end, from);
+		printf("# %s %s, end %d, frame %u at", way->name,
+		       verdict == WRONG ? "FALSE" : "cut", chain->end, from);
 		process_print_address(memory, expected[from]);
 		printf("\n");
 		print_chain("found", chain->ip, min(chain->nr, same + 3));
@@ -82,15 +84,13 @@ static void unwind_all_ways(struct lbr_cs_sample sample, u64 serial)
 
 	for (struct way *way = ways; way < ways + ARRAY_SIZE(ways); way++) {
 		struct lbr_cs_chain chain = { ips, LBR_CS_MAX_FRAMES };
+		int budget = LBR_CS_BUDGET;
 
-		sample.calls = calls;
-		sample.nr_calls = way->ring ? truth_ring(truth, calls) : 0;
+		process_offer(memory, way->tables, calls, way->ring ? truth_ring(truth, calls) : 0);
+		sample.budget = &budget;
 		sample.space = way->warm ? 1 : serial;
-		lbr_cs_unwind(way->cache, scratch, memory, &sample, &chain);
+		lbr_cs_unwind(way->cache, unwinder, memory, &sample, &chain);
 		judge(way, &chain);
-		if (way->warm)
-			process_study(memory, way->cache, sample.space);
-		process_drop_studies(memory);
 	}
 }
 
@@ -195,10 +195,10 @@ int main(int argc, char **argv)
 	if (optind == argc)
 		error(2, 0, USAGE);
 
-	scratch = calloc(1, lbr_cs_scratch_size);
+	unwinder = calloc(1, lbr_cs_unwinder_size);
 	for (size_t i = 0; i < ARRAY_SIZE(ways); i++) {
 		ways[i].cache = calloc(1, lbr_cs_cache_size);
-		if (!scratch || !ways[i].cache)
+		if (!unwinder || !ways[i].cache)
 			error(2, errno, "cannot allocate");
 	}
 	pid = start(argv + optind);
@@ -207,7 +207,7 @@ int main(int argc, char **argv)
 	trace(pid, every, steps, started);
 
 	for (struct way *way = ways; way < ways + ARRAY_SIZE(ways); way++)
-		printf("%-9s exact %7lu cut %6lu false %4lu\n", way->name, way->exact, way->cut,
-		       way->wrong);
+		printf("%-10s exact %7lu cut %6lu false %4lu\n", way->name, way->verdicts[EXACT],
+		       way->verdicts[CUT], way->verdicts[WRONG]);
 	return 0;
 }

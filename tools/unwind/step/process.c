@@ -10,10 +10,10 @@
 
 #include <linux/minmax.h>
 
+#include "files.h"
 #include "process.h"
 
 #define MAX_MAPPINGS	512
-#define MAX_STUDIES	64
 #define COPIES		1024
 
 struct mapping {
@@ -31,14 +31,13 @@ struct lbr_cs_memory {
 	pid_t pid;
 	int mem;
 	u64 steps, system_calls;
-	int nr_mappings, nr_studies;
+	int nr_mappings;
 	struct mapping mappings[MAX_MAPPINGS];
-	u64 studies[MAX_STUDIES];
+	struct lbr_cs_region region;
+	bool has_tables;
+	const struct lbr_cs_call *calls;
+	unsigned int nr_calls;
 	struct copy copies[COPIES];
-};
-
-struct lbr_cs_file {
-	int fd;
 };
 
 static FILE *open_proc(pid_t pid, const char *name)
@@ -191,37 +190,33 @@ bool lbr_cs_read_stack(struct lbr_cs_memory *memory, u64 address, u64 *word)
 	return lbr_cs_read(memory, address, word, sizeof(*word));
 }
 
-/* Every mapped page counts as present. */
-void lbr_cs_want_page(struct lbr_cs_memory *memory, u64 address) {}
-
-void lbr_cs_want_study(struct lbr_cs_memory *memory, u64 address, u64 page)
+const struct lbr_cs_region *lbr_cs_region(struct lbr_cs_memory *memory, u64 address)
 {
-	if (memory->nr_studies < MAX_STUDIES)
-		memory->studies[memory->nr_studies++] = address;
+	const struct mapping *m = find(memory, address);
+	struct lbr_cs_region *region = &memory->region;
+	struct lbr_cs_file *file;
+
+	*region = (struct lbr_cs_region){};
+	if (!m || m->permissions[2] != 'x')
+		return region;
+	file = memory->has_tables ? file_get(m->path) : NULL;
+	if (file)
+		*region = file_region(file, m->start, m->end - m->start, m->offset);
+	else
+		region->kind = m->path[0] ? LBR_CS_REGION_UNREAD_FILE : LBR_CS_REGION_GENERATED;
+	return region;
 }
 
-bool lbr_cs_read_file(struct lbr_cs_file *file, u64 offset, void *buffer, size_t size)
+unsigned int lbr_cs_read_hints(struct lbr_cs_memory *memory, const struct lbr_cs_call **calls)
 {
-	return pread(file->fd, buffer, size, offset) == (ssize_t)size;
+	*calls = memory->calls;
+	return memory->nr_calls;
 }
 
-void process_study(struct lbr_cs_memory *memory, struct lbr_cs_cache *cache, u64 space)
+void process_offer(struct lbr_cs_memory *memory, bool tables, const struct lbr_cs_call *calls,
+		   unsigned int nr_calls)
 {
-	for (int i = 0; i < memory->nr_studies; i++) {
-		u64 address = memory->studies[i];
-		const struct mapping *mapping = find(memory, address);
-		struct lbr_cs_file file = { mapping ? open(mapping->path, O_RDONLY) : -1 };
-
-		if (file.fd < 0)
-			continue;
-		lbr_cs_study(cache, &file, space, address, lbr_cs_page(memory, address),
-			     address - mapping->start + mapping->offset);
-		close(file.fd);
-	}
-	process_drop_studies(memory);
-}
-
-void process_drop_studies(struct lbr_cs_memory *memory)
-{
-	memory->nr_studies = 0;
+	memory->has_tables = tables;
+	memory->calls = calls;
+	memory->nr_calls = nr_calls;
 }

@@ -14,8 +14,8 @@ u64 process_start_stack(struct lbr_cs_memory *memory);
 /* Where the mapping that holds @address ends, or 0. */
 u64 process_mapping_end(struct lbr_cs_memory *memory, u64 address);
 void process_print_address(struct lbr_cs_memory *memory, u64 address);
-/* Do the studies that were asked for, as the module's worker would; or drop them. */
-void process_study(struct lbr_cs_memory *memory, struct lbr_cs_cache *cache, u64 space);
-void process_drop_studies(struct lbr_cs_memory *memory);
+/* What the next unwinding gets: the files' tables or none, and the ring. */
+void process_offer(struct lbr_cs_memory *memory, bool tables, const struct lbr_cs_call *calls,
+		   unsigned int nr_calls);
 
 #endif

@@ -7,9 +7,11 @@
 #define LBR_CS_COMPAT_H
 
 #include <linux/ftrace.h>
+#include <linux/list_lru.h>
 #include <linux/magic.h>
 #include <linux/perf_event.h>
 #include <linux/sched.h>
+#include <linux/slab.h>
 #include <asm/msr.h>
 #include <asm/unistd.h>
 
@@ -43,6 +45,56 @@
 #ifndef HAVE_MSRQ
 #define rdmsrq_safe	rdmsrl_safe
 #define native_wrmsrq	native_wrmsrl
+#endif
+
+#ifndef HAVE_INODE_GET_CTIME
+#define inode_get_ctime(inode)	((inode)->i_ctime)
+#endif
+
+#ifndef HAVE_LIST_LRU_OBJ
+#define list_lru_add_obj	list_lru_add
+#define list_lru_del_obj	list_lru_del
+#endif
+
+#ifdef HAVE_LIST_LRU_WALK_LOCK
+#define LBR_CS_LRU_WALK_ARGS	\
+	struct list_head *item, struct list_lru_one *list, spinlock_t *lock, void *arg
+#else
+#define LBR_CS_LRU_WALK_ARGS	struct list_head *item, struct list_lru_one *list, void *arg
+#endif
+
+#ifndef HAVE_SHRINKER_ALLOC
+static inline unsigned long lbr_cs_count_nothing(struct shrinker *shrinker,
+						 struct shrink_control *control)
+{
+	return 0;
+}
+
+/* A list_lru needs the shrinker's ID, which a module gets only by registering it. */
+static inline struct shrinker *shrinker_alloc(unsigned int flags, const char *name)
+{
+	struct shrinker *shrinker = kmalloc(sizeof(*shrinker), GFP_KERNEL);
+
+	if (!shrinker)
+		return NULL;
+	*shrinker = (struct shrinker){
+		.count_objects = lbr_cs_count_nothing, .seeks = DEFAULT_SEEKS, .flags = flags,
+	};
+	if (!register_shrinker(shrinker, "%s", name))
+		return shrinker;
+	kfree(shrinker);
+	return NULL;
+}
+
+static inline void shrinker_register(struct shrinker *shrinker)
+{
+}
+
+static inline void shrinker_free(struct shrinker *shrinker)
+{
+	unregister_shrinker(shrinker);
+	kfree(shrinker);
+}
 #endif
 
 #ifdef PF_USER_WORKER

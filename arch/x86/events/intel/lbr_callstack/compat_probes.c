@@ -28,6 +28,30 @@ static inline void probe(struct ftrace_regs *regs)
 	ftrace_regs_set_instruction_pointer(regs, ftrace_regs_get_argument(regs, 0));
 }
 
+#elif defined(PROBE_INODE_GET_CTIME)
+#include <linux/fs.h>
+
+static_assert(sizeof(&inode_get_ctime));
+
+#elif defined(PROBE_SHRINKER_ALLOC)
+#include <linux/list_lru.h>
+
+static_assert(sizeof(&shrinker_alloc));
+
+#elif defined(PROBE_LIST_LRU_OBJ)
+#include <linux/list_lru.h>
+
+static_assert(sizeof(&list_lru_add_obj));
+
+#elif defined(PROBE_LIST_LRU_WALK_LOCK)
+#include <linux/list_lru.h>
+#include <linux/spinlock.h>
+
+static inline void probe(list_lru_walk_cb callback, spinlock_t *lock)
+{
+	callback(NULL, NULL, lock, NULL);
+}
+
 #elif defined(PROBE_EXIT_GROUP_DEAD)
 #include <trace/events/sched.h>
 

@@ -24,7 +24,7 @@ static const struct part {
 } parts[] = {
 	{ "task tracking", lbr_cs_lbr_start, lbr_cs_lbr_stop },
 	{ "the unwinder", lbr_cs_chains_start, lbr_cs_chains_stop },
-	{ "the loader", lbr_cs_pager_start, lbr_cs_pager_stop },
+	{ "the loader", lbr_cs_loader_start, lbr_cs_loader_stop },
 	{ "the tasks' notes", lbr_cs_task_notes_start },
 	{ "the NMI handlers", lbr_cs_nmi_start, lbr_cs_nmi_stop },
 	{ "watching events", lbr_cs_events_start, lbr_cs_events_stop },

@@ -4,6 +4,7 @@
 #include <linux/string.h>
 
 #include "control.h"
+#include "files/reader.h"
 #include "glue/hooks.h"
 #include "lbr/lbr.h"
 #include "perf/adoption.h"
@@ -83,9 +84,12 @@ static int __init lbr_cs_init(void)
 	err = lbr_cs_branch_stack_init();
 	if (err)
 		goto exit_lbr;
-	err = lbr_cs_hooks_init();
+	err = lbr_cs_readers_init();
 	if (err)
 		goto exit_branch_stack;
+	err = lbr_cs_hooks_init();
+	if (err)
+		goto exit_readers;
 	err = lbr_cs_sysfs_init(ring_absence);
 	if (err)
 		goto exit_control;
@@ -98,6 +102,8 @@ static int __init lbr_cs_init(void)
 exit_control:
 	lbr_cs_control_exit();
 	lbr_cs_hooks_exit();
+exit_readers:
+	lbr_cs_readers_exit();
 exit_branch_stack:
 	lbr_cs_branch_stack_exit();
 exit_lbr:
@@ -112,6 +118,7 @@ static void __exit lbr_cs_exit(void)
 	lbr_cs_sysfs_exit();
 	lbr_cs_control_exit();
 	lbr_cs_hooks_exit();
+	lbr_cs_readers_exit();
 	lbr_cs_branch_stack_exit();
 	lbr_cs_lbr_exit();
 	lbr_cs_pmus_exit();

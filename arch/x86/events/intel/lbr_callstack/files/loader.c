@@ -1,159 +1,282 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * What a sample cannot do, since it may not sleep: map in a page of code, and
- * read a file's unwind tables. One worker does both, for later samples.
+ * Turns requests into lists of mappings and queued reads. The worker here waits for
+ * no file, and only tries the mmap lock, whose holder may be stalled.
  */
 #include <linux/file.h>
-#include <linux/fs.h>
 #include <linux/hash.h>
-#include <linux/magic.h>
-#include <linux/mm.h>
-#include <linux/pagemap.h>
 #include <linux/pid_namespace.h>
 #include <linux/sched/mm.h>
-#include <linux/userfaultfd_k.h>
-#include <linux/workqueue.h>
 
-#include "compat.h"
 #include "deferred.h"
 #include "files/loader.h"
-#include "sample/chain.h"
-#include "sample/user_memory.h"
+#include "files/mappings.h"
+#include "files/reader.h"
+#include "files/records.h"
 
-#define QUEUE_BITS	7
+#define QUEUE_BITS	8
+#define QUEUE_PROBES	4
+#define REPEAT_AFTER	HZ
 
 enum { FREE, FILLING, READY };
+
+enum kind {
+	TABLE,		/* of the file at @address in @pid's process */
+	MAPPINGS,	/* of @pid's process */
+	PROCESS,	/* both, and for all of its files */
+	FILE,		/* the table of @file */
+};
 
 /**
  * struct request - one place in the queue
  * @state: whoever moves it from FREE owns the rest, and READY hands it to the worker
- * @pid: a task that had the address space
- * @space: the address space's ID
- * @address: the code that is wanted
- * @page: that page's identity for a study, or 0 to map it in
+ * @key: what was asked for. It stays in a free place, to hold off repeats.
+ * @quiet_until: until when it does
+ * @kind: what to do
+ * @pid: a task of the process
+ * @address: of code
+ * @file: with a reference
+ * @memcg: who pays for @file, likewise
  */
 struct request {
 	atomic_t state;
+	u64 key;
+	unsigned long quiet_until;
+	enum kind kind;
 	pid_t pid;
-	u64 space;
 	u64 address;
-	u64 page;
-};
-
-struct lbr_cs_file {
 	struct file *file;
+	struct mem_cgroup *memcg;
 };
 
-/* Indexed by hash, so a repeated request costs nothing. A dropped one comes again. */
 static struct request queue[1 << QUEUE_BITS];
-static struct workqueue_struct *pager_wq;
+static struct lbr_cs_deferred queue_work_item, all_work_item;
+static atomic_t all_pending;
 
-/*
- * Only through the page cache. kernel_read() would obey the user's O_DIRECT and
- * wait for locks that the user can hold. A hole in shared memory stays a hole.
- */
-static struct folio *get_folio(struct file *file, u64 offset)
+/* Any context. Return a place to fill in, unless @key was asked for lately or there is none. */
+static struct request *claim(u64 key)
 {
-	struct address_space *mapping = file->f_mapping;
-	struct folio *folio;
+	unsigned int first = hash_64(key, QUEUE_BITS), i;
+	struct request *request, *oldest = NULL;
 
-	if (offset >= i_size_read(mapping->host))
-		return NULL;
-	folio = filemap_get_folio(mapping, offset >> PAGE_SHIFT);
-	if (!IS_ERR_OR_NULL(folio)) {
-		if (folio_test_uptodate(folio))
-			return folio;
-		folio_put(folio);
+	for (i = 0; i < QUEUE_PROBES; i++) {
+		request = &queue[(first + i) % ARRAY_SIZE(queue)];
+		if (READ_ONCE(request->key) == key &&
+		    time_before(jiffies, READ_ONCE(request->quiet_until)))
+			return NULL;
+		if (atomic_read(&request->state) == FREE &&
+		    (!oldest || time_before(READ_ONCE(request->quiet_until),
+					    READ_ONCE(oldest->quiet_until))))
+			oldest = request;
 	}
-	if (!mapping->a_ops->read_folio || !filemap_invalidate_trylock_shared(mapping))
+	if (!oldest || atomic_cmpxchg(&oldest->state, FREE, FILLING) != FREE)
 		return NULL;
-	folio = read_mapping_folio(mapping, offset >> PAGE_SHIFT, file);
-	filemap_invalidate_unlock_shared(mapping);
-	return IS_ERR(folio) ? NULL : folio;
+	WRITE_ONCE(oldest->key, key);
+	WRITE_ONCE(oldest->quiet_until, jiffies + REPEAT_AFTER);
+	return oldest;
 }
 
-bool lbr_cs_read_file(struct lbr_cs_file *file, u64 offset, void *buffer, size_t size)
+static void post(u64 key, enum kind kind, pid_t pid, u64 address, bool from_sample)
 {
-	u64 file_size = i_size_read(file->file->f_mapping->host);
+	struct request *request = claim(key);
 
-	if (offset > file_size || size > file_size - offset)
+	if (!request)
+		return;
+	request->kind = kind;
+	request->pid = pid;
+	request->address = address;
+	/* Pairs with the acquire in serve_queue(). */
+	atomic_set_release(&request->state, READY);
+	if (!from_sample) {
+		lbr_cs_defer_reliably(&queue_work_item);
+	} else if (!lbr_cs_defer(&queue_work_item) &&
+		   atomic_cmpxchg(&request->state, READY, FILLING) == READY) {
+		/* Too many echoes: a later sample asks again. Only a request for a file stays. */
+		WRITE_ONCE(request->quiet_until, jiffies);
+		atomic_set_release(&request->state, request->kind == FILE ? READY : FREE);
+	}
+}
+
+static u64 file_key(const struct lbr_cs_stamp *stamp, enum kind kind)
+{
+	return ((u64)stamp->inode + stamp->ctime + stamp->ino * GOLDEN_RATIO_64) * 4 + kind;
+}
+
+void lbr_cs_want_table(const struct lbr_cs_stamp *stamp, u64 address)
+{
+	post(file_key(stamp, TABLE), TABLE, current->pid, address, true);
+}
+
+static u64 space_key(const struct mm_struct *mm, unsigned int changes)
+{
+	return (mm->context.ctx_id << 32 | changes) * 4 + MAPPINGS;
+}
+
+void lbr_cs_want_mappings(unsigned int changes)
+{
+	post(space_key(current->mm, changes), MAPPINGS, current->pid, 0, true);
+}
+
+void lbr_cs_prefetch_process(struct task_struct *task)
+{
+	if (task) {
+		post((u64)task->tgid * 4 + PROCESS, PROCESS, task->pid, 0, false);
+	} else {
+		atomic_set(&all_pending, 1);
+		lbr_cs_defer_reliably(&all_work_item);
+	}
+}
+
+/* By the file, since the process may be gone, or still hold its lock, when the worker runs. */
+void lbr_cs_prefetch_mapping(struct vm_area_struct *vma)
+{
+	struct lbr_cs_stamp stamp = lbr_cs_stamp(vma->vm_file->f_mapping->host);
+	struct request *request = claim(file_key(&stamp, FILE));
+
+	if (!request)
+		return;
+	request->kind = FILE;
+	request->file = get_file(vma->vm_file);
+	request->memcg = get_mem_cgroup_from_mm(vma->vm_mm);
+	/* Pairs with the acquire in serve_queue(). */
+	atomic_set_release(&request->state, READY);
+	lbr_cs_defer_reliably(&queue_work_item);
+}
+
+static bool needs_read(struct vm_area_struct *vma)
+{
+	struct lbr_cs_record *record;
+	struct lbr_cs_stamp stamp;
+	bool due;
+
+	if (!lbr_cs_maps_code_file(vma) || mapping_writably_mapped(vma->vm_file->f_mapping))
 		return false;
-	while (size) {
-		struct folio *folio = get_folio(file->file, offset);
-		size_t part = min_t(size_t, size, PAGE_SIZE - offset_in_page(offset));
-
-		if (!folio)
-			return false;
-		memcpy(buffer, folio_address(folio) + offset_in_folio(folio, offset), part);
-		folio_put(folio);
-		buffer += part;
-		offset += part;
-		size -= part;
-	}
-	return true;
+	stamp = lbr_cs_stamp(vma->vm_file->f_mapping->host);
+	rcu_read_lock();
+	record = lbr_cs_find_record(&stamp);
+	due = !record || lbr_cs_record_is_due(record);
+	rcu_read_unlock();
+	return due;
 }
 
-/* The caller holds the mmap lock, which without retries the fault keeps. */
-static void map_in(struct vm_area_struct *vma, u64 address, u64 offset)
+bool lbr_cs_note_mapping(struct vm_area_struct *vma)
 {
-	struct folio *folio = get_folio(vma->vm_file, offset);
-
-	if (!folio)
-		return;
-	fixup_user_fault(vma->vm_mm, address, FAULT_FLAG_REMOTE, NULL);
-	folio_put(folio);
+	/* A store through a shared mapping need not move the file's time of change. */
+	if ((vma->vm_flags & VM_SHARED) && (vma->vm_flags & VM_MAYWRITE) && vma->vm_file)
+		lbr_cs_forget_inode(vma->vm_file->f_mapping->host);
+	if (!(vma->vm_flags & VM_EXEC))
+		return false;
+	lbr_cs_note_code_mapping(vma);
+	return needs_read(vma);
 }
 
-/* Any user can make a FUSE mount or a userfaultfd wait for ever, and the worker with it. */
-static bool is_servable(struct vm_area_struct *vma)
+/* Fork copies no page-table entry of code, so a child's outer frames lie in absent pages. */
+void lbr_cs_note_fork(struct task_struct *child)
 {
-	return vma && (vma->vm_flags & VM_EXEC) && !(vma->vm_flags & (VM_IO | VM_PFNMAP)) &&
-	       !is_vm_hugetlb_page(vma) && !userfaultfd_armed(vma) && vma->vm_file &&
-	       S_ISREG(file_inode(vma->vm_file)->i_mode) &&
-	       file_inode(vma->vm_file)->i_sb->s_magic != FUSE_SUPER_MAGIC;
+	if (child->mm && current->mm && child->mm != current->mm &&
+	    !lbr_cs_share_mappings(current->mm, child->mm))
+		post(space_key(child->mm, UINT_MAX), MAPPINGS, child->pid, 0, false);
 }
 
-static void serve_in(struct mm_struct *mm, const struct request *request)
+/* The first file that needs a read from @address on and below @end, with a reference. */
+static struct file *next_unread(struct mm_struct *mm, unsigned long *address, unsigned long end)
 {
-	struct lbr_cs_file mapped = {};
+	VMA_ITERATOR(iterator, mm, *address);
 	struct vm_area_struct *vma;
-	u64 offset;
+	struct file *file = NULL;
 
-	/* The holder of the lock may be stalled too. */
 	if (!mmap_read_trylock(mm))
-		return;
-	vma = vma_lookup(mm, request->address);
-	if (is_servable(vma)) {
-		offset = ((u64)vma->vm_pgoff << PAGE_SHIFT) + request->address - vma->vm_start;
-		if (!request->page)
-			map_in(vma, request->address, offset);
-		else if (lbr_cs_remote_page(mm, request->address) == request->page)
-			mapped.file = get_file(vma->vm_file);
+		return ERR_PTR(-EBUSY);
+	for_each_vma_range(iterator, vma, end) {
+		if (needs_read(vma)) {
+			file = get_file(vma->vm_file);
+			*address = vma->vm_end;
+			break;
+		}
 	}
 	mmap_read_unlock(mm);
-
-	if (mapped.file) {
-		lbr_cs_study(lbr_cs_rules, &mapped, request->space, request->address, request->page,
-			     offset);
-		fput(mapped.file);
-	}
+	return file;
 }
 
-static void serve(const struct request *request)
+static int queue_reads(struct mm_struct *mm, struct mem_cgroup *memcg, unsigned long address,
+		       unsigned long end, bool soon)
 {
-	struct task_struct *task;
-	struct mm_struct *mm;
+	while (address < end) {
+		struct file *file = next_unread(mm, &address, end);
+
+		if (IS_ERR_OR_NULL(file))
+			return PTR_ERR_OR_ZERO(file);
+		lbr_cs_queue_read(file, memcg, soon);
+		fput(file);
+		cond_resched();
+	}
+	return 0;
+}
+
+/* Whether a list of @mm's mappings is needed for @address, and is missing or out of date. */
+static bool list_is_stale(struct mm_struct *mm, u64 address)
+{
+	const struct lbr_cs_mapping *mapping;
+	unsigned int changes;
+	bool stale;
 
 	rcu_read_lock();
-	task = pid_task(find_pid_ns(request->pid, &init_pid_ns), PIDTYPE_PID);
+	mapping = lbr_cs_find_mapping(mm, address, &changes);
+	stale = mapping && !lbr_cs_find_record(&mapping->stamp);
+	rcu_read_unlock();
+	return stale;
+}
+
+static int serve_process(enum kind kind, pid_t pid, u64 address)
+{
+	struct mem_cgroup *memcg, *old;
+	struct task_struct *task;
+	struct mm_struct *mm;
+	int err = 0;
+
+	rcu_read_lock();
+	task = pid_task(find_pid_ns(pid, &init_pid_ns), PIDTYPE_PID);
 	mm = task ? get_task_mm(task) : NULL;
 	rcu_read_unlock();
 	if (!mm)
-		return;
-	if (mm->context.ctx_id == request->space)
-		serve_in(mm, request);
+		return -ESRCH;
+
+	memcg = get_mem_cgroup_from_mm(mm);
+	if (kind == TABLE)
+		err = queue_reads(mm, memcg, address, address + 1, true);
+	/* A file's stamp also changes when it is renamed or unlinked. */
+	if (!err && (kind != TABLE || list_is_stale(mm, address))) {
+		old = set_active_memcg(memcg);
+		err = lbr_cs_list_mappings(mm, LBR_CS_GFP_CHARGED);
+		set_active_memcg(old);
+	}
+	if (!err && kind == PROCESS)
+		err = queue_reads(mm, memcg, 0, TASK_SIZE_MAX, false);
+	mem_cgroup_put(memcg);
 	/* Tearing down an address space can wait for FUSE. */
 	mmput_async(mm);
+	return err;
+}
+
+static void put_file(struct request *request)
+{
+	fput(request->file);
+	mem_cgroup_put(request->memcg);
+}
+
+static void serve(struct request *request)
+{
+	int err = 0;
+
+	if (request->kind == FILE) {
+		lbr_cs_queue_read(request->file, request->memcg, true);
+		put_file(request);
+	} else {
+		err = serve_process(request->kind, request->pid, request->address);
+	}
+	/* A later sample has better luck, or comes from another process. */
+	if (err == -EBUSY || err == -ESRCH)
+		WRITE_ONCE(request->quiet_until, jiffies + 1);
 }
 
 static void serve_queue(struct lbr_cs_deferred *deferred)
@@ -161,61 +284,74 @@ static void serve_queue(struct lbr_cs_deferred *deferred)
 	struct request *request;
 
 	for (request = queue; request < queue + ARRAY_SIZE(queue); request++) {
-		/* Pairs with the release in post(). */
-		if (atomic_read_acquire(&request->state) != READY)
+		/* Pairs with the release of READY. FILLING keeps a sample from withdrawing it. */
+		if (atomic_read(&request->state) != READY ||
+		    atomic_cmpxchg(&request->state, READY, FILLING) != READY)
 			continue;
 		serve(request);
-		/* Pairs with the cmpxchg in post(). */
+		/* Pairs with the cmpxchg in claim(). */
 		atomic_set_release(&request->state, FREE);
 		cond_resched();
 	}
 }
 
-static struct lbr_cs_deferred pager_work;
-
-/* Any context. */
-static void post(struct lbr_cs_memory *memory, u64 address, u64 page)
+static void serve_all_processes(struct lbr_cs_deferred *deferred)
 {
-	u64 space = memory->mm->context.ctx_id;
-	struct request *request = &queue[hash_64(address ^ space, QUEUE_BITS)];
+	pid_t next = 1;
 
-	if (address >= TASK_SIZE_MAX)
-		return;
-	if (atomic_cmpxchg(&request->state, FREE, FILLING) != FREE) {
-		lbr_cs_defer(&pager_work);
-		return;
+	atomic_set(&all_pending, 2);
+	while (atomic_read(&all_pending)) {
+		struct pid *pid;
+		bool is_process;
+
+		rcu_read_lock();
+		pid = find_ge_pid(next, &init_pid_ns);
+		is_process = pid && pid_has_task(pid, PIDTYPE_TGID);
+		next = pid_nr(pid);
+		rcu_read_unlock();
+		if (!pid)
+			break;
+		if (is_process)
+			serve_process(PROCESS, next, 0);
+		next++;
+		cond_resched();
 	}
-	request->pid = current->pid;
-	request->space = space;
-	request->address = address;
-	request->page = page;
-	/* Pairs with the acquire in serve_queue(). */
-	atomic_set_release(&request->state, READY);
-	lbr_cs_defer(&pager_work);
+	atomic_cmpxchg(&all_pending, 2, 0);
 }
 
-void lbr_cs_want_page(struct lbr_cs_memory *memory, u64 address)
+unsigned long lbr_cs_loader_pending(void)
 {
-	post(memory, address & PAGE_MASK, 0);
+	unsigned long pending = !!atomic_read(&all_pending);
+	const struct request *request;
+
+	/* A request queues its reads before it ends, so they are counted after it. */
+	for (request = queue; request < queue + ARRAY_SIZE(queue); request++)
+		pending += atomic_read_acquire(&request->state) != FREE;
+	return pending + lbr_cs_reads_pending();
 }
 
-void lbr_cs_want_study(struct lbr_cs_memory *memory, u64 address, u64 page)
+int lbr_cs_loader_start(void)
 {
-	if (page)
-		post(memory, address, page);
+	struct request *request;
+
+	for (request = queue; request < queue + ARRAY_SIZE(queue); request++)
+		*request = (struct request){ .quiet_until = jiffies };
+	lbr_cs_deferred_init(&queue_work_item, lbr_cs_files_wq, serve_queue);
+	lbr_cs_deferred_init(&all_work_item, lbr_cs_files_wq, serve_all_processes);
+	return lbr_cs_records_start();
 }
 
-int lbr_cs_pager_start(void)
+void lbr_cs_loader_stop(void)
 {
-	memset(queue, 0, sizeof(queue));
-	/* Waiting for it delays the chains of a process that may not live long. */
-	pager_wq = alloc_ordered_workqueue("lbr_callstack", WQ_HIGHPRI | WQ_FREEZABLE);
-	lbr_cs_deferred_init(&pager_work, pager_wq, serve_queue);
-	return pager_wq ? 0 : -ENOMEM;
-}
+	struct request *request;
 
-void lbr_cs_pager_stop(void)
-{
-	lbr_cs_deferred_cancel(&pager_work);
-	destroy_workqueue(pager_wq);
+	atomic_set(&all_pending, 0);
+	lbr_cs_deferred_cancel(&all_work_item);
+	lbr_cs_deferred_cancel(&queue_work_item);
+	for (request = queue; request < queue + ARRAY_SIZE(queue); request++)
+		if (atomic_xchg(&request->state, FREE) == READY && request->kind == FILE)
+			put_file(request);
+	lbr_cs_cancel_reads();
+	lbr_cs_mappings_stop();
+	lbr_cs_records_stop();
 }

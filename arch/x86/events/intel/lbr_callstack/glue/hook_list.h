@@ -35,6 +35,12 @@ WATCH(DISPENSABLE | TRIED, void, perf_install_in_context,
 WATCH(ESSENTIAL | TRIED, void, security_perf_event_free, (struct perf_event *event),
       lbr_cs_event_freed(arg.event))
 
+/* The lives of mappings, address spaces and files. */
+WATCH(ESSENTIAL, void, perf_event_mmap, (struct vm_area_struct *vma), lbr_cs_event_mmap(arg.vma))
+WATCH(DISPENSABLE, void, wake_up_new_task, (struct task_struct *child), lbr_cs_note_fork(arg.child))
+WATCH(ESSENTIAL, void, exit_mmap, (struct mm_struct *mm), lbr_cs_forget_mappings(arg.mm))
+WATCH(ESSENTIAL, void, security_inode_free, (struct inode *inode), lbr_cs_forget_inode(arg.inode))
+
 /* Into a signal handler, out of it, and out of it with a bad frame. */
 NOTICE(ESSENTIAL, copy_fpstate_to_sigframe, lbr_cs_signal_hold_frame())
 WATCH(ESSENTIAL, void, signal_setup_done, (int failed, struct ksignal *signal, int stepping),

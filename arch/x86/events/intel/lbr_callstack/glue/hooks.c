@@ -8,6 +8,9 @@
 #include <asm/sighandling.h>
 
 #include "compat.h"
+#include "files/loader.h"
+#include "files/mappings.h"
+#include "files/records.h"
 #include "glue/hook_set.h"
 #include "glue/hooks.h"
 #include "glue/undeclared.h"

@@ -11,7 +11,6 @@
 #include "perf/adoption.h"
 #include "perf/branch_stack.h"
 #include "sample/chain.h"
-#include "unwind/frame/hints.h"
 
 /* perf reads the first record even if there is none. This pads one, and perf skips it. */
 #define NO_FRAME	PERF_CONTEXT_USER
@@ -49,28 +48,30 @@ static bool wants_types(struct perf_event *event)
 	       (event->attr.branch_sample_type & PERF_SAMPLE_BRANCH_TYPE_SAVE);
 }
 
-static u64 sampled_address(const struct lbr_cs_walk *walk)
+static u64 sampled_address(const struct lbr_cs_buffer *buffer)
 {
-	return walk->chain.nr ? walk->ips[0] : NO_FRAME;
+	return buffer->chain.nr ? buffer->ips[0] : NO_FRAME;
 }
 
-static void record_chain(struct records *records, struct lbr_cs_walk *walk, unsigned int room,
+static void record_chain(struct records *records, struct lbr_cs_buffer *buffer, unsigned int room,
 			 bool typed)
 {
-	const struct lbr_cs_call *next = walk->calls, *end = next + walk->sample.nr_calls;
+	const struct lbr_cs_call *next, *end;
 	unsigned int frames, frame;
-	u64 inner = sampled_address(walk);
+	u64 inner = sampled_address(buffer);
 	bool cut;
 
-	frames = lbr_cs_walk_fit(walk, room + 1, &cut);
+	frame = lbr_cs_read_hints(&buffer->memory, &next);
+	end = next + frame;
+	frames = lbr_cs_buffer_fit(buffer, room + 1, &cut);
 	for (frame = 1; frame < frames; frame++) {
-		const struct lbr_cs_witness nearby = { next, min(next + SEARCH_SPAN, end) };
-		const struct lbr_cs_call *seen = lbr_cs_witness_find(&nearby, walk->ips[frame]);
+		const struct lbr_cs_call *seen = lbr_cs_find_call(next, min(next + SEARCH_SPAN, end),
+								  buffer->ips[frame]);
 		enum lbr_cs_call_kind kind = LBR_CS_NO_CALL;
 		struct lbr_cs_call call;
 
 		if (typed || !seen)
-			kind = lbr_cs_call_before(&walk->memory, walk->ips[frame], &call);
+			kind = lbr_cs_call_before(&buffer->memory, buffer->ips[frame], &call);
 		if (seen) {
 			call = *seen;
 			next = seen + 1;
@@ -88,32 +89,32 @@ static void record_chain(struct records *records, struct lbr_cs_walk *walk, unsi
 }
 
 /* 32-bit code is not unwound. As from Linux's driver, it gets the ring as it is. */
-static void record_ring(struct records *records, struct lbr_cs_walk *walk, unsigned int room)
+static void record_ring(struct records *records, struct lbr_cs_buffer *buffer, unsigned int room)
 {
-	const struct lbr_cs_sample *sample = &walk->sample;
-	unsigned int age;
+	const struct lbr_cs_call *calls;
+	unsigned int age, count = lbr_cs_read_hints(&buffer->memory, &calls);
 
-	for (age = 0; age < min(sample->nr_calls, room); age++)
-		add_record(records, sample->calls[age].from,
-			   age ? sample->calls[age].to : sample->ip, LBR_CS_NO_CALL);
+	for (age = 0; age < min(count, room); age++)
+		add_record(records, calls[age].from,
+			   age ? calls[age].to : buffer->sample.ip, LBR_CS_NO_CALL);
 	if (!records->nr)
-		add_record(records, LBR_CALLSTACK_CUT, sampled_address(walk), LBR_CS_NO_CALL);
+		add_record(records, LBR_CALLSTACK_CUT, sampled_address(buffer), LBR_CS_NO_CALL);
 }
 
 static void record_current(struct records *records, struct perf_event *event)
 {
 	unsigned int room = lbr_cs_lbr_depth();
-	/* As deep as the call chain will need, which then comes from the same walk. */
-	struct lbr_cs_walk *walk = lbr_cs_walk_begin(max_t(u32, room + 1,
+	/* As deep as the call chain will need, which then comes from the same chain. */
+	struct lbr_cs_buffer *buffer = lbr_cs_buffer_get(max_t(u32, room + 1,
 							   event->attr.sample_max_stack));
 
-	if (!walk)
+	if (!buffer)
 		return;
 	if (user_64bit_mode(task_pt_regs(current)))
-		record_chain(records, walk, room, wants_types(event));
+		record_chain(records, buffer, room, wants_types(event));
 	else
-		record_ring(records, walk, room);
-	lbr_cs_walk_end(walk);
+		record_ring(records, buffer, room);
+	lbr_cs_buffer_put(buffer);
 }
 
 static noinline void supply(struct perf_event *event, struct perf_sample_data *data)

@@ -17,14 +17,14 @@ bool lbr_cs_replaces_callchain(void)
 /* Fill at most @room of @ips, the marker included, and return how many. */
 static unsigned int write_chain(u64 *ips, unsigned int room)
 {
-	struct lbr_cs_walk *walk = lbr_cs_walk_begin(room);
+	struct lbr_cs_buffer *buffer = lbr_cs_buffer_get(room);
 	unsigned int nr = 0;
 	bool cut = room;
 
-	if (walk) {
-		nr = lbr_cs_walk_fit(walk, room, &cut);
-		memcpy(ips, walk->ips, nr * sizeof(*ips));
-		lbr_cs_walk_end(walk);
+	if (buffer) {
+		nr = lbr_cs_buffer_fit(buffer, room, &cut);
+		memcpy(ips, buffer->ips, nr * sizeof(*ips));
+		lbr_cs_buffer_put(buffer);
 	} else {
 		lbr_cs_count(LBR_CS_CUT_NO_CONTEXT);
 	}

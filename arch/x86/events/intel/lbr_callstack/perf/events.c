@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Which perf events want user call chains, and of which tasks. */
 #include "deferred.h"
+#include "files/loader.h"
 #include "perf/adoption.h"
 #include "perf/contexts.h"
 #include "perf/events.h"
@@ -53,9 +54,16 @@ void lbr_cs_event_installed(struct perf_event *event)
 {
 	if (!lbr_cs_samples_user_chains(event))
 		return;
-	if (!event->hw.target)
-		atomic_long_inc(&cpu_wide);
+	/* The files that a task has before its exec are its launcher's. */
+	if (event->hw.target ? !event->attr.enable_on_exec : atomic_long_inc_return(&cpu_wide) == 1)
+		lbr_cs_prefetch_process(event->hw.target);
 	lbr_cs_adoption_offer(event);
+}
+
+void lbr_cs_event_mmap(struct vm_area_struct *vma)
+{
+	if (lbr_cs_note_mapping(vma) && lbr_cs_task_is_profiled(current))
+		lbr_cs_prefetch_mapping(vma);
 }
 
 /* This also sees events that failed early, or that came before the hooks. */
@@ -79,6 +87,8 @@ int lbr_cs_events_start(void)
 int lbr_cs_events_find_older(void)
 {
 	search_cpus(NULL);
+	if (atomic_long_read(&cpu_wide))
+		lbr_cs_prefetch_process(NULL);
 	lbr_cs_defer_reliably(&search_work);
 	return 0;
 }

@@ -19,5 +19,6 @@ bool lbr_cs_task_is_profiled(struct task_struct *task);
 /* From the hooks, in process context. They may not sleep. */
 void lbr_cs_event_installed(struct perf_event *event);
 void lbr_cs_event_freed(struct perf_event *event);
+void lbr_cs_event_mmap(struct vm_area_struct *vma);
 
 #endif

@@ -2,11 +2,14 @@
 /* The current task's user call chain, taken in any context. */
 #include <linux/mm.h>
 #include <linux/sched/task_stack.h>
+#include <linux/sizes.h>
 #include <linux/slab.h>
+#include <linux/vmalloc.h>
 #include <uapi/linux/lbr_callstack.h>
 
 #include "compat.h"
 #include "lbr/lbr.h"
+#include "sample/budget.h"
 #include "sample/chain.h"
 #include "sample/nmi.h"
 #include "sample/uprobes.h"
@@ -18,8 +21,12 @@
 
 enum { IRQS_OFF, NMI, NR_LEVELS };
 
-struct lbr_cs_cache *lbr_cs_rules __read_mostly;
-static DEFINE_PER_CPU(struct lbr_cs_walk *, walks[NR_LEVELS]);
+/* The allocator would round anything larger up to twice as much. */
+#define BUFFER_SIZE	SZ_64K
+static_assert(sizeof(struct lbr_cs_buffer) + LBR_CS_MAX_UNWINDER_SIZE <= BUFFER_SIZE);
+
+static struct lbr_cs_cache *cache __read_mostly;
+static DEFINE_PER_CPU(struct lbr_cs_buffer *, buffers[NR_LEVELS]);
 
 bool lbr_cs_has_user_state(void)
 {
@@ -27,125 +34,137 @@ bool lbr_cs_has_user_state(void)
 	return current->mm && !(current->flags & (PF_KTHREAD | PF_VCPU | LBR_CS_PF_WORKERS));
 }
 
-static bool locate(struct lbr_cs_walk *walk, struct pt_regs *interrupted)
+static bool locate(struct lbr_cs_buffer *buffer, struct pt_regs *interrupted, bool can_read)
 {
 	struct pt_regs *in_kernel = interrupted && !user_mode(interrupted) ? interrupted : NULL;
 
 	/* In exec the new address space comes well before the new registers. */
-	if (!current->mm->end_code || !lbr_cs_user_regs(in_kernel, &walk->sample))
+	if (!current->mm->end_code || !lbr_cs_user_regs(in_kernel, &buffer->sample))
 		return false;
-	return !walk->memory_is_open ||
-	       lbr_cs_undo_uprobe_step(&walk->memory, &walk->sample, interrupted);
+	return !can_read || lbr_cs_undo_uprobe_step(&buffer->memory, &buffer->sample, interrupted);
 }
 
-static void take_chain(struct lbr_cs_walk *walk, unsigned int frames, struct pt_regs *interrupted)
+/* In the code that an NMI interrupted, or that asks for a chain itself. */
+static bool irqs_were_off(const struct lbr_cs_buffer *buffer, const struct pt_regs *interrupted)
 {
-	struct lbr_cs_sample *sample = &walk->sample;
-	struct mm_struct *mm = current->mm;
+	if (interrupted)
+		return !(interrupted->flags & X86_EFLAGS_IF);
+	return irqs_disabled_flags(buffer->irq_flags) && (in_nmi() || !in_hardirq());
+}
 
-	lbr_cs_lbr_want_hints();
-	walk->counted = false;
-	walk->chain = (struct lbr_cs_chain){ walk->ips, frames, 0, LBR_CS_CUT_NO_CONTEXT };
-	walk->memory_is_open = lbr_cs_memory_open(&walk->memory);
-	sample->nr_calls = 0;
-	if (!locate(walk, interrupted))
-		return;
+static void unwind(struct lbr_cs_buffer *buffer, const struct pt_regs *interrupted)
+{
+	int budget = lbr_cs_budget_take(&buffer->sample, buffer->chain.max,
+					irqs_were_off(buffer, interrupted));
+	struct lbr_cs_sample *sample = &buffer->sample;
 
-	sample->calls = walk->calls;
-	sample->nr_calls = lbr_cs_lbr_read_calls(walk->calls);
-	sample->space = mm->context.ctx_id;
-	sample->start_stack = mm->start_stack;
+	buffer->memory.budget = budget;
+	sample->budget = &buffer->memory.budget;
+	sample->space = current->mm->context.ctx_id;
+	sample->start_stack = current->mm->start_stack;
 	sample->min_address = MIN_ADDRESS;
+	lbr_cs_unwind(cache, (struct lbr_cs_unwinder *)buffer->unwinder, &buffer->memory, sample,
+		      &buffer->chain);
+	lbr_cs_budget_return(budget, buffer->memory.budget);
+	if (buffer->chain.wants_hints)
+		lbr_cs_lbr_want_hints();
+}
 
-	if (walk->memory_is_open && user_64bit_mode(task_pt_regs(current)))
-		lbr_cs_unwind(lbr_cs_rules, (struct lbr_cs_scratch *)walk->scratch, &walk->memory,
-			      sample, &walk->chain);
-	else if (sample->ip >= MIN_ADDRESS)
-		walk->ips[walk->chain.nr++] = sample->ip;
+static void take_chain(struct lbr_cs_buffer *buffer, unsigned int frames, struct pt_regs *interrupted)
+{
+	bool can_read = lbr_cs_memory_open(&buffer->memory);
+
+	buffer->counted = false;
+	buffer->chain = (struct lbr_cs_chain){ buffer->ips, frames, 0, LBR_CS_CUT_NO_CONTEXT };
+	if (!locate(buffer, interrupted, can_read))
+		buffer->memory.nr_calls = 0;
+	else if (can_read && user_64bit_mode(task_pt_regs(current)))
+		unwind(buffer, interrupted);
+	else if (buffer->sample.ip >= MIN_ADDRESS)
+		buffer->ips[buffer->chain.nr++] = buffer->sample.ip;
 }
 
 /* User state stands still during an NMI, so one chain serves all of its samples. */
-static bool is_reusable(const struct lbr_cs_walk *walk, unsigned long nmi_serial,
+static bool is_reusable(const struct lbr_cs_buffer *buffer, unsigned long nmi_serial,
 			unsigned int frames)
 {
-	return nmi_serial && walk->nmi_serial == nmi_serial &&
-	       (frames <= walk->chain.max || walk->chain.end != LBR_CS_CUT_TOO_DEEP);
+	return nmi_serial && buffer->nmi_serial == nmi_serial &&
+	       (frames <= buffer->chain.max || buffer->chain.end != LBR_CS_CUT_TOO_DEEP);
 }
 
-struct lbr_cs_walk *lbr_cs_walk_begin(unsigned int frames)
+struct lbr_cs_buffer *lbr_cs_buffer_get(unsigned int frames)
 {
 	struct pt_regs *interrupted;
-	struct lbr_cs_walk *walk;
+	struct lbr_cs_buffer *buffer;
 	unsigned long flags, serial;
 
 	local_irq_save(flags);
 	interrupted = this_cpu_read(lbr_cs_nmi.regs);
-	walk = this_cpu_read(walks[in_nmi() ? NMI : IRQS_OFF]);
-	if (READ_ONCE(walk->busy)) {
+	buffer = this_cpu_read(buffers[in_nmi() ? NMI : IRQS_OFF]);
+	if (READ_ONCE(buffer->busy)) {
 		local_irq_restore(flags);
 		return NULL;
 	}
-	WRITE_ONCE(walk->busy, true);
+	WRITE_ONCE(buffer->busy, true);
 	barrier();
-	walk->irq_flags = flags;
+	buffer->irq_flags = flags;
 
 	frames = clamp_t(unsigned int, frames, 1, LBR_CS_MAX_FRAMES);
 	serial = interrupted ? this_cpu_read(lbr_cs_nmi.serial) : 0;
-	if (!is_reusable(walk, serial, frames))
-		take_chain(walk, frames, interrupted);
-	walk->nmi_serial = serial;
-	return walk;
+	if (!is_reusable(buffer, serial, frames))
+		take_chain(buffer, frames, interrupted);
+	buffer->nmi_serial = serial;
+	return buffer;
 }
 
-void lbr_cs_walk_end(struct lbr_cs_walk *walk)
+void lbr_cs_buffer_put(struct lbr_cs_buffer *buffer)
 {
-	unsigned long flags = walk->irq_flags;
+	unsigned long flags = buffer->irq_flags;
 
 	barrier();
-	WRITE_ONCE(walk->busy, false);
+	WRITE_ONCE(buffer->busy, false);
 	local_irq_restore(flags);
 }
 
 /* A chain that is used twice counts once, and as cut if either use was. */
-static void count_chain(struct lbr_cs_walk *walk, enum lbr_cs_end end)
+static void count_chain(struct lbr_cs_buffer *buffer, enum lbr_cs_end end)
 {
-	if (walk->counted) {
-		if (walk->counted_as != LBR_CS_WHOLE || end == LBR_CS_WHOLE)
+	if (buffer->counted) {
+		if (buffer->counted_as != LBR_CS_WHOLE || end == LBR_CS_WHOLE)
 			return;
 		this_cpu_dec(lbr_cs_counters[LBR_CS_WHOLE]);
 	}
 	lbr_cs_count(end);
-	walk->counted = true;
-	walk->counted_as = end;
+	buffer->counted = true;
+	buffer->counted_as = end;
 }
 
-unsigned int lbr_cs_walk_fit(struct lbr_cs_walk *walk, unsigned int room, bool *cut)
+unsigned int lbr_cs_buffer_fit(struct lbr_cs_buffer *buffer, unsigned int room, bool *cut)
 {
-	enum lbr_cs_end end = walk->chain.nr > room ? LBR_CS_CUT_TOO_DEEP : walk->chain.end;
+	enum lbr_cs_end end = buffer->chain.nr > room ? LBR_CS_CUT_TOO_DEEP : buffer->chain.end;
 
-	count_chain(walk, end);
+	count_chain(buffer, end);
 	*cut = room && end != LBR_CS_WHOLE;
-	return min(walk->chain.nr, room - *cut);
+	return min(buffer->chain.nr, room - *cut);
 }
 
 int lbr_cs_chains_start(void)
 {
-	size_t size = sizeof(struct lbr_cs_walk) + lbr_cs_scratch_size;
 	unsigned int level;
 	int cpu;
 
-	lbr_cs_rules = kvzalloc(lbr_cs_cache_size, GFP_KERNEL);
-	if (!lbr_cs_rules)
+	cache = vzalloc(lbr_cs_cache_size);
+	if (!cache)
 		return -ENOMEM;
 	for_each_possible_cpu(cpu) {
 		for (level = 0; level < NR_LEVELS; level++) {
-			void *walk = kvzalloc_node(size, GFP_KERNEL, cpu_to_node(cpu));
+			void *buffer = kvzalloc_node(BUFFER_SIZE, GFP_KERNEL, cpu_to_node(cpu));
 
-			if (!walk) {
+			if (!buffer) {
 				lbr_cs_chains_stop();
 				return -ENOMEM;
 			}
-			per_cpu(walks[level], cpu) = walk;
+			per_cpu(buffers[level], cpu) = buffer;
 		}
 	}
 	return 0;
@@ -158,9 +177,9 @@ void lbr_cs_chains_stop(void)
 
 	for_each_possible_cpu(cpu) {
 		for (level = 0; level < NR_LEVELS; level++) {
-			kvfree(per_cpu(walks[level], cpu));
-			per_cpu(walks[level], cpu) = NULL;
+			kvfree(per_cpu(buffers[level], cpu));
+			per_cpu(buffers[level], cpu) = NULL;
 		}
 	}
-	kvfree(lbr_cs_rules);
+	vfree(cache);
 }

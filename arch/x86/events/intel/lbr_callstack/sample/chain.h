@@ -9,36 +9,30 @@
 #include "unwind/unwind.h"
 
 /**
- * struct lbr_cs_walk - one CPU's room for taking a chain; NMIs have their own
+ * struct lbr_cs_buffer - one CPU's room for taking a chain; NMIs have their own
  * @busy: in use, so that a probe or watchpoint inside cannot take another
  * @irq_flags: to restore when done
  * @nmi_serial: the NMI in which @chain was taken, or 0
  * @counted: @chain is in the counters, as @counted_as
  * @counted_as: which counter
- * @memory: the task's memory, if @memory_is_open
- * @memory_is_open: whether that may be read
- * @sample: its registers and calls
+ * @memory: the task's memory and calls
+ * @sample: its registers
  * @chain: the result, without the marker
- * @calls: room for @sample
  * @ips: room for @chain
- * @scratch: the unwinder's
+ * @unwinder: room for that
  */
-struct lbr_cs_walk {
+struct lbr_cs_buffer {
 	bool busy;
 	unsigned long irq_flags;
 	unsigned long nmi_serial;
 	bool counted;
 	enum lbr_cs_end counted_as;
 	struct lbr_cs_memory memory;
-	bool memory_is_open;
 	struct lbr_cs_sample sample;
 	struct lbr_cs_chain chain;
-	struct lbr_cs_call calls[LBR_CS_MAX_CALLS];
 	u64 ips[LBR_CS_MAX_FRAMES];
-	u64 scratch[];
+	u64 unwinder[];
 };
-
-extern struct lbr_cs_cache *lbr_cs_rules;
 
 int lbr_cs_chains_start(void);
 void lbr_cs_chains_stop(void);
@@ -47,16 +41,16 @@ void lbr_cs_chains_stop(void);
 bool lbr_cs_has_user_state(void);
 
 /*
- * Take the chain, up to at least @frames, with IRQs off until lbr_cs_walk_end().
- * A 32-bit task gets only its ip and calls. Return NULL inside another walk.
+ * Take the chain, up to at least @frames, with IRQs off until lbr_cs_buffer_put().
+ * A 32-bit task gets only its ip. Return NULL inside another chain.
  */
-struct lbr_cs_walk *lbr_cs_walk_begin(unsigned int frames);
-void lbr_cs_walk_end(struct lbr_cs_walk *walk);
+struct lbr_cs_buffer *lbr_cs_buffer_get(unsigned int frames);
+void lbr_cs_buffer_put(struct lbr_cs_buffer *buffer);
 
 /*
  * Fit the chain into @room frames, and count it. Return how many of its frames
  * to use, and in @cut whether the marker follows them.
  */
-unsigned int lbr_cs_walk_fit(struct lbr_cs_walk *walk, unsigned int room, bool *cut);
+unsigned int lbr_cs_buffer_fit(struct lbr_cs_buffer *buffer, unsigned int room, bool *cut);
 
 #endif

@@ -3,8 +3,11 @@
  * From a user address to its page of RAM, without locks, as fast GUP goes.
  * IRQs are off, which keeps page tables from being freed.
  */
+#include <linux/magic.h>
 #include <linux/mm.h>
 #include <linux/nodemask.h>
+#include <linux/nospec.h>
+#include <linux/pagemap.h>
 
 #include "sample/page_table.h"
 #include "unwind/memory.h"
@@ -14,13 +17,13 @@
 
 static_assert(LBR_CS_PAGE_SIZE == PAGE_SIZE);
 
-static void set_huge(struct lbr_cs_table *table, const pteval_t *entry, unsigned long size)
+static void set_huge(struct lbr_cs_ptes *ptes, const pteval_t *leaf, unsigned long size)
 {
-	table->entries = entry;
-	table->offset_mask = (size - 1) & PAGE_MASK;
+	ptes->ptes = leaf;
+	ptes->offset_mask = (size - 1) & PAGE_MASK;
 }
 
-void lbr_cs_find_table(struct mm_struct *mm, u64 address, struct lbr_cs_table *table)
+void lbr_cs_find_ptes(struct mm_struct *mm, u64 address, struct lbr_cs_ptes *ptes)
 {
 	static const pteval_t nothing;
 	pud_t *pudp, pud;
@@ -28,10 +31,9 @@ void lbr_cs_find_table(struct mm_struct *mm, u64 address, struct lbr_cs_table *t
 	pgd_t pgd;
 	p4d_t p4d;
 
-	*table = (struct lbr_cs_table){ .region = address >> PMD_SHIFT, .entries = &nothing };
-	/* The last page of the last region is never mapped. */
-	if ((address & PMD_MASK) >= TASK_SIZE_MAX)
-		return;
+	*ptes = (struct lbr_cs_ptes){ .region = address >> PMD_SHIFT, .ptes = &nothing };
+	/* As in the kernel's own user accesses: a mispredicted check must not reach its half. */
+	address &= array_index_mask_nospec(address, TASK_SIZE_MAX);
 	pgd = READ_ONCE(*pgd_offset(mm, address));
 	if (pgd_none(pgd))
 		return;
@@ -44,63 +46,90 @@ void lbr_cs_find_table(struct mm_struct *mm, u64 address, struct lbr_cs_table *t
 	if (!(pud.pud & _PAGE_PRESENT))
 		return;
 	if (pud.pud & _PAGE_PSE) {
-		set_huge(table, &pudp->pud, PUD_SIZE);
+		set_huge(ptes, &pudp->pud, PUD_SIZE);
 		return;
 	}
 
+	/* A huge page holds the user's data, which must never be taken for a table. */
+	barrier_nospec();
 	pmdp = pmd_offset(&pud, address);
 	pmd = READ_ONCE(*pmdp);
 	if (pmd.pmd & _PAGE_PSE) {
-		set_huge(table, &pmdp->pmd, PMD_SIZE);
+		set_huge(ptes, &pmdp->pmd, PMD_SIZE);
 	} else if (pmd.pmd & _PAGE_PRESENT) {
-		table->entries = &pte_offset_kernel(&pmd, 0)->pte;
-		table->index_mask = PTRS_PER_PTE - 1;
+		barrier_nospec();
+		ptes->ptes = &pte_offset_kernel(&pmd, 0)->pte;
+		ptes->index_mask = PTRS_PER_PTE - 1;
 	}
 }
 
 static u64 permissions(pteval_t value)
 {
-	/* NUMA balancing hides a stack's outer pages like this until their next use. */
-	if (!(value & _PAGE_PRESENT))
-		return IS_ENABLED(CONFIG_NUMA_BALANCING) && nr_online_nodes > 1 ?
-		       LBR_CS_PAGE_PRESENT : 0;
-	if (!(value & _PAGE_USER))
-		return 0;
-	return LBR_CS_PAGE_PRESENT | (value & _PAGE_NX ? 0 : LBR_CS_PAGE_EXECUTABLE) |
-	       (value & _PAGE_RW ? LBR_CS_PAGE_WRITABLE : 0);
+	if (likely(value & _PAGE_PRESENT))
+		return !(value & _PAGE_USER) ? 0 :
+		       LBR_CS_PAGE_PRESENT | (value & _PAGE_NX ? 0 : LBR_CS_PAGE_EXECUTABLE) |
+		       (value & _PAGE_RW ? LBR_CS_PAGE_WRITABLE : 0);
+	/*
+	 * NUMA balancing hides a page like this until its next use, and the PTE no longer
+	 * says whether it is code. A return address must still follow a call.
+	 */
+	if (IS_ENABLED(CONFIG_NUMA_BALANCING) && nr_online_nodes > 1 && (value & _PAGE_PROTNONE))
+		return LBR_CS_PAGE_PRESENT | LBR_CS_PAGE_EXECUTABLE;
+	return 0;
 }
 
-void lbr_cs_find_frame(const struct lbr_cs_table *table, u64 address, pteval_t value,
-		       struct lbr_cs_page_frame *frame)
+static bool is_ordinary(const struct page *page)
 {
+	return !is_zone_device_page(page) && !PageHWPoison(page);
+}
+
+void lbr_cs_find_mapped_page(const struct lbr_cs_ptes *ptes, u64 address,
+			     struct lbr_cs_user_page *page)
+{
+	const pteval_t *pte = &ptes->ptes[PHYS_PFN(address) & ptes->index_mask];
+	pteval_t value = READ_ONCE(*pte);
 	unsigned long pfn = pte_pfn((pte_t){ value });
-	u64 allowed = permissions(value);
+	u64 flags = permissions(value);
 
-	pfn = (pfn & ~PHYS_PFN(table->offset_mask)) | PHYS_PFN(address & table->offset_mask);
-	*frame = (struct lbr_cs_page_frame){ .key = lbr_cs_frame_key(table, address, value) };
-
-	/* A huge page may have been split since, and its entry point to a table. */
-	if (table->offset_mask && !(value & _PAGE_PSE)) {
-		frame->key = 0;
-		return;
+	page->flags = 0;
+	if (unlikely(ptes->offset_mask)) {
+		/* A huge page may have been split since, and its PMD point to a table. */
+		if (!(value & _PAGE_PSE))
+			return;
+		pfn = (pfn & ~PHYS_PFN(ptes->offset_mask)) | PHYS_PFN(address & ptes->offset_mask);
 	}
-	if (!(value & (_PAGE_PRESENT | _PAGE_PROTNONE)) || !allowed || (value & NOT_ORDINARY) ||
-	    !pfn_valid(pfn) || is_zone_device_page(pfn_to_page(pfn)))
+	if (!flags || (value & NOT_ORDINARY) || !pfn_valid(pfn) || !is_ordinary(pfn_to_page(pfn)))
 		return;
-	frame->data = pfn_to_kaddr(pfn);
-	frame->identity = PFN_PHYS(pfn) | allowed |
-			  (PageAnon(pfn_to_page(pfn)) ? LBR_CS_PAGE_ANONYMOUS : 0);
+	/* The bytes of this page go on to index tables. */
+	barrier_nospec();
+	*page = (struct lbr_cs_user_page){ pfn, flags, pte, value };
 }
 
-u64 lbr_cs_remote_page(struct mm_struct *mm, u64 address)
+/* It takes no reference, since an NMI could not drop the last. */
+void lbr_cs_find_cached_page(struct inode *inode, pgoff_t index, struct lbr_cs_user_page *page)
 {
-	struct lbr_cs_page_frame frame;
-	struct lbr_cs_table table;
+	struct address_space *mapping = inode->i_mapping;
+	XA_STATE(xas, &mapping->i_pages, index);
+	struct folio *folio;
+	unsigned long pfn;
 
-	mmap_assert_locked(mm);
-	local_irq_disable();
-	lbr_cs_find_table(mm, address, &table);
-	lbr_cs_find_frame(&table, address, READ_ONCE(*lbr_cs_table_entry(&table, address)), &frame);
-	local_irq_enable();
-	return frame.identity;
+	page->flags = 0;
+	rcu_read_lock();
+	/* One try: this may have interrupted the array's writer. */
+	folio = xas_load(&xas);
+	if (folio && !xa_is_internal(folio) && !xa_is_value(folio) &&
+	    inode->i_sb->s_magic != HUGETLBFS_MAGIC && folio_test_uptodate(folio)) {
+		pfn = folio_pfn(folio) + (index - READ_ONCE(folio->index));
+		/* The slot, read last, shows that the folio was this file's throughout. */
+		if (pfn - folio_pfn(folio) < MAX_ORDER_NR_PAGES && pfn_valid(pfn) &&
+		    page_folio(pfn_to_page(pfn)) == folio && is_ordinary(pfn_to_page(pfn)) &&
+		    xas_reload(&xas) == folio) {
+			barrier_nospec();
+			*page = (struct lbr_cs_user_page){
+				pfn, LBR_CS_PAGE_PRESENT | LBR_CS_PAGE_EXECUTABLE,
+				(const unsigned long *)&folio->mapping, (unsigned long)mapping,
+			};
+		}
+	}
+	rcu_read_unlock();
 }

@@ -6,50 +6,49 @@
 #include <linux/mm_types.h>
 
 /**
- * struct lbr_cs_table - the entries that map one PMD's worth of addresses
+ * struct lbr_cs_ptes - what maps one PMD's worth of addresses
  * @region: those addresses, shifted down by PMD_SHIFT
- * @entries: a table of PTEs, or the one entry of a huge page or of nothing
- * @index_mask: selects among @entries
+ * @ptes: a table of PTEs, or the one PMD or PUD of a huge page, or a zero
+ * @index_mask: selects among @ptes
  * @offset_mask: the bits of an address that select a page within a huge one
  */
-struct lbr_cs_table {
+struct lbr_cs_ptes {
 	u64 region;
-	const pteval_t *entries;
+	const pteval_t *ptes;
 	u64 index_mask;
 	u64 offset_mask;
 };
 
 /**
- * struct lbr_cs_page_frame - what an entry maps
- * @key: lbr_cs_frame_key() of that entry
- * @identity: as lbr_cs_page() returns it
- * @data: unless that is 0, the page in the kernel's direct map
+ * struct lbr_cs_user_page - a page of RAM, for as long as *@watched is @value
+ * @pfn: which page
+ * @flags: the low bits of its identity; 0 if there is no such page
+ * @watched: its PTE, or for a page of the page cache its folio's mapping
+ * @value: what that held
  */
-struct lbr_cs_page_frame {
-	u64 key;
-	u64 identity;
-	const u8 *data;
+struct lbr_cs_user_page {
+	unsigned long pfn;
+	u64 flags;
+	const unsigned long *watched;
+	unsigned long value;
 };
 
-static __always_inline const pteval_t *lbr_cs_table_entry(const struct lbr_cs_table *table,
-							  u64 address)
+/* @address is a user address. */
+void lbr_cs_find_ptes(struct mm_struct *mm, u64 address, struct lbr_cs_ptes *ptes);
+
+/* The result is safe to use even speculatively. It says nothing of being anonymous. */
+void lbr_cs_find_mapped_page(const struct lbr_cs_ptes *ptes, u64 address,
+			     struct lbr_cs_user_page *page);
+
+/* The same for code that is in the page cache. @inode is alive. */
+void lbr_cs_find_cached_page(struct inode *inode, pgoff_t index, struct lbr_cs_user_page *page);
+
+/* Whether what was read from @page, or from its struct page, was read in time. */
+static __always_inline bool lbr_cs_page_stayed(const struct lbr_cs_user_page *page)
 {
-	return &table->entries[(address >> PAGE_SHIFT) & table->index_mask];
+	/* x86 keeps loads in order. */
+	barrier();
+	return !((READ_ONCE(*page->watched) ^ page->value) & ~(_PAGE_ACCESSED | _PAGE_DIRTY));
 }
-
-static __always_inline u64 lbr_cs_frame_key(const struct lbr_cs_table *table, u64 address,
-					    pteval_t value)
-{
-	return value ^ (address & table->offset_mask);
-}
-
-void lbr_cs_find_table(struct mm_struct *mm, u64 address, struct lbr_cs_table *table);
-
-/* @value was read from @address's entry in @table. */
-void lbr_cs_find_frame(const struct lbr_cs_table *table, u64 address, pteval_t value,
-		       struct lbr_cs_page_frame *frame);
-
-/* Like lbr_cs_page(), for another task. IRQs on; the caller holds @mm's mmap lock. */
-u64 lbr_cs_remote_page(struct mm_struct *mm, u64 address);
 
 #endif

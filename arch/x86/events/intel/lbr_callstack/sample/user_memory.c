@@ -4,98 +4,97 @@
  * That also works in the part of a context switch where CR3 is already the next
  * task's, and for execute-only code.
  *
- * IRQs are off, yet a page can go away, so each read checks afterwards that its
- * entry has not changed. Every frame of every sample passes through here three
- * times, so the paths that hit the caches are kept free of calls.
+ * IRQs are off, yet a page can go away, so each read checks afterwards that it has not.
  */
 #include <linux/mm.h>
-#include <linux/uaccess.h>
+#include <linux/nospec.h>
+#include <asm/asm.h>
+#include <asm/extable_fixup_types.h>
 
+#include "lbr/lbr.h"
+#include "sample/regions.h"
 #include "sample/uprobes.h"
 #include "sample/user_memory.h"
 
-#define HARDWARE_UPDATES	(_PAGE_ACCESSED | _PAGE_DIRTY)
-#define NO_REGION		U64_MAX
+#define NO_REGION	U64_MAX
+/* Instructions, for the budget. */
+#define READ_COST	50
+#define LBR_ENTRY_COST	35
 
-struct mapping {
-	const struct lbr_cs_page_frame *frame;
-	const pteval_t *entry;
-	pteval_t value;
-};
+/*
+ * The direct map has holes, such as for secret memory, and a page may hold a memory
+ * error. This kind of fixup recovers from both, and leaves the trap's number in eax.
+ */
+#define load(value, source, failed)							\
+	asm volatile("1: mov %2, %0\n2:\n"						\
+		     _ASM_EXTABLE_TYPE(1b, 2b, EX_TYPE_FAULT_MCE_SAFE)			\
+		     : "=r" (value), "+a" (failed) : "m" (*(const typeof(value) *)(source)))
 
-static __always_inline struct lbr_cs_table *table_for(struct lbr_cs_memory *memory, u64 address)
+static noinline void fill(struct lbr_cs_memory *memory, struct lbr_cs_view *view, u64 address)
 {
-	return &memory->tables[(address >> PMD_SHIFT) % LBR_CS_RECENT_TABLES];
+	struct lbr_cs_user_page *page = &view->page;
+	bool for_stack = view == &memory->stack;
+
+	view->number = PHYS_PFN(address) + 1;
+	view->data = NULL;
+	view->identity = 0;
+	lbr_cs_mapped_page(memory, address, for_stack, page);
+	if (!page->flags && !for_stack && address < TASK_SIZE_MAX)
+		lbr_cs_absent_page(memory, address, page);
+	if (!page->flags)
+		return;
+	view->data = pfn_to_kaddr(page->pfn);
+	view->identity = PFN_PHYS(page->pfn) | page->flags;
+	if (!for_stack && PageAnon(pfn_to_page(page->pfn)))
+		view->identity |= LBR_CS_PAGE_ANONYMOUS;
 }
 
-/* Return false if the caches miss, unless told to @fill them. */
-static __always_inline bool find(struct lbr_cs_memory *memory, struct lbr_cs_table *table,
-				 u64 address, struct mapping *mapping, bool fill)
+static __always_inline struct lbr_cs_view *view_of(struct lbr_cs_memory *memory, u64 address)
 {
-	struct lbr_cs_page_frame *frame = &memory->frames[PHYS_PFN(address) % LBR_CS_RECENT_FRAMES];
+	unsigned int index = PHYS_PFN(address) % LBR_CS_RECENT_PAGES;
+	struct lbr_cs_view *view = &memory->pages[index];
 
-	if (unlikely(table->region != address >> PMD_SHIFT)) {
-		if (!fill)
-			return false;
-		lbr_cs_find_table(memory->mm, address, table);
+	if (unlikely(view->number != PHYS_PFN(address) + 1)) {
+		memory->used_pages |= BIT(index);
+		fill(memory, view, address);
 	}
-	mapping->frame = frame;
-	mapping->entry = lbr_cs_table_entry(table, address);
-	mapping->value = READ_ONCE(*mapping->entry);
-	if (unlikely(frame->key != lbr_cs_frame_key(table, address, mapping->value))) {
-		if (!fill)
-			return false;
-		lbr_cs_find_frame(table, address, mapping->value, frame);
-	}
-	return true;
-}
-
-/* The direct map has holes, such as for secret memory, hence the exception table. */
-static __always_inline bool copy(const struct mapping *mapping, u64 address, u8 *buffer,
-				 size_t size)
-{
-	const u8 *source = mapping->frame->data + offset_in_page(address);
-	size_t done = 0;
-
-	if (unlikely(!mapping->frame->identity))
-		return false;
-	for (; done + sizeof(u64) <= size; done += sizeof(u64))
-		__get_kernel_nofault(buffer + done, source + done, u64, hole);
-	for (; done < size; done++)
-		__get_kernel_nofault(buffer + done, source + done, u8, hole);
-	/* x86 keeps loads in order, so the data was read before this. */
-	barrier();
-	return !((READ_ONCE(*mapping->entry) ^ mapping->value) & ~HARDWARE_UPDATES);
-hole:
-	return false;
-}
-
-static noinline u64 page_slowly(struct lbr_cs_memory *memory, u64 address)
-{
-	struct mapping mapping;
-
-	find(memory, table_for(memory, address), address, &mapping, true);
-	return mapping.frame->identity;
+	return view;
 }
 
 u64 lbr_cs_page(struct lbr_cs_memory *memory, u64 address)
 {
-	struct mapping mapping;
-
-	if (likely(find(memory, table_for(memory, address), address, &mapping, false)))
-		return mapping.frame->identity;
-	return page_slowly(memory, address);
+	return view_of(memory, address)->identity;
 }
 
-static noinline bool read_slowly(struct lbr_cs_memory *memory, struct lbr_cs_table *table,
-				 u64 address, u8 *buffer, size_t size)
+/* No load leaves the page, not even in a mispredicted round of a loop. */
+static bool copy(const struct lbr_cs_view *view, size_t offset, u8 *buffer, size_t size)
 {
+	size_t end = offset + size;
+	int failed = 0;
+	u64 word;
+	u8 byte;
+
+	if (!view->data)
+		return false;
+	for (; offset + sizeof(word) <= end && !failed; offset += sizeof(word)) {
+		load(word, view->data + array_index_nospec(offset, PAGE_SIZE - 7), failed);
+		memcpy(buffer, &word, sizeof(word));
+		buffer += sizeof(word);
+	}
+	for (; offset < end && !failed; offset++) {
+		load(byte, view->data + offset_in_page(offset), failed);
+		*buffer++ = byte;
+	}
+	return !failed && lbr_cs_page_stayed(&view->page);
+}
+
+bool lbr_cs_read(struct lbr_cs_memory *memory, u64 address, void *buffer, size_t size)
+{
+	memory->budget -= READ_COST + 2 * size;
 	while (size) {
 		size_t part = min_t(size_t, size, PAGE_SIZE - offset_in_page(address));
-		struct mapping mapping;
 
-		find(memory, table, address, &mapping, true);
-		if (!copy(&mapping, address, buffer, part))
+		if (!copy(view_of(memory, address), offset_in_page(address), buffer, part))
 			return false;
 		address += part;
 		buffer += part;
@@ -104,52 +103,80 @@ static noinline bool read_slowly(struct lbr_cs_memory *memory, struct lbr_cs_tab
 	return true;
 }
 
-static __always_inline bool read_quickly(struct lbr_cs_memory *memory, struct lbr_cs_table *table,
-					 u64 address, u8 *buffer, size_t size)
+static __always_inline bool read_aligned(const struct lbr_cs_view *view, u64 address, u64 *word)
 {
-	struct mapping mapping;
+	int failed = 0;
+	u64 value;
 
-	if (likely(offset_in_page(address) <= PAGE_SIZE - size &&
-		   find(memory, table, address, &mapping, false)))
-		return copy(&mapping, address, buffer, size);
-	return read_slowly(memory, table, address, buffer, size);
-}
-
-bool lbr_cs_read(struct lbr_cs_memory *memory, u64 address, void *buffer, size_t size)
-{
-	struct lbr_cs_table *table = table_for(memory, address);
-
-	/* The unwinder checks each rule against this much code. */
-	if (likely(size == 2 * sizeof(u64)))
-		return read_quickly(memory, table, address, buffer, 2 * sizeof(u64));
-	return read_slowly(memory, table, address, buffer, size);
-}
-
-static noinline bool read_probed_stack(struct lbr_cs_memory *memory, u64 address, u64 *word)
-{
-	if (!read_slowly(memory, &memory->stack_table, address, (u8 *)word, sizeof(*word)))
+	if (unlikely(!view->data))
 		return false;
-	*word = lbr_cs_original_return(memory, address, *word);
+	load(value, view->data + (address & (PAGE_SIZE - sizeof(value))), failed);
+	*word = value;
+	return !failed && lbr_cs_page_stayed(&view->page);
+}
+
+static noinline bool read_stack_slowly(struct lbr_cs_memory *memory, u64 address, u64 *word)
+{
+	struct lbr_cs_view *view = &memory->stack;
+
+	if (view->number != PHYS_PFN(address) + 1)
+		fill(memory, view, address);
+	if (address % sizeof(*word) ? !lbr_cs_read(memory, address, word, sizeof(*word)) :
+				      !read_aligned(view, address, word))
+		return false;
+	if (memory->has_uretprobes)
+		*word = lbr_cs_original_return(memory, address, *word);
 	return true;
 }
 
+/* Every frame of every sample passes through here. */
 bool lbr_cs_read_stack(struct lbr_cs_memory *memory, u64 address, u64 *word)
 {
-	if (unlikely(memory->has_uretprobes))
-		return read_probed_stack(memory, address, word);
-	return read_quickly(memory, &memory->stack_table, address, (u8 *)word, sizeof(*word));
+	if (unlikely(memory->stack.number != PHYS_PFN(address) + 1 || address % sizeof(*word) ||
+		     memory->has_uretprobes))
+		return read_stack_slowly(memory, address, word);
+	return read_aligned(&memory->stack, address, word);
+}
+
+unsigned int lbr_cs_read_hints(struct lbr_cs_memory *memory, const struct lbr_cs_call **calls)
+{
+	if (memory->nr_calls < 0) {
+		memory->nr_calls = lbr_cs_lbr_read_calls(memory->calls);
+		memory->budget -= LBR_ENTRY_COST * memory->nr_calls;
+	}
+	*calls = memory->calls;
+	return memory->nr_calls;
+}
+
+static void forget(struct lbr_cs_view *view)
+{
+	view->number = 0;
+	view->data = NULL;
 }
 
 bool lbr_cs_memory_open(struct lbr_cs_memory *memory)
 {
+	static const pteval_t nothing;
 	struct mm_struct *mm = current->mm;
 	unsigned int i;
 
 	memory->mm = mm;
+	memory->budget = 0;
 	memory->has_uretprobes = lbr_cs_has_uretprobes();
-	memory->stack_table.region = NO_REGION;
-	for (i = 0; i < LBR_CS_RECENT_TABLES; i++)
-		memory->tables[i].region = NO_REGION;
+	memory->region.size = 0;
+	memory->nr_calls = -1;
+	forget(&memory->stack);
+	for (; memory->used_pages; memory->used_pages &= memory->used_pages - 1)
+		forget(&memory->pages[__ffs(memory->used_pages)]);
+#pragma GCC unroll 8
+	for (i = 0; i < ARRAY_SIZE(memory->ptes); i++) {
+		memory->ptes[i].region = NO_REGION;
+		memory->ptes[i].ptes = &nothing;
+		memory->ptes[i].index_mask = 0;
+	}
+#pragma GCC unroll 8
+	for (i = 0; i < LBR_CS_RECENT_FILES; i++)
+		memory->files[i].inode = NULL;
 	/* A thread that frees page tables waits only for the CPUs in this mask. */
 	return cpumask_test_cpu(smp_processor_id(), mm_cpumask(mm)) ||
 	       atomic_read(&mm->mm_users) == 1;

@@ -6,24 +6,63 @@
 #include "sample/page_table.h"
 #include "unwind/memory.h"
 
-#define LBR_CS_RECENT_TABLES	8
-#define LBR_CS_RECENT_FRAMES	128
+#define LBR_CS_RECENT_PTES	4
+#define LBR_CS_RECENT_PAGES	32
+#define LBR_CS_RECENT_FILES	4
 
 /**
- * struct lbr_cs_memory - an address space, for as long as IRQs stay off
+ * struct lbr_cs_view - one page of the address space
+ * @number: its address, shifted down and plus one, so that 0 is none
+ * @data: the page in the kernel's direct map, or NULL
+ * @identity: as lbr_cs_page() returns it
+ * @page: where that comes from
+ */
+struct lbr_cs_view {
+	u64 number;
+	const u8 *data;
+	u64 identity;
+	struct lbr_cs_user_page page;
+};
+
+/* A file that this sample has met, and the part of a region that depends on it alone. */
+struct lbr_cs_met_file {
+	const struct inode *inode;
+	const struct lbr_cs_table *table;
+	u32 id;
+	u8 kind;
+};
+
+/**
+ * struct lbr_cs_memory - the current task's address space, for as long as IRQs stay off
  * @mm: the address space
- * @has_uretprobes: it is the current task's, which has return addresses replaced
- * @tables: of this walk, indexed by region
- * @stack_table: the stack's, apart, since its reads alternate with all others
- * @frames: indexed by user page. They depend only on their key, so they last
- *	from one walk to the next. All zeroes is a valid start.
+ * @budget: the sample's
+ * @has_uretprobes: some of its return addresses are replaced
+ * @ptes: recent ones, the last of them the stack's
+ * @stack: the page that the stack was last read from
+ * @used_pages: a bit for each of @pages that is filled
+ * @pages: other recent pages
+ * @nr_files: how many @files were entered, in turn
+ * @files: recent files
+ * @region: the last answer of lbr_cs_region()
+ * @nr_calls: entries in @calls, or -1 until the ring is read
+ * @calls: the ring
+ *
+ * Nothing lasts from one sample to the next: pages are recycled, and a
+ * mispredicted branch must not find another task's.
  */
 struct lbr_cs_memory {
 	struct mm_struct *mm;
+	int budget;
 	bool has_uretprobes;
-	struct lbr_cs_table tables[LBR_CS_RECENT_TABLES];
-	struct lbr_cs_table stack_table;
-	struct lbr_cs_page_frame frames[LBR_CS_RECENT_FRAMES];
+	struct lbr_cs_ptes ptes[LBR_CS_RECENT_PTES + 1];
+	struct lbr_cs_view stack;
+	u32 used_pages;
+	struct lbr_cs_view pages[LBR_CS_RECENT_PAGES];
+	unsigned int nr_files;
+	struct lbr_cs_met_file files[LBR_CS_RECENT_FILES];
+	struct lbr_cs_region region;
+	int nr_calls;
+	struct lbr_cs_call calls[LBR_CS_MAX_CALLS];
 };
 
 /* IRQs off. Return false if the current task's page tables cannot be walked now. */

@@ -31,14 +31,22 @@ bool lbr_cs_read_stack(struct lbr_cs_memory *memory, u64 address, u64 *word)
 	return lbr_cs_read(memory, address, word, sizeof(*word));
 }
 
-void lbr_cs_want_page(struct lbr_cs_memory *memory, u64 address)
+const struct lbr_cs_region *lbr_cs_region(struct lbr_cs_memory *memory, u64 address)
 {
-	memory->wanted_page = address & -(u64)LBR_CS_PAGE_SIZE;
+	return address - FAKE_CODE < sizeof(memory->code) ? &memory->code_region :
+							    &memory->other_region;
 }
 
-void lbr_cs_want_study(struct lbr_cs_memory *memory, u64 address, u64 page)
+unsigned int lbr_cs_read_hints(struct lbr_cs_memory *memory, const struct lbr_cs_call **calls)
 {
-	memory->wanted_study = address;
+	memory->ring_reads++;
+	*calls = memory->calls;
+	return memory->nr_calls;
+}
+
+void *lbr_cs_alloc_table_part(struct lbr_cs_file *file, size_t size)
+{
+	return kunit_kmalloc(file->test, size, GFP_KERNEL);
 }
 
 bool lbr_cs_read_file(struct lbr_cs_file *file, u64 offset, void *buffer, size_t size)
@@ -57,8 +65,8 @@ int lbr_cs_fake_init(struct kunit *test)
 		return -ENOMEM;
 	test->priv = fake;
 	fake->cache = kvzalloc(lbr_cs_cache_size, GFP_KERNEL);
-	fake->scratch = kvzalloc(lbr_cs_scratch_size, GFP_KERNEL);
-	return fake->cache && fake->scratch ? 0 : -ENOMEM;
+	fake->unwinder = kvzalloc(lbr_cs_unwinder_size, GFP_KERNEL);
+	return fake->cache && fake->unwinder ? 0 : -ENOMEM;
 }
 
 void lbr_cs_fake_exit(struct kunit *test)
@@ -67,7 +75,7 @@ void lbr_cs_fake_exit(struct kunit *test)
 
 	if (fake) {
 		kvfree(fake->cache);
-		kvfree(fake->scratch);
+		kvfree(fake->unwinder);
 	}
 }
 
@@ -80,10 +88,14 @@ void lbr_cs_fake_exec(struct fake *fake, const u8 *code, size_t size)
 	memcpy(memory->code, code, size);
 	for (i = 0; i < FAKE_CODE_PAGES; i++)
 		memory->code_pages[i] = (i + 1) * LBR_CS_PAGE_SIZE | FAKE_FILE_PAGE;
+	memory->code_region = (struct lbr_cs_region){
+		FAKE_CODE, sizeof(memory->code), FAKE_CODE, .kind = LBR_CS_REGION_FILE,
+	};
+	fake->budget = LBR_CS_BUDGET;
 	fake->chain = (struct lbr_cs_chain){ fake->ips, LBR_CS_MAX_FRAMES };
 	fake->sample = (struct lbr_cs_sample){
 		.regs[LBR_CS_SP] = FAKE_START_STACK,
-		.calls = fake->calls,
+		.budget = &fake->left,
 		.space = fake->sample.space + 1,
 		.start_stack = FAKE_START_STACK,
 		.min_address = 1 << 16,
@@ -99,7 +111,8 @@ void lbr_cs_fake_push(struct fake *fake, u64 word)
 void lbr_cs_fake_unwind(struct fake *fake)
 {
 	fake->memory.accesses = 0;
-	lbr_cs_unwind(fake->cache, fake->scratch, &fake->memory, &fake->sample, &fake->chain);
+	fake->left = fake->budget;
+	lbr_cs_unwind(fake->cache, fake->unwinder, &fake->memory, &fake->sample, &fake->chain);
 }
 
 void lbr_cs_fake_expect(struct kunit *test, const u64 *ips, enum lbr_cs_end end)

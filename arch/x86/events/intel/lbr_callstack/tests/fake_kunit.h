@@ -5,6 +5,7 @@
 
 #include <kunit/test.h>
 
+#include "unwind/table/table.h"
 #include "unwind/unwind.h"
 
 #define FAKE_CODE		0x400000ULL
@@ -19,10 +20,13 @@ struct lbr_cs_memory {
 	u64 stack[FAKE_STACK_WORDS];
 	u64 code_pages[FAKE_CODE_PAGES];
 	unsigned int accesses;
-	u64 wanted_page, wanted_study;
+	struct lbr_cs_region code_region, other_region;
+	struct lbr_cs_call calls[LBR_CS_MAX_CALLS];
+	unsigned int nr_calls, ring_reads;
 };
 
 struct lbr_cs_file {
+	struct kunit *test;
 	const u8 *bytes;
 	size_t size;
 };
@@ -30,8 +34,8 @@ struct lbr_cs_file {
 struct fake {
 	struct lbr_cs_memory memory;
 	struct lbr_cs_cache *cache;
-	struct lbr_cs_scratch *scratch;
-	struct lbr_cs_call calls[LBR_CS_MAX_CALLS];
+	struct lbr_cs_unwinder *unwinder;
+	int budget, left;
 	struct lbr_cs_sample sample;
 	struct lbr_cs_chain chain;
 	u64 ips[LBR_CS_MAX_FRAMES];

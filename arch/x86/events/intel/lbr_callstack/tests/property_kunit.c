@@ -108,9 +108,9 @@ static void programs_unwind_exactly(struct kunit *test)
 
 		/* The ring has lost any number of the oldest calls. */
 		fake->sample.ip = b.returns[depth];
-		fake->sample.nr_calls = below(&b, depth + 1);
+		fake->memory.nr_calls = below(&b, depth + 1);
 		for (level = 0; level < depth; level++)
-			fake->calls[depth - 1 - level] =
+			fake->memory.calls[depth - 1 - level] =
 				(struct lbr_cs_call){ b.returns[level] - 2, entry_of(level + 1) };
 
 		lbr_cs_fake_unwind(fake);
@@ -148,8 +148,8 @@ static void garbage_takes_bounded_work(struct kunit *test)
 		for (i = 0; i < LBR_CS_NR_REGS; i++)
 			fake->sample.regs[i] = any_pointer(&b);
 		for (i = 0; i < LBR_CS_MAX_CALLS; i++)
-			fake->calls[i] = (struct lbr_cs_call){ any_pointer(&b), any_pointer(&b) };
-		fake->sample.nr_calls = LBR_CS_MAX_CALLS;
+			fake->memory.calls[i] = (struct lbr_cs_call){ any_pointer(&b), any_pointer(&b) };
+		fake->memory.nr_calls = LBR_CS_MAX_CALLS;
 		fake->sample.ip = FAKE_CODE + below(&b, sizeof(fake->memory.code));
 		fake->chain.max = 127;
 

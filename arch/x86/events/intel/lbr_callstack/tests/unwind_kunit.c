@@ -3,6 +3,8 @@
  * Each case is a function, called by _start, and the words that it has on the
  * stack when a sample finds it at the label "9".
  */
+#include <uapi/linux/perf_event.h>
+
 #include "tests/fake_kunit.h"
 
 /* _start, a call site that only leaves stale words, and a function that returns. */
@@ -26,6 +28,7 @@ PROGRAM(in_switch, "sub $24, %rsp; 9: jmp *%rax; call 6b; add $24, %rsp; ret");
 PROGRAM(endless, "sub $24, %rsp; 9: call 6b; jmp 9b");
 PROGRAM(aborts, "sub $24, %rsp; 9: call 6b; push %rbx; call 6b; pop %rbx; ret");
 PROGRAM(zero_length_call, "9: call 1f; 1: pop %rax; ret");
+PROGRAM(calls_next, "push %rbx; 9: call 1f; 1: sub $8, %rsp; call 6b; add $8, %rsp; ret");
 PROGRAM(in_retpoline, "call 9f; 1: pause; lfence; jmp 1b; 9: mov %rax, (%rsp); ret");
 PROGRAM(in_probe_loop, "lea -16(%rsp), %r11; 1: sub $8, %rsp; cmp %r11, %rsp; 9: jne 1b;"
 	"add $16, %rsp; ret");
@@ -35,7 +38,8 @@ PROGRAM(probed_entry, "9: int3; mov %rsp, %rbp; call 6b; pop %rbp; ret");
 PROGRAM(probed_prologue, "int3; .byte 0x83, 0xec, 24; 9: call 6b; jmp 9b");
 PROGRAM(probed_body, "sub $24, %rsp; 9: int3; .byte 0xc0; add $24, %rsp; ret");
 #define PROBE_CALL "lea -128(%rsp), %rsp; call 0b + 4096;"
-PROGRAM(before_probe_call, "sub $24, %rsp; 9:" PROBE_CALL "add $24, %rsp; ret");
+/* No path leads from its start, so only the way to the return can tell. */
+PROGRAM(before_probe_call, "ud2; 9:" PROBE_CALL "add $24, %rsp; ret");
 PROGRAM(behind_probe_call, "sub $24, %rsp;" PROBE_CALL "9: call 6b; jmp 9b");
 
 struct frame_case {
@@ -55,6 +59,7 @@ static const struct frame_case frame_cases[] = {
 	{ "endless loop", endless, { STALE, STALE, STALE } },
 	{ "call that never returns", aborts, { STALE, STALE, STALE } },
 	{ "zero-length call", zero_length_call },
+	{ "real call to the next function", calls_next, { STALE } },
 	{ "retpoline", in_retpoline, { ENTRY + 5 } },
 	{ "probe loop", in_probe_loop, { STALE }, .other = STACK(3) },
 	{ "popped return address", like_vfork, .other = IN_START, .popped = true },
@@ -107,8 +112,8 @@ static void finds_the_caller(struct kunit *test)
 		}
 		if (c->probed)
 			fake->memory.code_pages[0] |= LBR_CS_PAGE_ANONYMOUS;
-		fake->calls[0] = (struct lbr_cs_call){ FAKE_CODE, ENTRY };
-		fake->sample.nr_calls = nr_calls;
+		fake->memory.calls[0] = (struct lbr_cs_call){ FAKE_CODE, ENTRY };
+		fake->memory.nr_calls = nr_calls;
 
 		EXPECT_CHAIN(test, LBR_CS_WHOLE, ip, IN_START);
 		EXPECT_CHAIN(test, LBR_CS_WHOLE, ip, IN_START);
@@ -142,17 +147,21 @@ static void cuts_only_what_does_not_fit(struct kunit *test)
 	EXPECT_CHAIN(test, LBR_CS_CUT_TOO_DEEP, ip);
 }
 
-static void reads_one_word_a_warm_frame(struct kunit *test)
+static void stops_when_the_budget_is_spent(struct kunit *test)
 {
 	const unsigned int depth = 1000;
 	struct fake *fake = test->priv;
 
 	recurse(fake, depth);
 	lbr_cs_fake_unwind(fake);
+	KUNIT_EXPECT_EQ(test, fake->chain.end, LBR_CS_CUT_BUDGET);
+	KUNIT_EXPECT_GT(test, fake->chain.nr, PERF_MAX_STACK_DEPTH);
+	KUNIT_EXPECT_GT(test, fake->left, -2 * LBR_CS_FRAME_BUDGET);
+
+	fake->budget += (depth - PERF_MAX_STACK_DEPTH) * LBR_CS_FRAME_BUDGET;
 	lbr_cs_fake_unwind(fake);
 	KUNIT_EXPECT_EQ(test, fake->chain.end, LBR_CS_WHOLE);
 	KUNIT_EXPECT_EQ(test, fake->chain.nr, depth + 2);
-	KUNIT_EXPECT_LE(test, fake->memory.accesses, fake->chain.nr + 16);
 }
 
 static void names_the_reason_for_a_cut(struct kunit *test)
@@ -176,7 +185,6 @@ static void names_the_reason_for_a_cut(struct kunit *test)
 		fake->memory.code_pages[1] = 0;
 		EXPECT_CHAIN(test, cases[i].end, ip);
 	}
-	KUNIT_EXPECT_EQ(test, fake->memory.wanted_page, FAKE_CODE + LBR_CS_PAGE_SIZE);
 
 	fake->sample.regs[LBR_CS_SP] = 0xffff888000000000;
 	EXPECT_CHAIN(test, LBR_CS_CUT_BAD_STACK, ip);
@@ -188,9 +196,9 @@ static void survives_dead_ring_entries(struct kunit *test)
 	u64 ip = start(fake, endless);
 
 	fake->sample.regs[LBR_CS_SP] -= 24;
-	fake->calls[0] = (struct lbr_cs_call){ ip, STALE };
-	fake->calls[1] = (struct lbr_cs_call){ FAKE_CODE, ENTRY };
-	fake->sample.nr_calls = 2;
+	fake->memory.calls[0] = (struct lbr_cs_call){ ip, STALE };
+	fake->memory.calls[1] = (struct lbr_cs_call){ FAKE_CODE, ENTRY };
+	fake->memory.nr_calls = 2;
 	EXPECT_CHAIN(test, LBR_CS_WHOLE, ip, IN_START);
 }
 
@@ -235,8 +243,8 @@ static void passes_a_stale_copy_of_the_return_address(struct kunit *test)
 	u64 in_body = start(fake, c->program);
 	int word;
 
-	fake->calls[0] = (struct lbr_cs_call){ ENTRY + 1, CALLEE };
-	fake->sample.nr_calls = 1;
+	fake->memory.calls[0] = (struct lbr_cs_call){ ENTRY + 1, CALLEE };
+	fake->memory.nr_calls = 1;
 	lbr_cs_fake_push(fake, 1);
 	lbr_cs_fake_push(fake, IN_CALLER);
 	lbr_cs_fake_push(fake, 1);
@@ -398,7 +406,7 @@ static void no_process_plants_an_outer_rule(struct kunit *test)
 static struct kunit_case cases[] = {
 	KUNIT_CASE_PARAM(finds_the_caller, frame_gen_params),
 	KUNIT_CASE(cuts_only_what_does_not_fit),
-	KUNIT_CASE(reads_one_word_a_warm_frame),
+	KUNIT_CASE(stops_when_the_budget_is_spent),
 	KUNIT_CASE(names_the_reason_for_a_cut),
 	KUNIT_CASE(survives_dead_ring_entries),
 	KUNIT_CASE_PARAM(passes_a_stale_copy_of_the_return_address, copy_gen_params),

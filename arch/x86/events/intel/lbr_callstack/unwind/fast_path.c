@@ -1,107 +1,143 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The warm path: hops from one cached, plain rule to the next, with the ring
- * agreeing or used up. It leaves everything else to the general loop.
- *
- * Most of a hop's cost is the check that the code is unchanged. That is skipped
- * for an address which passed it in this sample, or lately in the same slot:
- * then the frame is most likely still the same one, and its code cannot have gone.
+ * The table's method for the usual rows, from the cache and with only rsp and
+ * rbp in hand. It leaves everything else, and every failure, to the methods.
  */
-#include "unwind/boundary.h"
 #include "unwind/fast_path.h"
 #include "unwind/frame/check.h"
-#include "unwind/frame/hints.h"
-#include "unwind/search.h"
+#include "unwind/table/method.h"
+#include "unwind/table/rows.h"
 
-static __always_inline void restore(struct lbr_cs_frame *frame, enum lbr_cs_kept kept, u64 slot)
+#define FRAME_COST	75
+#define REGION_COST	40
+#define MISS_COST	300
+
+/* The region of the last return address, which the next one often shares. */
+struct last_region {
+	u64 start, size, key_bias;
+};
+
+/* A row that failed for want of budget says nothing about the file. */
+static u64 read_row(struct lbr_cs_unwinder *u, const struct lbr_cs_region *region, u64 place,
+		    bool *cacheable)
 {
-	u8 saved = frame->rule.saved[kept];
+	u64 row = lbr_cs_short_row(region->table, place - region->bias, u->code.budget);
 
-	if (saved == LBR_CS_SAVED_UNCHANGED)
-		return;
-	frame->kept[kept].word = slot + frame->rule.saved_offset[kept];
-	frame->kept[kept].held = saved == LBR_CS_SAVED_BY_SLOT ? LBR_CS_HELD_ADDRESS :
-								 LBR_CS_HELD_NOTHING;
+	*u->code.budget -= MISS_COST;
+	*cacheable &= *u->code.budget > u->code.reserve;
+	return row;
 }
 
-static bool refresh(struct lbr_cs_scratch *s, struct lbr_cs_recent *recent, u64 ip, u64 slot)
+/* The row of a frame whose address needs no check. */
+static __always_inline u64 first_row(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
+				     struct last_region *last)
 {
-	struct lbr_cs_key key = { .address = ip - 1, .space = s->sample->space };
+	u64 place = lbr_cs_place(frame);
+	const struct lbr_cs_region *region = lbr_cs_region(u->code.memory, place);
+	u8 in_block = (place - region->bias) % LBR_CS_ROW_BLOCK;
+	bool cacheable = true;
+	u64 key, row;
 
-	/* Only a proved return address, in an executable page, can be found. */
-	key.page = lbr_cs_page(s->code.memory, key.address) | LBR_CS_KEY_RETURN;
-	recent->space = key.space;
-	recent->sample = s->samples;
-	recent->ip = ip;
-	recent->slot = slot;
-	if (lbr_cs_key_read_code(s->code.memory, &key) &&
-	    lbr_cs_cache_find(s->cache, &key, &recent->rule)) {
-		/* A study may correct it at any time. */
-		if (!(recent->rule.flags & (LBR_CS_RULE_SURE | LBR_CS_RULE_STUDIED)))
-			recent->slot = 0;
-		return true;
+	if (!lbr_cs_has_keys(region))
+		return LBR_CS_ROW_OTHER;
+	*last = (struct last_region){ region->start, region->size, lbr_cs_key_bias(region) };
+	key = ((place + last->key_bias) & -(u64)LBR_CS_ROW_BLOCK) | LBR_CS_BLOCK_KEY;
+	if (lbr_cs_cached_row(u->rows, key, true, in_block, &row))
+		return row;
+	if (!region->table)
+		return LBR_CS_ROW_OTHER;
+	row = read_row(u, region, place, &cacheable);
+	/* Only a row's last byte can be a ret that it does not fit. */
+	if ((LBR_CS_ROW_KIND(row) != LBR_CS_ROW_ON_SP || LBR_CS_ROW_CFA(row) != 8) &&
+	    LBR_CS_ROW_LAST(row) == in_block && lbr_cs_is_at_return(u, frame))
+		return LBR_CS_ROW_OTHER;
+	if (cacheable)
+		lbr_cs_cache_row(u->rows, key, row);
+	return row;
+}
+
+/* Check a return address that the cache does not know. Return its row, or 0. */
+static noinline u64 new_row(struct lbr_cs_unwinder *u, u64 ip)
+{
+	struct lbr_cs_region region = *lbr_cs_region(u->code.memory, ip - 1);
+	struct lbr_cs_call call;
+	bool cacheable;
+	u64 row;
+
+	if (!region.table || *u->code.budget <= 0 ||
+	    lbr_cs_call_before(u->code.memory, ip, &call) == LBR_CS_NO_CALL)
+		return 0;
+	/* Others rely on this check, so the call's bytes must be the file's own. */
+	cacheable = (call.from ^ (ip - 1)) < LBR_CS_PAGE_SIZE &&
+		    !(lbr_cs_page(u->code.memory, ip - 1) & LBR_CS_PAGE_ANONYMOUS);
+	row = read_row(u, &region, ip - 1, &cacheable);
+	if (cacheable)
+		lbr_cs_cache_row(u->rows, ip - 1 + lbr_cs_key_bias(&region), row);
+	return row;
+}
+
+static __always_inline bool return_row(struct lbr_cs_unwinder *u, u64 ip, struct last_region *last,
+				       u64 *row)
+{
+	if (ip - 1 - last->start >= last->size) {
+		const struct lbr_cs_region *region = lbr_cs_region(u->code.memory, ip - 1);
+
+		*u->code.budget -= REGION_COST;
+		if (unlikely(!lbr_cs_has_keys(region) || region->start < u->sample->min_address ||
+			     *u->code.budget <= 0))
+			return false;
+		*last = (struct last_region){ region->start, region->size, lbr_cs_key_bias(region) };
 	}
-	recent->sample = s->samples - LBR_CS_RARELY;
-	return false;
+	if (likely(lbr_cs_cached_row(u->rows, ip - 1 + last->key_bias, false, 0, row)))
+		return true;
+	*row = new_row(u, ip);
+	return *row;
 }
 
-static __always_inline const struct lbr_cs_rule *find_rule(struct lbr_cs_scratch *s, u64 ip,
-							   u64 slot)
+bool lbr_cs_fast_path(struct lbr_cs_unwinder *u, struct lbr_cs_frame *frame)
 {
-	struct lbr_cs_recent *recent = &s->recent[ip * LBR_CS_HASH >> (64 - LBR_CS_RECENT_BITS)];
-	u64 age = s->samples - recent->sample;
+	u64 *const first = u->chain->ip + u->depth, *next = first;
+	u64 *const end = u->chain->ip + u->chain->max;
+	struct lbr_cs_memory *memory = u->code.memory;
+	u64 sp = frame->sp, bp_slot = 0, saved = 0;
+	struct last_region last = {};
+	u64 row = first_row(u, frame, &last);
 
-	if (recent->ip == ip && recent->space == s->sample->space &&
-	    (recent->slot == slot ? age < LBR_CS_RARELY : !age))
-		return &recent->rule;
-	return refresh(s, recent, ip, slot) ? &recent->rule : NULL;
-}
+	while (LBR_CS_ROW_KIND(row) < LBR_CS_ROW_OUTERMOST && next < end) {
+		u64 cfa = sp, next_row, bp;
 
-void lbr_cs_follow_plain(struct lbr_cs_scratch *s, struct lbr_cs_chain *chain)
-{
-	const struct lbr_cs_call *call = s->ring.next;
-	const struct lbr_cs_call *last = s->ring.in_step ? s->ring.end : call;
-	u64 *next = chain->ip + chain->nr, *end = chain->ip + chain->max;
-	struct lbr_cs_memory *memory = s->code.memory;
-	struct lbr_cs_frame *frame = s->frame;
-	u64 sp = frame->sp;
-
-	while (next < end && (frame->rule.flags & LBR_CS_RULE_PLAIN) &&
-	       !lbr_cs_at_start_of_stack(s, sp)) {
-		u64 slot = sp + frame->rule.offset;
-		const struct lbr_cs_rule *rule;
-
-		if (frame->rule.base == LBR_CS_BP) {
-			if (!lbr_cs_resolve(memory, &frame->kept[LBR_CS_KEPT_BP]))
+		if (LBR_CS_ROW_KIND(row) == LBR_CS_ROW_ON_BP) {
+			if (bp_slot ? !lbr_cs_read_stack(memory, bp_slot, &bp) :
+				      !lbr_cs_register(u, frame, LBR_CS_BP, &bp))
 				break;
-			slot = frame->kept[LBR_CS_KEPT_BP].word + frame->rule.offset;
+			cfa = bp;
 		}
-		if (slot < sp || !lbr_cs_read_stack(memory, slot, next) ||
-		    (call < last && !lbr_cs_returns_to(call, *next)))
-			break;
-		rule = find_rule(s, *next, slot);
-		if (!rule)
+		cfa += LBR_CS_ROW_CFA(row);
+		if (unlikely(cfa <= sp || !lbr_cs_read_stack(memory, cfa - 8, next) ||
+			     !return_row(u, *next, &last, &next_row)))
 			break;
 
-		restore(frame, LBR_CS_KEPT_BP, slot);
-		restore(frame, LBR_CS_KEPT_BX, slot);
-		s->callee_stuck = frame->rule.flags & LBR_CS_RULE_NO_RETURN;
-		frame->rule = *rule;
-		call += call < last;
-		sp = slot + 8;
+		if (LBR_CS_ROW_BP(row))
+			bp_slot = cfa - 8 * LBR_CS_ROW_BP(row);
+		saved |= row;
+		row = next_row;
+		sp = cfa;
 		next++;
 	}
-	if (next == chain->ip + chain->nr)
-		return;
 
-	chain->nr = next - chain->ip;
-	s->ring.next = call;
-	frame->ip = next[-1];
-	frame->sp = sp;
-	frame->interrupted = false;
-	frame->regs = NULL;
-	/* The general loop needs the frame's key, unless the chain ends here. */
-	if (frame->rule.kind != LBR_CS_RULE_OUTERMOST &&
-	    lbr_cs_prove(s, frame) != LBR_CS_HOP_PROVED)
-		frame->key.page = 0;
+	if (next != first) {
+		*u->code.budget -= FRAME_COST * (next - first);
+		u->depth += next - first;
+		u->chain->nr = u->depth;
+		frame->ip = next[-1];
+		frame->sp = sp;
+		frame->slot = sp - 8;
+		frame->skipped |= LBR_CS_ROW_SAVED(saved);
+		frame->interrupted = false;
+		frame->caught = false;
+		frame->callee_never_returns = false;
+		if (bp_slot)
+			lbr_cs_set_register(frame, LBR_CS_BP, bp_slot, true, true);
+	}
+	return LBR_CS_ROW_KIND(row) == LBR_CS_ROW_OUTERMOST;
 }

@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef LBR_CS_UNWIND_PLAIN_H
-#define LBR_CS_UNWIND_PLAIN_H
+#ifndef LBR_CS_UNWIND_FAST_PATH_H
+#define LBR_CS_UNWIND_FAST_PATH_H
 
 #include "unwind/frame/frame.h"
 
-void lbr_cs_follow_plain(struct lbr_cs_scratch *s, struct lbr_cs_chain *chain);
+/* Add callers to the chain and move @frame up. Return whether it is then the outermost. */
+bool lbr_cs_fast_path(struct lbr_cs_unwinder *u, struct lbr_cs_frame *frame);
 
 #endif

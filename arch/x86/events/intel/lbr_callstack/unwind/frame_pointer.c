@@ -1,117 +1,127 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Hops without a rule from the code: by rbp, or to the first return address on the stack. */
 #include "unwind/code/prologue.h"
 #include "unwind/frame/check.h"
 #include "unwind/frame/hints.h"
 #include "unwind/frame/scan.h"
-#include "unwind/frame_pointer.h"
+#include "unwind/methods.h"
 #include "unwind/x86/callsite.h"
+#include "unwind/x86/stubs.h"
 
-#define EXPECTED_WORDS		1024
-#define FRAME_WORDS		512
-#define ENTRY_CODE_WORDS	8
-#define RAISE_SIZE		1024	/* of _Unwind_RaiseException() and its like */
+#define EXPECTED_WORDS	1024
+#define FRAME_WORDS	512
+#define MAX_EXTENSION	4096
 
-static const struct lbr_cs_rule frame_pointer_rule = {
-	.kind = LBR_CS_RULE_SLOT,
-	.base = LBR_CS_BP,
-	.offset = 8,
-	.saved = { LBR_CS_SAVED_BY_SLOT, LBR_CS_SAVED_LOST },
-	.saved_offset = { -8 },
-};
-
-static bool hop_to_slot(struct lbr_cs_scratch *s, u64 slot, struct lbr_cs_rule *rule)
+static enum lbr_cs_confidence hop_to_slot(struct lbr_cs_unwinder *u,
+					  const struct lbr_cs_frame *frame, u64 slot,
+					  struct lbr_cs_candidate *found)
 {
-	*rule = (struct lbr_cs_rule){
-		.kind = LBR_CS_RULE_SLOT, .base = LBR_CS_SP, .offset = slot - s->frame->sp,
+	struct lbr_cs_rule rule = {
+		.kind = LBR_CS_RULE_SLOT, .base = LBR_CS_SP, .offset = slot - frame->sp,
 	};
-	if (lbr_cs_is_frame_record(s, slot))
-		*rule = frame_pointer_rule;
-	return lbr_cs_hop(s, rule) == LBR_CS_HOP_PROVED;
+
+	if (lbr_cs_is_frame_record(u, frame, slot))
+		rule = lbr_cs_frame_record_rule;
+	return lbr_cs_apply_rule(u, frame, &rule, found) ? LBR_CS_PLAUSIBLE : LBR_CS_NONE;
 }
 
 /* The ring's next entry need not be the parent, so nothing else may come first. */
-bool lbr_cs_by_expected_return(struct lbr_cs_scratch *s, struct lbr_cs_rule *rule)
+enum lbr_cs_confidence lbr_cs_by_expected_return(struct lbr_cs_unwinder *u,
+						 const struct lbr_cs_frame *frame,
+						 struct lbr_cs_candidate *found)
 {
-	const struct lbr_cs_call *expected = lbr_cs_witness_expected(&s->ring);
+	const struct lbr_cs_call *expected = lbr_cs_expected_call(u);
 	struct lbr_cs_scan scan;
 
-	if (!expected)
-		return false;
-	lbr_cs_scan_begin(&scan, s->frame->sp, ~0ULL, EXPECTED_WORDS);
-	return lbr_cs_scan_return(s, &scan) && lbr_cs_returns_to(expected, scan.word) &&
-	       hop_to_slot(s, scan.slot, rule);
+	lbr_cs_scan_begin(&scan, frame->sp, ~0ULL, EXPECTED_WORDS);
+	if (!expected || !lbr_cs_scan_return(u, &scan) || !lbr_cs_returns_to(expected, scan.word))
+		return LBR_CS_NONE;
+	return hop_to_slot(u, frame, scan.slot, found);
 }
 
-/* Generated code that has no frame, and whose return the walk could not find. */
-bool lbr_cs_by_top_of_stack(struct lbr_cs_scratch *s, struct lbr_cs_rule *rule)
+/* Generated code that has no frame, and whose return no path has found. */
+enum lbr_cs_confidence lbr_cs_by_top_of_stack(struct lbr_cs_unwinder *u,
+					      const struct lbr_cs_frame *frame,
+					      struct lbr_cs_candidate *found)
 {
-	return s->frame->regs && lbr_cs_is_generated(&s->code, s->frame->ip) &&
-	       lbr_cs_is_aligned_slot(s->frame->sp) && !lbr_cs_witness_expected(&s->ring) &&
-	       hop_to_slot(s, s->frame->sp, rule);
-}
-
-static bool holds_no_return(struct lbr_cs_scratch *s, u64 start, u64 end, unsigned int max_words)
-{
-	struct lbr_cs_scan scan;
-
-	if (end - start > 8 * max_words)
-		return false;
-	lbr_cs_scan_begin(&scan, start, end, max_words);
-	return !lbr_cs_scan_return(s, &scan) && !scan.left;
+	if (!frame->caught || !lbr_cs_is_generated(&u->code, frame->ip) ||
+	    !lbr_cs_is_aligned_slot(frame->sp) || lbr_cs_expected_call(u))
+		return LBR_CS_NONE;
+	return hop_to_slot(u, frame, frame->sp, found);
 }
 
 /* In any callee of the function that made the record, the stack pointer would be lower. */
-static bool is_exactly_called_frame(struct lbr_cs_scratch *s)
+static bool is_exactly_called_frame(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
+				    const struct lbr_cs_frame *caller)
 {
-	u64 entry = lbr_cs_callee(&s->code, s->caller->ip);
+	u64 start = lbr_cs_callee(&u->code, caller->ip);
 	struct lbr_cs_rule prologue;
 
-	return entry && entry <= s->frame->ip && lbr_cs_read_prologue(s, entry, &prologue) &&
-	       s->frame->sp + prologue.offset == s->caller->slot;
+	return start && start <= frame->ip && lbr_cs_read_prologue(u, start, &prologue) &&
+	       frame->sp + prologue.offset == caller->slot;
 }
 
-/* Whether the frame record at rbp is this function's, and not an outer one's. */
-static bool owns_frame_record(struct lbr_cs_scratch *s)
+enum lbr_cs_confidence lbr_cs_by_frame_pointer(struct lbr_cs_unwinder *u,
+					       const struct lbr_cs_frame *frame,
+					       struct lbr_cs_candidate *found)
 {
-	const struct lbr_cs_frame *frame = s->frame, *caller = s->caller;
+	const struct lbr_cs_frame *caller = &found->caller;
 
-	/* Runtimes keep frame pointers throughout their own code. */
-	if (!frame->regs && lbr_cs_is_generated(&s->code, frame->ip) &&
-	    lbr_cs_is_generated(&s->code, caller->ip))
-		return true;
-	/* Unreadable code was probably built like its neighbours. */
-	if (!frame->key.page && !frame->interrupted)
-		return s->by_frame_record && caller->slot > frame->sp;
-	/* Otherwise its own return address would lie on the way, as stale ones can too. */
-	return is_exactly_called_frame(s) ||
-	       holds_no_return(s, frame->sp, caller->slot - 8, FRAME_WORDS);
+	lbr_cs_apply_rule(u, frame, &lbr_cs_frame_record_rule, found);
+	if (!lbr_cs_may_be_code(found) || lbr_cs_hints_object(u, frame, caller))
+		return LBR_CS_NONE;
+	/* If the record were an outer frame's, this one's return address would lie on the way. */
+	if (is_exactly_called_frame(u, frame, caller) ||
+	    lbr_cs_holds_no_return(u, frame->sp, caller->slot - 8, FRAME_WORDS))
+		return LBR_CS_PLAUSIBLE;
+	return LBR_CS_NONE;
 }
 
-bool lbr_cs_by_frame_pointer(struct lbr_cs_scratch *s, struct lbr_cs_rule *rule)
+/* The landing is pushed well before the jump that makes the call: jmp *n(%rbx) */
+static bool prepares_call(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame)
 {
-	*rule = frame_pointer_rule;
-	return lbr_cs_hop(s, rule) <= LBR_CS_HOP_ABSENT && !lbr_cs_witness_objects(s) &&
-	       owns_frame_record(s);
+	struct lbr_cs_insn insn;
+	u64 top;
+
+	return frame->caught && lbr_cs_is_generated(&u->code, frame->ip) &&
+	       lbr_cs_read_stack(u->code.memory, frame->sp, &top) &&
+	       lbr_cs_is_landing(&u->code, top) &&
+	       (!lbr_cs_landing_is_live(u, frame) ||
+		(lbr_cs_fetch(&u->code, frame->ip, &insn) && insn.op == LBR_CS_OP_JUMP_INDIRECT &&
+		 insn.memory));
+}
+
+/* Code that takes rsp from a frame at rbp has that frame, and so has code that leads there. */
+enum lbr_cs_confidence lbr_cs_by_landing(struct lbr_cs_unwinder *u,
+					 const struct lbr_cs_frame *frame,
+					 struct lbr_cs_candidate *found)
+{
+	if (!(frame->planted || frame->interrupted) ||
+	    !(lbr_cs_is_landing(&u->code, frame->ip) || prepares_call(u, frame)))
+		return LBR_CS_NONE;
+	lbr_cs_apply_rule(u, frame, &lbr_cs_frame_record_rule, found);
+	return LBR_CS_CERTAIN;
 }
 
 /*
- * While libgcc overwrites its frame, the saved registers are in doubt. The
- * return address is still the true one if it follows a call to this function.
+ * An interpreter may make room between its caller's frame and the return address.
+ * It then saves the caller's rsp as its own frame's first word, as HotSpot's does:
+ *
+ *	mov %rsp, %r13; pop %rax; ...; push %rax; push %rbp; mov %rsp, %rbp; push %r13
  */
-bool lbr_cs_hop_if_intact(struct lbr_cs_scratch *s)
+void lbr_cs_restore_moved_sp(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
+			     struct lbr_cs_candidate *found)
 {
-	struct lbr_cs_rule rule = frame_pointer_rule;
-	u64 callee;
+	struct lbr_cs_frame *caller = &found->caller;
+	u64 first_word = caller->slot - 16, sp, callee;
 
-	rule.saved[LBR_CS_KEPT_BP] = LBR_CS_SAVED_LOST;
-	if (lbr_cs_hop(s, &rule) != LBR_CS_HOP_PROVED)
-		return false;
-	callee = lbr_cs_callee(&s->code, s->caller->ip);
-	return callee && s->frame->ip - lbr_cs_skip_stubs(&s->code, callee) < RAISE_SIZE;
-}
-
-/* Entry code of an unknown shape: too close to the start of the stack to have a caller. */
-bool lbr_cs_nothing_above(struct lbr_cs_scratch *s)
-{
-	return holds_no_return(s, s->frame->sp, s->sample->start_stack, ENTRY_CODE_WORDS);
+	if (found->rule.base != LBR_CS_BP || found->rule.fixed_size || caller->planted ||
+	    first_word < frame->sp || !lbr_cs_read_stack(u->code.memory, first_word, &sp) ||
+	    sp - caller->sp > MAX_EXTENSION || sp % 16 || !lbr_cs_is_generated(&u->code, frame->ip) ||
+	    !lbr_cs_is_generated(&u->code, caller->ip))
+		return;
+	/* A callee that starts with "push %rbp" has moved nothing. */
+	callee = lbr_cs_callee(&u->code, caller->ip);
+	if (!callee || !lbr_cs_matches(&u->code, callee, "\x55"))
+		caller->sp = sp;
 }

@@ -1,191 +1,250 @@
 // SPDX-License-Identifier: GPL-2.0
-/* One frame per step, until the outermost or until a hop cannot be proved. */
-#include "unwind/boundary.h"
-#include "unwind/code/uncalled.h"
+/* One frame a step, until the outermost or until no method finds a caller. */
+#include <linux/kernel.h>
+#include <linux/string.h>
+
+#include "unwind/code/learned.h"
+#include "unwind/code/methods.h"
 #include "unwind/fast_path.h"
 #include "unwind/frame/check.h"
 #include "unwind/frame/hints.h"
-#include "unwind/frame/scan.h"
-#include "unwind/frame_pointer.h"
-#include "unwind/search.h"
+#include "unwind/methods.h"
+#include "unwind/table/method.h"
+#include "unwind/table/rows.h"
 
-const size_t lbr_cs_scratch_size = sizeof(struct lbr_cs_scratch);
+#define STEP_COST	250
+#define METHOD_COST	100
+/* A search that starts with less, or with half of the budget spent, had no fair try. */
+#define FAIR_BUDGET	30000
 
-/* Not an end: the chain goes on with s->caller. */
-#define GO_ON		LBR_CS_NR_ENDS
+struct lbr_cs_cache {
+	struct lbr_cs_rows rows;
+	struct lbr_cs_learned learned;
+};
 
-static enum lbr_cs_end failure(struct lbr_cs_scratch *s)
+const size_t lbr_cs_cache_size = sizeof(struct lbr_cs_cache);
+const size_t lbr_cs_unwinder_size = sizeof(struct lbr_cs_unwinder);
+
+static_assert(sizeof(struct lbr_cs_unwinder) <= LBR_CS_MAX_UNWINDER_SIZE);
+
+enum source {
+	KNOWN,		/* a lookup, which vets its own answer */
+	CODE,		/* its rule is learned */
+	CODE_SEARCH,	/* likewise, but costly: left out where it has failed often */
+	STACK,		/* its hop holds for this stack only */
+};
+
+/* The first likely answer is taken, or else the first plausible one. */
+static const struct method {
+	const char *name;
+	lbr_cs_method *find;
+	enum source source;
+} methods[] = {
+	{ "table", lbr_cs_by_table, KNOWN },
+	{ "landing", lbr_cs_by_landing, KNOWN },
+	{ "learned rule", lbr_cs_by_learned_rule, KNOWN },
+	{ "signal frame", lbr_cs_by_signal_frame, KNOWN },
+	{ "root", lbr_cs_by_root, KNOWN },
+	{ "near epilogue", lbr_cs_by_near_epilogue, CODE },
+	{ "hinted prologue", lbr_cs_by_hinted_prologue, CODE },
+	{ "epilogue", lbr_cs_by_epilogue, CODE_SEARCH },
+	{ "nearest prologue", lbr_cs_by_nearest_prologue, CODE_SEARCH },
+	{ "hinted path", lbr_cs_by_hinted_path, CODE_SEARCH },
+	{ "older hint", lbr_cs_by_older_hint, CODE_SEARCH },
+	{ "call on the stack", lbr_cs_by_call_on_stack, CODE_SEARCH },
+	{ "dispatcher", lbr_cs_by_dispatcher, CODE_SEARCH },
+	{ "function start", lbr_cs_by_function_start, CODE_SEARCH },
+	{ "far epilogue", lbr_cs_by_far_epilogue, CODE_SEARCH },
+	{ "expected return", lbr_cs_by_expected_return, STACK },
+	{ "top of the stack", lbr_cs_by_top_of_stack, STACK },
+	{ "frame pointer", lbr_cs_by_frame_pointer, STACK },
+	{ "empty stack", lbr_cs_by_empty_stack, STACK },
+};
+
+static_assert(ARRAY_SIZE(methods) <= LBR_CS_MAX_METHODS);
+
+const char *lbr_cs_method_wins(const struct lbr_cs_unwinder *u, unsigned int index, u64 *frames)
 {
-	if (lbr_cs_nothing_above(s))
-		return LBR_CS_WHOLE;
-	if (s->code.missed || !s->frame->key.page) {
-		lbr_cs_want_outer_pages(s, s->frame->key.address);
-		return LBR_CS_CUT_MISSING_PAGE;
-	}
-	if (!lbr_cs_page(s->code.memory, s->frame->sp))
-		return LBR_CS_CUT_BAD_STACK;
-	return s->code.budget > 0 ? LBR_CS_CUT_NO_RULE : LBR_CS_CUT_BUDGET;
+	if (index >= ARRAY_SIZE(methods))
+		return NULL;
+	*frames = u->wins[index];
+	return methods[index].name;
 }
 
-static bool is_nearby_frame_record(struct lbr_cs_scratch *s)
-{
-	return lbr_cs_is_frame_record(s, s->caller->slot) &&
-	       lbr_cs_same_object(s->frame->ip, s->caller->ip);
-}
+/* The best answer for one frame, and room for the next. */
+struct choice {
+	const struct method *method;
+	enum lbr_cs_confidence confidence;
+	struct lbr_cs_candidate *best, *spare;
+};
 
-/* The best rule has given something that is no proved return address. */
-static enum lbr_cs_end accept_unproved(struct lbr_cs_scratch *s, const struct lbr_cs_rule *rule,
-				       enum lbr_cs_verdict verdict)
+static void choose(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame, struct choice *c)
 {
-	enum lbr_cs_pushed pushed;
+	const struct method *method;
+	int search = -1;
 
-	switch (verdict) {
-	case LBR_CS_HOP_UNCALLED:
-		pushed = lbr_cs_classify_pushed(s, rule);
-		if (pushed == LBR_CS_PUSHED_POINTER)
-			return LBR_CS_CUT_NO_RULE;
-		s->hidden = pushed == LBR_CS_PUSHED_TARGET;
-		s->tentative = pushed == LBR_CS_PUSHED_LABEL;
-		lbr_cs_look_up_interrupted(s, s->caller);
-		return GO_ON;
-	case LBR_CS_HOP_ABSENT:
-		if (lbr_cs_witness_confirms(s) || is_nearby_frame_record(s)) {
-			lbr_cs_want_page(s->code.memory, s->caller->ip - 1);
-			return GO_ON;
+	c->method = NULL;
+	c->confidence = LBR_CS_DOUBTFUL;
+	for (method = methods; method < methods + ARRAY_SIZE(methods); method++) {
+		enum lbr_cs_confidence confidence;
+
+		if (method->source == CODE_SEARCH && search < 0)
+			search = lbr_cs_is_worth_a_search(u, frame);
+		if (method->source == CODE_SEARCH && !search)
+			continue;
+		if (*u->code.budget <= 0 || (method->source == STACK && c->method))
+			return;
+		*u->code.budget -= METHOD_COST;
+		confidence = method->find(u, frame, c->spare);
+		if (confidence > c->confidence) {
+			swap(c->best, c->spare);
+			c->method = method;
+			c->confidence = confidence;
 		}
-		lbr_cs_want_outer_pages(s, s->caller->ip - 1);
+		if (confidence >= LBR_CS_LIKELY || u->needs_skipped)
+			return;
+	}
+}
+
+static enum lbr_cs_end why_nothing(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame)
+{
+	if (u->code.missed || !lbr_cs_page(u->code.memory, lbr_cs_place(frame)))
 		return LBR_CS_CUT_MISSING_PAGE;
-	case LBR_CS_HOP_LOW:
-		return LBR_CS_CUT_LOW_ADDRESS;
-	case LBR_CS_HOP_BAD_STACK:
+	if (!lbr_cs_page(u->code.memory, frame->sp))
 		return LBR_CS_CUT_BAD_STACK;
-	default:
-		return LBR_CS_CUT_NO_RULE;
+	return *u->code.budget > u->code.reserve ? LBR_CS_CUT_NO_RULE : LBR_CS_CUT_BUDGET;
+}
+
+static void learn(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
+		  const struct choice *c, bool fair)
+{
+	struct lbr_cs_rule *rule = &c->best->rule;
+
+	rule->confidence = c->confidence;
+	rule->never_returns = false;
+	if (c->method && c->method->source != STACK) {
+		rule->never_returns = lbr_cs_found_no_way_out(u);
+		c->best->caller.callee_never_returns = rule->never_returns;
+		lbr_cs_learn(u, frame, *rule);
+	} else if (c->method && c->method->find == lbr_cs_by_frame_pointer && !frame->interrupted &&
+		   fair) {
+		lbr_cs_learn(u, frame, *rule);
+	} else {
+		lbr_cs_learn_failure(u, frame, fair && !u->code.missed &&
+				     lbr_cs_page(u->code.memory, frame->sp));
 	}
 }
 
-static enum lbr_cs_end follow(struct lbr_cs_scratch *s, const struct lbr_cs_rule *rule)
+static void note_region(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame)
 {
-	enum lbr_cs_verdict verdict;
+	const struct lbr_cs_region *region = lbr_cs_region(u->code.memory, lbr_cs_place(frame));
 
-	if (rule->kind == LBR_CS_RULE_OUTERMOST)
-		return LBR_CS_WHOLE;
-	if (rule->kind == LBR_CS_RULE_OVERWRITTEN)
-		return lbr_cs_hop_if_intact(s) ? GO_ON : LBR_CS_CUT_BAD_STACK;
-	if (rule->kind == LBR_CS_RULE_SIGNAL) {
-		if (!lbr_cs_hop_over_signal(s))
-			return LBR_CS_CUT_BAD_STACK;
-		return s->caller->ip < s->sample->min_address ? LBR_CS_CUT_LOW_ADDRESS : GO_ON;
-	}
-
-	verdict = lbr_cs_hop(s, rule);
-	if (verdict != LBR_CS_HOP_PROVED)
-		return accept_unproved(s, rule, verdict);
-	/* A wrong rbp or a wrong guess can land on an outer frame, which looks just as good. */
-	if ((rule->base != LBR_CS_SP || !(rule->flags & LBR_CS_RULE_SURE)) &&
-	    lbr_cs_witness_objects(s))
-		return LBR_CS_CUT_NO_RULE;
-	return GO_ON;
+	/* A gap in a table counts only once a method asks for hints. */
+	u->lacks_table = region->kind == LBR_CS_REGION_FILE;
+	u->chain->wants_hints |= region->kind == LBR_CS_REGION_GENERATED ||
+				 region->kind == LBR_CS_REGION_ANONYMOUS ||
+				 (u->lacks_table && !region->table);
 }
 
-static enum lbr_cs_end find_caller(struct lbr_cs_scratch *s, struct lbr_cs_rule *rule)
+/* Find @frame's caller, as @c->best. Otherwise say in @end how the chain ends. */
+static bool step(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame, struct choice *c,
+		 enum lbr_cs_end *end)
 {
-	const struct lbr_cs_frame *frame = s->frame;
+	bool fair = *u->code.budget > max_t(int, 4 * u->code.reserve, FAIR_BUDGET);
+
+	*end = LBR_CS_WHOLE;
+	if (lbr_cs_is_first_frame(u, frame))
+		return false;
+	*u->code.budget -= STEP_COST;
+	note_region(u, frame);
+	choose(u, frame, c);
+	if (u->needs_skipped || (c->method && c->best->role == LBR_CS_NO_CALLER))
+		return false;
+
+	if (!c->method || c->method->source != KNOWN)
+		learn(u, frame, c, fair);
+	if (!c->method) {
+		*end = why_nothing(u, frame);
+		return false;
+	}
+	u->wins[c->method - methods]++;
+	if ((c->method->source != KNOWN || c->best->check != LBR_CS_CHECK_PASSED) &&
+	    !lbr_cs_accept(u, frame, c->best, end))
+		return false;
+	lbr_cs_restore_moved_sp(u, frame, c->best);
+	return true;
+}
+
+/* The fast path is used only once the chain has @slow_depth frames. */
+static enum lbr_cs_end unwind(struct lbr_cs_unwinder *u, unsigned int slow_depth)
+{
+	struct choice c = { .best = &u->candidates[1], .spare = &u->candidates[2] };
+	struct lbr_cs_candidate *at = &u->candidates[0];
+	struct lbr_cs_chain *chain = u->chain;
 	enum lbr_cs_end end;
 
-	if (lbr_cs_at_start_of_stack(s, frame->sp))
-		return LBR_CS_WHOLE;
-
-	if (frame->cached && frame->rule.kind != LBR_CS_RULE_NONE) {
-		*rule = frame->rule;
-		if (!(rule->flags & (LBR_CS_RULE_SURE | LBR_CS_RULE_STUDIED)) && lbr_cs_rarely(s))
-			lbr_cs_ask_for_study(s);
-		end = follow(s, rule);
-		if (end == GO_ON || end == LBR_CS_WHOLE ||
-		    (end == LBR_CS_CUT_MISSING_PAGE && (rule->flags & LBR_CS_RULE_SURE)))
-			return end;
-	}
-	if (lbr_cs_search_briefly(s, rule))
-		return GO_ON;
-	return lbr_cs_search(s, rule) ? follow(s, rule) : failure(s);
-}
-
-static void enter_caller(struct lbr_cs_scratch *s, const struct lbr_cs_rule *rule)
-{
-	struct lbr_cs_frame *callee = s->frame;
-
-	s->callee_stuck = rule->flags & LBR_CS_RULE_NO_RETURN;
-	s->by_frame_record = !s->caller->key.page && !s->caller->interrupted &&
-			     is_nearby_frame_record(s);
-	s->stack_switches += s->caller->sp <= callee->sp;
-	lbr_cs_witness_advance(s);
-	s->frame = s->caller;
-	s->caller = callee;
-}
-
-static enum lbr_cs_end unwind(struct lbr_cs_scratch *s, struct lbr_cs_chain *chain)
-{
-	unsigned int nr = chain->nr;
-	struct lbr_cs_rule rule;
-	enum lbr_cs_end end;
+	memcpy(at->caller.regs, u->sample->regs, sizeof(at->caller.regs));
+	lbr_cs_set_caught(&at->caller, u->sample->ip);
+	at->caller.stack_switches = 0;
+	chain->nr = 1;
+	u->depth = 1;
+	u->hints.matched = 0;
+	u->hints.unseen = 0;
+	u->needs_skipped = false;
 
 	for (;;) {
-		/* Now and then the general loop gets every frame, to repeat lost requests. */
-		if (s->frame->cached && nr == chain->nr && !lbr_cs_rarely(s)) {
-			lbr_cs_follow_plain(s, chain);
-			nr = chain->nr;
-		}
-		s->hidden = false;
-		s->tentative = false;
-		end = find_caller(s, &rule);
-		if (end == LBR_CS_WHOLE)
-			chain->nr = nr;
-		if (end != GO_ON)
+		struct lbr_cs_frame *frame = &at->caller, *caller;
+		unsigned int depth = u->depth;
+		bool outermost = depth >= slow_depth && !frame->planted &&
+				 lbr_cs_fast_path(u, frame);
+
+		u->wins[0] += u->depth - depth;
+		if (outermost)
+			return LBR_CS_WHOLE;
+		if (!step(u, frame, &c, &end))
 			return end;
 
-		/* Only a sampled or interrupted frame hides its caller, so this ends. */
-		if (!s->hidden) {
-			if (nr == chain->max)
+		/* Only a frame that was caught leads to a jump's target, so this ends. */
+		caller = &c.best->caller;
+		if (c.best->role != LBR_CS_JUMP_TARGET) {
+			if (u->depth == chain->max)
 				return LBR_CS_CUT_TOO_DEEP;
-			chain->ip[nr++] = s->caller->ip;
+			if (caller->interrupted || caller->planted)
+				lbr_cs_hints_skip_frame(u);
+			chain->ip[u->depth++] = caller->ip;
 		}
-		if (!s->tentative)
-			chain->nr = nr;
-		enter_caller(s, &rule);
+		if (c.best->role != LBR_CS_LABEL)
+			chain->nr = u->depth;
+		caller->stack_switches += caller->sp <= frame->sp;
+		swap(at, c.best);
 	}
 }
 
-static void begin(struct lbr_cs_scratch *s, struct lbr_cs_cache *cache,
-		  struct lbr_cs_memory *memory, const struct lbr_cs_sample *sample)
-{
-	s->cache = cache;
-	s->sample = sample;
-	s->samples++;
-	s->callee_stuck = false;
-	s->stack_switches = 0;
-	s->scan_budget = LBR_CS_SCAN_BUDGET;
-	s->ring = (struct lbr_cs_witness){ sample->calls, sample->calls, true };
-	if (sample->nr_calls)
-		s->ring.end += sample->nr_calls;
-	lbr_cs_code_begin(&s->code, memory);
-
-	s->frame = &s->frames[0];
-	s->caller = &s->frames[1];
-	s->frame->key.space = sample->space;
-	s->caller->key.space = sample->space;
-	lbr_cs_set_interrupted(s, s->frame, sample->ip, sample->regs);
-}
-
-void lbr_cs_unwind(struct lbr_cs_cache *cache, struct lbr_cs_scratch *scratch,
+void lbr_cs_unwind(struct lbr_cs_cache *cache, struct lbr_cs_unwinder *u,
 		   struct lbr_cs_memory *memory, const struct lbr_cs_sample *sample,
 		   struct lbr_cs_chain *chain)
 {
-	chain->nr = 0;
+	unsigned int slow_depth = 0;
+
+	chain->wants_hints = false;
 	if (sample->ip < sample->min_address) {
+		chain->nr = 0;
 		chain->end = LBR_CS_CUT_LOW_ADDRESS;
 		return;
 	}
-	chain->ip[chain->nr++] = sample->ip;
-	begin(scratch, cache, memory, sample);
-	chain->end = unwind(scratch, chain);
+	chain->ip[0] = sample->ip;
+	u->sample = sample;
+	u->chain = chain;
+	u->rows = &cache->rows;
+	u->learned = &cache->learned;
+	u->samples++;
+	lbr_cs_code_begin(&u->code, memory, sample->budget);
+
+	/* Seldom, a frame is based on a register that the fast path skipped. Each try gets further. */
+	do {
+		chain->end = unwind(u, slow_depth);
+		slow_depth = u->depth + 1;
+	} while (u->needs_skipped);
+	if (chain->end == LBR_CS_WHOLE)
+		chain->nr = u->depth;
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The unwinder: from registers, the ring's calls and user memory to a chain of
- * proved return addresses. It touches no kernel state, and so also builds on
+ * The unwinder: from registers, user memory and unwind tables to a chain of
+ * checked return addresses. It touches no kernel state, and so also builds on
  * the host. Whoever links it supplies the functions of memory.h.
  */
 #ifndef LBR_CS_UNWIND_H
@@ -27,8 +27,8 @@ enum lbr_cs_reg {
 enum lbr_cs_end {
 	LBR_CS_WHOLE,
 	LBR_CS_CUT_TOO_DEEP,		/* there are more frames than room */
-	LBR_CS_CUT_NO_RULE,		/* no return address could be proved */
-	LBR_CS_CUT_MISSING_PAGE,	/* code that was needed is not mapped in */
+	LBR_CS_CUT_NO_RULE,		/* no method found a return address */
+	LBR_CS_CUT_MISSING_PAGE,	/* code that was needed cannot be read */
 	LBR_CS_CUT_BAD_STACK,		/* the stack is unreadable or does not grow */
 	LBR_CS_CUT_LOW_ADDRESS,		/* an address lies below min_address */
 	LBR_CS_CUT_BUDGET,		/* the work allowed for a sample is spent */
@@ -40,21 +40,24 @@ enum lbr_cs_end {
  * struct lbr_cs_sample - where a thread is
  * @ip: the next instruction that it will run
  * @regs: its general registers
- * @calls: the ring, newest first. Entries may be dead or missing.
- * @nr_calls: entries in @calls, at most LBR_CS_MAX_CALLS
  * @space: names the address space, and is never reused
  * @start_stack: the stack pointer that the process started with
  * @min_address: no true frame lies below this
+ * @budget: the work that is left, in instructions. The unwinder and the
+ *	functions of memory.h both take from it, and it may end below zero.
  */
 struct lbr_cs_sample {
 	u64 ip;
 	u64 regs[LBR_CS_NR_REGS];
-	const struct lbr_cs_call *calls;
-	unsigned int nr_calls;
 	u64 space;
 	u64 start_stack;
 	u64 min_address;
+	int *budget;
 };
+
+/* A sample's budget at the default depth limit, and what each further frame adds. */
+#define LBR_CS_BUDGET		420000
+#define LBR_CS_FRAME_BUDGET	1400
 
 /**
  * struct lbr_cs_chain - the unwinder's answer
@@ -62,26 +65,33 @@ struct lbr_cs_sample {
  * @max: the size of @ip, from 1 to LBR_CS_MAX_FRAMES
  * @nr: how many were found. The marker of a cut is the caller's to add.
  * @end: whether the chain is whole. One of exactly @max frames can be.
+ * @wants_hints: it met generated code, or code without a table
  */
 struct lbr_cs_chain {
 	u64 *ip;
 	unsigned int max;
 	unsigned int nr;
 	enum lbr_cs_end end;
+	bool wants_hints;
 };
 
-/* Rules that were learned. One is shared by all CPUs, without a lock. */
+/* Rows of tables and learned rules. One is shared by all CPUs, without a lock. */
 struct lbr_cs_cache;
 /* Room to work in, too large for an NMI's stack. One user at a time. */
-struct lbr_cs_scratch;
+struct lbr_cs_unwinder;
 
 /* Both start as this many zeroed bytes. */
-extern const size_t lbr_cs_cache_size, lbr_cs_scratch_size;
+extern const size_t lbr_cs_cache_size, lbr_cs_unwinder_size;
+#define LBR_CS_MAX_UNWINDER_SIZE	(44 << 10)
 
-/* Any context, NMIs too. Never sleeps, and does a bounded amount of work. */
-void lbr_cs_unwind(struct lbr_cs_cache *cache, struct lbr_cs_scratch *scratch,
+/* Any context, NMIs too. Never sleeps, and stops when the budget is spent. */
+void lbr_cs_unwind(struct lbr_cs_cache *cache, struct lbr_cs_unwinder *unwinder,
 		   struct lbr_cs_memory *memory, const struct lbr_cs_sample *sample,
 		   struct lbr_cs_chain *chain);
+
+/* The name of the method @index, or NULL past the last; and the frames that it has found. */
+const char *lbr_cs_method_wins(const struct lbr_cs_unwinder *unwinder, unsigned int index,
+			       u64 *frames);
 
 enum lbr_cs_call_kind {
 	LBR_CS_NO_CALL,			/* a signal's frames, for one */
@@ -95,12 +105,5 @@ enum lbr_cs_call_kind {
  */
 enum lbr_cs_call_kind lbr_cs_call_before(struct lbr_cs_memory *memory, u64 return_address,
 					 struct lbr_cs_call *call);
-
-/*
- * Process context, after lbr_cs_want_study(): learn from the ELF file about
- * the code that is mapped at @address from @offset, and leave that in @cache.
- */
-void lbr_cs_study(struct lbr_cs_cache *cache, struct lbr_cs_file *file,
-		  u64 space, u64 address, u64 page, u64 offset);
 
 #endif

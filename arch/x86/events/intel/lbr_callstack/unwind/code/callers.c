@@ -1,145 +1,194 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "unwind/code/callers.h"
+/* Learn where a frame's function starts from a call to it: one in the ring, or on the stack. */
+#include "unwind/code/methods.h"
 #include "unwind/code/prologue.h"
 #include "unwind/frame/check.h"
 #include "unwind/frame/hints.h"
 #include "unwind/frame/scan.h"
 #include "unwind/x86/callsite.h"
 
-#define FUNCTION_REACH		(64 << 10)
-#define MAX_ARGUMENTS		8
+#define FUNCTION_REACH	(64 << 10)
+#define MAX_ARGUMENTS	8
 
-#define SITE_WORDS		512
-#define SITE_LEADS		6
-#define SITE_STEPS		4	/* what judging a call site costs, besides decoding */
+#define SITE_WORDS	512
+#define TRACE_WORDS	96
+#define MAX_SITES	6
+/* What judging a call site costs, besides decoding. */
+#define SITE_COST	500
 
-static bool is_shortly_before(const struct lbr_cs_scratch *s, u64 entry)
+static bool is_shortly_before(const struct lbr_cs_frame *frame, u64 start)
 {
-	return s->frame->key.address - entry < FUNCTION_REACH;
+	return lbr_cs_place(frame) - start < FUNCTION_REACH;
 }
 
-bool lbr_cs_may_contain_frame(struct lbr_cs_scratch *s, u64 entry)
+static bool may_contain(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame, u64 start)
 {
-	return is_shortly_before(s, entry) ||
-	       is_shortly_before(s, lbr_cs_skip_stubs(&s->code, entry));
+	return is_shortly_before(frame, start) ||
+	       is_shortly_before(frame, lbr_cs_skip_stubs(&u->code, start));
 }
 
 /* The ring has been right so far, so its next entry needs only to fit. */
-bool lbr_cs_from_expected_call(struct lbr_cs_scratch *s, unsigned int max_steps,
-			       struct lbr_cs_rule *rule)
+static enum lbr_cs_confidence by_hint(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
+				      struct lbr_cs_candidate *found, unsigned int max_steps)
 {
-	struct lbr_cs_lead lead = { .max_steps = max_steps, .trusted = true };
-	enum lbr_cs_fit fit;
+	struct lbr_cs_start start = { .max_steps = max_steps, .trusted = true };
+	bool thorough = max_steps >= LBR_CS_PATH_STEPS;
+	enum lbr_cs_confidence fit;
 
-	lead.call = lbr_cs_witness_expected(&s->ring);
-	if (!lead.call)
-		return false;
-	lead.entry = lead.call->to;
-	if (max_steps >= LBR_CS_ENTRY_STEPS && is_shortly_before(s, lead.entry))
-		lead.max_arguments = MAX_ARGUMENTS;
-	fit = lbr_cs_try_entry(s, &lead, rule);
-	if (fit == LBR_CS_FIT_PATH ||
-	    (fit == LBR_CS_FIT_PROLOGUE && s->frame->interrupted && !lead.max_arguments))
-		rule->flags |= LBR_CS_RULE_SURE;
+	start.call = lbr_cs_expected_call(u);
+	if (!start.call)
+		return LBR_CS_NONE;
+	start.address = start.call->to;
+	if (thorough && is_shortly_before(frame, start.address))
+		start.max_arguments = MAX_ARGUMENTS;
+	fit = lbr_cs_try_start(u, frame, &start, found);
+	if (fit == LBR_CS_LIKELY && frame->interrupted && !start.max_arguments)
+		return LBR_CS_CERTAIN;
 	/* After alloca only rbp fits, and that may be an outer function's. */
-	if (fit == LBR_CS_FIT_LOOSE)
-		return max_steps >= LBR_CS_ENTRY_STEPS && lbr_cs_may_contain_frame(s, lead.entry);
-	return fit >= LBR_CS_FIT_PROLOGUE;
+	if (fit == LBR_CS_DOUBTFUL && thorough && may_contain(u, frame, start.address))
+		return LBR_CS_LIKELY;
+	return fit >= LBR_CS_LIKELY ? fit : LBR_CS_NONE;
 }
 
-/* Try a call that may be dead, or whose return address may be stale. */
-static bool reaches_frame(struct lbr_cs_scratch *s, const struct lbr_cs_call *call,
-			  struct lbr_cs_rule *rule)
+enum lbr_cs_confidence lbr_cs_by_hinted_prologue(struct lbr_cs_unwinder *u,
+						 const struct lbr_cs_frame *frame,
+						 struct lbr_cs_candidate *found)
 {
-	struct lbr_cs_lead lead = { call->to, call, LBR_CS_ENTRY_STEPS };
+	return by_hint(u, frame, found, LBR_CS_PROLOGUE_STEPS);
+}
 
-	if (lbr_cs_try_entry(s, &lead, rule) != LBR_CS_FIT_PATH)
-		return false;
-	rule->flags |= LBR_CS_RULE_SURE;
-	return !lbr_cs_witness_objects(s);
+enum lbr_cs_confidence lbr_cs_by_hinted_path(struct lbr_cs_unwinder *u,
+					     const struct lbr_cs_frame *frame,
+					     struct lbr_cs_candidate *found)
+{
+	return by_hint(u, frame, found, LBR_CS_PATH_STEPS);
 }
 
 /*
  * Some of the ring's entries are dead, and a later one may fit. Frames do not
- * overlap, so a live entry whose prologue fits exactly is this frame's.
+ * overlap, so a live one whose prologue fits exactly is this frame's.
  */
-bool lbr_cs_from_ring(struct lbr_cs_scratch *s, struct lbr_cs_rule *rule)
+enum lbr_cs_confidence lbr_cs_by_older_hint(struct lbr_cs_unwinder *u,
+					    const struct lbr_cs_frame *frame,
+					    struct lbr_cs_candidate *found)
 {
-	struct lbr_cs_lead lead = { .max_steps = LBR_CS_PROLOGUE_STEPS, .trusted = true };
+	struct lbr_cs_start start = { .max_steps = LBR_CS_PROLOGUE_STEPS, .trusted = true };
+	const struct lbr_cs_hints *hints = lbr_cs_hints(u);
 	const struct lbr_cs_call *call;
-	enum lbr_cs_fit fit;
+	enum lbr_cs_confidence fit;
 
-	for (call = s->ring.next; call < s->ring.end && lbr_cs_can_afford_walk(s); call++) {
-		if (call > s->ring.next && call->from == call[-1].from && call->to == call[-1].to)
+	for (call = hints->next; call < hints->end && lbr_cs_can_afford_path(u); call++) {
+		if (call > hints->next && call->from == call[-1].from && call->to == call[-1].to)
 			continue;
-		lead.entry = call->to;
-		lead.call = call;
-		fit = lbr_cs_try_entry(s, &lead, rule);
+		start.address = call->to;
+		start.call = call;
+		fit = lbr_cs_try_start(u, frame, &start, found);
 		/* A sample may have caught a callee that has taken its return address away. */
-		if (fit == LBR_CS_FIT_PATH ||
-		    (fit == LBR_CS_FIT_PROLOGUE &&
-		     (!s->frame->interrupted || is_shortly_before(s, call->to))))
-			return true;
+		if (fit == LBR_CS_CERTAIN ||
+		    (fit == LBR_CS_LIKELY &&
+		     (!frame->interrupted || is_shortly_before(frame, call->to))))
+			return LBR_CS_LIKELY;
 	}
-	return false;
+	return LBR_CS_NONE;
+}
+
+/* Try a call whose return address may be stale. */
+static bool reaches_frame(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
+			  const struct lbr_cs_call *call, struct lbr_cs_candidate *found)
+{
+	struct lbr_cs_start start = { call->to, call, LBR_CS_PATH_STEPS };
+
+	return lbr_cs_try_start(u, frame, &start, found) == LBR_CS_CERTAIN &&
+	       !lbr_cs_hints_object(u, frame, &found->caller);
 }
 
 /* The call before @return_address, with its target from the code or from the ring. */
-static bool identify_call(struct lbr_cs_scratch *s, u64 return_address, struct lbr_cs_call *call)
+static bool identify_call(struct lbr_cs_unwinder *u, u64 return_address, struct lbr_cs_call *call)
 {
-	const struct lbr_cs_call *recorded = lbr_cs_witness_find(&s->ring, return_address);
+	const struct lbr_cs_hints *hints = lbr_cs_hints(u);
+	const struct lbr_cs_call *hint = lbr_cs_find_call(hints->next, hints->end, return_address);
 
-	lbr_cs_spend(&s->code, SITE_STEPS);
+	*u->code.budget -= SITE_COST;
 	call->from = return_address - LBR_CS_SHORTEST_CALL;
-	call->to = recorded ? recorded->to : lbr_cs_callee(&s->code, return_address);
+	call->to = hint ? hint->to : lbr_cs_callee(&u->code, return_address);
 	return call->to;
 }
 
 /* A return address on the stack names a function, whose frame must end at that very word. */
-bool lbr_cs_from_call_sites(struct lbr_cs_scratch *s, struct lbr_cs_rule *rule)
+enum lbr_cs_confidence lbr_cs_by_call_on_stack(struct lbr_cs_unwinder *u,
+					       const struct lbr_cs_frame *frame,
+					       struct lbr_cs_candidate *found)
 {
 	struct lbr_cs_call call;
 	struct lbr_cs_scan scan;
-	int leads = 0;
+	int sites = 0;
 	u64 bp, word;
 
 	/* The frame pointer's is the best guess, and may lie far away. */
-	if (lbr_cs_register(s, LBR_CS_BP, &bp) &&
-	    lbr_cs_read_stack(s->code.memory, bp + 8, &word) &&
-	    identify_call(s, word, &call) && lbr_cs_may_contain_frame(s, call.to) &&
-	    reaches_frame(s, &call, rule))
-		return true;
+	if (lbr_cs_register(u, frame, LBR_CS_BP, &bp) &&
+	    lbr_cs_read_stack(u->code.memory, bp + 8, &word) && identify_call(u, word, &call) &&
+	    may_contain(u, frame, call.to) && reaches_frame(u, frame, &call, found))
+		return LBR_CS_CERTAIN;
 
-	lbr_cs_scan_begin(&scan, s->frame->sp, ~0ULL, SITE_WORDS);
-	while (leads < SITE_LEADS && lbr_cs_can_afford_walk(s) && lbr_cs_scan_return(s, &scan)) {
-		if (!identify_call(s, scan.word, &call))
+	lbr_cs_scan_begin(&scan, frame->sp, ~0ULL, SITE_WORDS);
+	while (sites < MAX_SITES && lbr_cs_can_afford_path(u) && lbr_cs_scan_return(u, &scan)) {
+		if (!identify_call(u, scan.word, &call))
 			continue;
 		/* The innermost is tried anyway: it may have come here by a tail call. */
-		if (leads && !lbr_cs_may_contain_frame(s, call.to))
+		if (sites && !may_contain(u, frame, call.to))
 			continue;
-		if (reaches_frame(s, &call, rule))
-			return true;
-		leads++;
+		if (reaches_frame(u, frame, &call, found))
+			return LBR_CS_CERTAIN;
+		sites++;
 	}
-	return false;
+	return LBR_CS_NONE;
 }
 
-/* Whether the function that @rule's caller called has its frame just there. */
-bool lbr_cs_callee_agrees(struct lbr_cs_scratch *s, const struct lbr_cs_rule *rule,
-			  unsigned int max_steps)
+/*
+ * A tracing JIT's code runs in its interpreter's frame, which it extends, and is
+ * entered and left by jumps. So the first return address on the stack is this frame's
+ * if its callee is such an interpreter, as LuaJIT's is:
+ *
+ *	push %rbp; push %rbx; ...; sub $40, %rsp; ...; jmp *(%r14,%rbp,8)
+ */
+enum lbr_cs_confidence lbr_cs_by_dispatcher(struct lbr_cs_unwinder *u,
+					    const struct lbr_cs_frame *frame,
+					    struct lbr_cs_candidate *found)
 {
-	struct lbr_cs_lead lead = { .max_steps = max_steps };
-	u64 slot = s->caller->slot;
-	struct lbr_cs_rule other;
 	struct lbr_cs_call call;
-	bool agrees;
+	struct lbr_cs_rule rule;
+	struct lbr_cs_scan scan;
 
-	if (!identify_call(s, s->caller->ip, &call))
+	if (!lbr_cs_is_generated(&u->code, frame->ip))
+		return LBR_CS_NONE;
+	lbr_cs_scan_begin(&scan, frame->sp, ~0ULL, TRACE_WORDS);
+	while (lbr_cs_scan_return(u, &scan)) {
+		if (!lbr_cs_is_aligned_slot(scan.slot))
+			continue;
+		if (lbr_cs_is_generated(&u->code, scan.word))
+			break;
+		if (!identify_call(u, scan.word, &call) ||
+		    !lbr_cs_read_dispatcher(u, call.to, &rule) || scan.slot - frame->sp < rule.offset)
+			continue;
+		rule.offset = scan.slot - frame->sp;
+		return lbr_cs_apply_rule(u, frame, &rule, found) ? LBR_CS_LIKELY : LBR_CS_NONE;
+	}
+	return LBR_CS_NONE;
+}
+
+bool lbr_cs_callee_agrees(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
+			  const struct lbr_cs_frame *caller, unsigned int max_steps)
+{
+	struct lbr_cs_start start = {
+		.max_steps = max_steps, .trusted = max_steps < LBR_CS_PATH_STEPS,
+	};
+	struct lbr_cs_candidate other;
+	struct lbr_cs_call call;
+
+	if (!identify_call(u, caller->ip, &call))
 		return false;
-	lead.entry = call.to;
-	lead.call = &call;
-	lead.trusted = max_steps < LBR_CS_ENTRY_STEPS;
-	agrees = lbr_cs_try_entry(s, &lead, &other) >= LBR_CS_FIT_PROLOGUE &&
-		 s->caller->slot == slot;
-	return lbr_cs_hop(s, rule) == LBR_CS_HOP_PROVED && agrees;
+	start.address = call.to;
+	start.call = &call;
+	return lbr_cs_try_start(u, frame, &start, &other) >= LBR_CS_LIKELY &&
+	       other.caller.slot == caller->slot;
 }

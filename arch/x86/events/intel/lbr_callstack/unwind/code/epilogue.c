@@ -1,168 +1,147 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "unwind/code/epilogue.h"
+/* Follow the code from the frame's address to where its function returns. */
+#include "unwind/code/exits.h"
+#include "unwind/code/methods.h"
+#include "unwind/code/prologue.h"
+#include "unwind/frame/check.h"
+#include "unwind/frame/hints.h"
+#include "unwind/x86/callsite.h"
 
-/* Realigned frames are based on r10 for a while, and probed ones on r11. */
-#define FRAME_BASES	(BIT(LBR_CS_SP) | BIT(LBR_CS_BP) | BIT(LBR_CS_BX) | BIT(LBR_CS_R10) | \
-			 BIT(LBR_CS_R11))
+#define NEAR_STEPS	48
+#define MEDIUM_STEPS	250
+#define FAR_STEPS	700
+#define RAISE_SIZE	1024	/* of _Unwind_RaiseException() and its like */
 
-/* mov %rcx, %rsp; pop %rcx; jmp *%rcx */
-#define EH_RETURN	"\x48\x89\xcc\x59\xff\xe1"
-
-static bool describe_slot(const struct lbr_cs_machine *machine, struct lbr_cs_value slot,
-			  struct lbr_cs_rule *rule)
+static bool is_likely(const struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
+		      const struct lbr_cs_reading *reading, u64 slot)
 {
-	struct lbr_cs_value source = lbr_cs_source(machine, lbr_cs_value(slot.symbol, 0));
-
-	*rule = (struct lbr_cs_rule){ .offset = slot.offset };
-	if (slot.symbol < LBR_CS_NR_REGS) {
-		rule->kind = LBR_CS_RULE_SLOT;
-		rule->base = slot.symbol;
-	} else if ((source.symbol == LBR_CS_SP || source.symbol == LBR_CS_BP) &&
-		   source.offset == (s16)source.offset) {
-		rule->kind = LBR_CS_RULE_INDIRECT;
-		rule->base = source.symbol;
-		rule->extra = source.offset;
-	}
-	return rule->kind != LBR_CS_RULE_NONE;
+	if (frame->callee_never_returns && !frame->interrupted)
+		return false;
+	/* Go and JIT compilers ignore alignment, but keep frame pointers. */
+	if (reading->rule.base == LBR_CS_BP && reading->rule.offset == 8 &&
+	    !(u->to_epilogue.path.history & LBR_CS_PATH_STRAYED))
+		return true;
+	if (reading->confidence == LBR_CS_PLAUSIBLE)
+		return lbr_cs_is_aligned_slot(slot);
+	return reading->confidence >= LBR_CS_LIKELY;
 }
 
-static void describe_kept(const struct lbr_cs_flow *walk, struct lbr_cs_value slot,
-			  enum lbr_cs_kept kept, struct lbr_cs_rule *rule)
+/* Whether the ring, rbp or the function's start puts the slot in the same place. */
+static bool passes_cross_check(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
+			       const struct lbr_cs_candidate *found, bool likely)
 {
-	struct lbr_cs_value value = walk->path.state.regs[lbr_cs_kept_reg(kept)];
-	struct lbr_cs_value source = lbr_cs_source(&walk->machine, value);
-
-	if (lbr_cs_equal(value, lbr_cs_value(lbr_cs_kept_reg(kept), 0)))
-		lbr_cs_rule_save(rule, kept, LBR_CS_SAVED_UNCHANGED, 0);
-	else if (source.symbol == slot.symbol)
-		lbr_cs_rule_save(rule, kept, LBR_CS_SAVED_BY_SLOT,
-				 (s64)source.offset - slot.offset);
-	else if (source.symbol == LBR_CS_BP)
-		lbr_cs_rule_save(rule, kept, LBR_CS_SAVED_BY_BP, source.offset);
-	else
-		lbr_cs_rule_save(rule, kept, LBR_CS_SAVED_LOST, 0);
+	if (lbr_cs_hints_confirm(u, &found->caller) ||
+	    (found->rule.base == LBR_CS_SP && lbr_cs_is_frame_record(u, frame, found->caller.slot)))
+		return true;
+	return found->check == LBR_CS_CHECK_PASSED &&
+	       lbr_cs_callee_agrees(u, frame, &found->caller,
+				    likely ? LBR_CS_PROLOGUE_STEPS : LBR_CS_PATH_STEPS);
 }
 
-static enum lbr_cs_grade grade(const struct lbr_cs_flow *walk, struct lbr_cs_value slot,
-			       const struct lbr_cs_rule *rule)
+static enum lbr_cs_confidence judge(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
+				    const struct lbr_cs_reading *reading,
+				    struct lbr_cs_candidate *found)
 {
-	const struct lbr_cs_path *path = &walk->path;
+	bool passed = lbr_cs_apply_rule(u, frame, &reading->rule, found), likely;
 
-	/* A stack pointer from another register may belong to another coroutine. */
-	if ((path->history & (LBR_CS_PATH_STRAYED | LBR_CS_PATH_MISALIGNED)) ||
-	    !(BIT(rule->base) & FRAME_BASES))
-		return LBR_CS_DOUBTFUL;
-	/* A walk that ran into the next function finds the slot 8 bytes out of line. */
-	if (slot.symbol == path->call_sp.symbol)
-		return slot.offset > path->call_sp.offset &&
-		       ((slot.offset ^ path->call_sp.offset) & 15) == 8 ?
-		       LBR_CS_LIKELY : LBR_CS_DOUBTFUL;
-	if (!path->history && walk->event == LBR_CS_AT_RETURN)
+	if (reading->confidence == LBR_CS_CERTAIN ||
+	    (lbr_cs_is_detached(&reading->rule) && lbr_cs_is_code(found)))
 		return LBR_CS_CERTAIN;
-	return LBR_CS_IF_ALIGNED;
-}
+	if (!lbr_cs_may_be_code(found) || lbr_cs_hints_object(u, frame, &found->caller))
+		return LBR_CS_NONE;
 
-static bool describe(const struct lbr_cs_flow *walk, struct lbr_cs_value slot,
-		     struct lbr_cs_candidate *candidate)
-{
-	struct lbr_cs_value sp = walk->path.state.regs[LBR_CS_SP];
-	s64 dropped = ((s64)sp.offset - slot.offset) / 8 - 1;
-	struct lbr_cs_rule *rule = &candidate->rule;
-
-	if (!describe_slot(&walk->machine, slot, rule))
-		return false;
-	if (sp.symbol == slot.symbol && dropped == (u8)dropped)
-		rule->dropped = dropped;
-	describe_kept(walk, slot, LBR_CS_KEPT_BP, rule);
-	describe_kept(walk, slot, LBR_CS_KEPT_BX, rule);
-	candidate->grade = grade(walk, slot, rule);
-	return true;
-}
-
-/* A tail call leaves the return address on top, unless the walk pushed that word. */
-static bool as_tail_call(struct lbr_cs_flow *walk, struct lbr_cs_candidate *candidate)
-{
-	struct lbr_cs_value sp = walk->path.state.regs[LBR_CS_SP];
-	struct lbr_cs_value top = lbr_cs_load(&walk->machine, &walk->path.state, sp);
-
-	return lbr_cs_equal(lbr_cs_source(&walk->machine, top), sp) &&
-	       describe(walk, sp, candidate);
-}
-
-/* vfork() keeps its return address in a register, and swapcontext() in a structure. */
-static bool as_detached_return(struct lbr_cs_flow *walk, struct lbr_cs_candidate *candidate)
-{
-	struct lbr_cs_value sp = walk->path.state.regs[LBR_CS_SP], target = walk->target;
-	struct lbr_cs_value source = lbr_cs_source(&walk->machine, target);
-	struct lbr_cs_rule *rule = &candidate->rule;
-	int kept;
-
-	if (walk->insn.op != LBR_CS_OP_RETURN || walk->path.calls ||
-	    (sp.symbol == LBR_CS_SP && sp.offset) ||
-	    !describe(walk, lbr_cs_value(LBR_CS_SP, -8), candidate))
-		return false;
-	/* rsp may yet move up over arguments, if the caller has a frame pointer. */
-	if (target.symbol < LBR_CS_NR_REGS && !target.offset) {
-		rule->kind = LBR_CS_RULE_REGISTER;
-		rule->base = target.symbol;
-		return sp.symbol == LBR_CS_SP ||
-		       rule->saved[LBR_CS_KEPT_BP] == LBR_CS_SAVED_UNCHANGED;
-	}
-	if (sp.symbol != LBR_CS_SP)
-		return false;
-	if (source.symbol >= LBR_CS_NR_REGS || source.offset != (s16)source.offset)
-		return false;
-
-	rule->kind = LBR_CS_RULE_CONTEXT;
-	rule->base = source.symbol;
-	rule->extra = source.offset;
-	for (kept = 0; kept < LBR_CS_NR_KEPT; kept++) {
-		target = walk->path.state.regs[lbr_cs_kept_reg(kept)];
-		source = lbr_cs_source(&walk->machine, target);
-		if (source.symbol == rule->base)
-			lbr_cs_rule_save(rule, kept, LBR_CS_SAVED_BY_BASE, source.offset);
-	}
-	return true;
-}
-
-/* Code that drops its arguments pops the return address first. */
-static bool as_moved_return(struct lbr_cs_flow *walk, struct lbr_cs_candidate *candidate)
-{
-	struct lbr_cs_value sp = walk->path.state.regs[LBR_CS_SP];
-	struct lbr_cs_value source = lbr_cs_source(&walk->machine, walk->target);
-
-	if (source.symbol == LBR_CS_SP || source.symbol == LBR_CS_BP) {
-		if (sp.symbol == source.symbol && sp.offset <= source.offset)
-			return false;
-		if (!describe(walk, source, candidate))
-			return false;
-	} else if (!as_detached_return(walk, candidate)) {
-		return false;
-	}
-	if (walk->insn.op != LBR_CS_OP_RETURN)
-		candidate->grade = LBR_CS_DOUBTFUL;
-	return true;
+	likely = is_likely(u, frame, reading, found->caller.slot);
+	if (passes_cross_check(u, frame, found, likely))
+		return LBR_CS_CERTAIN;
+	if (!likely)
+		return LBR_CS_NONE;
+	if (passed && !lbr_cs_hints_disagree(u, &found->caller))
+		return LBR_CS_LIKELY;
+	return passed || reading->rule.kind == LBR_CS_RULE_SLOT ? LBR_CS_PLAUSIBLE : LBR_CS_NONE;
 }
 
 /*
- * libgcc enters an exception's handler by overwriting its own saved registers
- * and return address with the handler's, calling one hook, and jumping there.
+ * While libgcc overwrites its frame, the saved registers are in doubt. The
+ * return address is still the true one if it follows a call to this function.
  */
-bool lbr_cs_enters_handler(struct lbr_cs_flow *walk)
+bool lbr_cs_hop_if_intact(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
+			  struct lbr_cs_candidate *found)
 {
-	return walk->event == LBR_CS_AT_JUMP && walk->path.calls <= 1 &&
-	       lbr_cs_matches(walk->code, walk->path.ip - (sizeof(EH_RETURN) - 1), EH_RETURN);
+	struct lbr_cs_rule rule = lbr_cs_frame_record_rule;
+	u64 callee = 0;
+
+	rule.saved[LBR_CS_KEPT_BP] = LBR_CS_SAVED_LOST;
+	if (lbr_cs_apply_rule(u, frame, &rule, found))
+		callee = lbr_cs_callee(&u->code, found->caller.ip);
+	found->rule = (struct lbr_cs_rule){ .kind = LBR_CS_RULE_OVERWRITTEN };
+	if (!callee || frame->ip - lbr_cs_skip_stubs(&u->code, callee) >= RAISE_SIZE)
+		found->check = LBR_CS_CHECK_BAD_STACK;
+	return found->check == LBR_CS_CHECK_PASSED;
 }
 
-/* What the event that @walk stopped at says. Returns how many candidates there are. */
-unsigned int lbr_cs_exit_rules(struct lbr_cs_flow *walk, struct lbr_cs_candidate *candidates)
+static enum lbr_cs_confidence follow(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
+				     struct lbr_cs_candidate *found, unsigned int max_steps)
 {
-	unsigned int count;
+	struct lbr_cs_reading readings[LBR_CS_MAX_READINGS];
+	struct lbr_cs_rule plausible = {};
+	enum lbr_cs_confidence confidence;
+	unsigned int i, count;
 
-	if (walk->event == LBR_CS_AT_RETURN)
-		return describe(walk, lbr_cs_source(&walk->machine, walk->target), candidates);
-	if (walk->event != LBR_CS_AT_JUMP)
-		return 0;
-	count = as_moved_return(walk, candidates);
-	return count + as_tail_call(walk, candidates + count);
+	while (lbr_cs_flow_next(&u->to_epilogue, max_steps) < LBR_CS_FLOW_PAUSED) {
+		if (lbr_cs_enters_handler(&u->to_epilogue)) {
+			lbr_cs_hop_if_intact(u, frame, found);
+			return LBR_CS_CERTAIN;
+		}
+		count = lbr_cs_exit_rules(&u->to_epilogue, readings);
+		for (i = 0; i < count; i++) {
+			confidence = judge(u, frame, &readings[i], found);
+			u->saw_return |= readings[i].confidence >= LBR_CS_LIKELY ||
+					 confidence >= LBR_CS_LIKELY;
+			if (confidence >= LBR_CS_LIKELY)
+				return confidence;
+			if (confidence == LBR_CS_PLAUSIBLE && plausible.kind == LBR_CS_RULE_NONE)
+				plausible = readings[i].rule;
+		}
+	}
+	if (plausible.kind == LBR_CS_RULE_NONE)
+		return LBR_CS_NONE;
+	lbr_cs_apply_rule(u, frame, &plausible, found);
+	return LBR_CS_PLAUSIBLE;
+}
+
+/* Whether the path has probably run past a call that never returns. */
+static bool is_lost(const struct lbr_cs_flow *flow)
+{
+	return flow->event == LBR_CS_FLOW_OVER ||
+	       (flow->path.history & (LBR_CS_PATH_STRAYED | LBR_CS_PATH_MISALIGNED));
+}
+
+bool lbr_cs_found_no_way_out(const struct lbr_cs_unwinder *u)
+{
+	return !u->saw_return && is_lost(&u->to_epilogue);
+}
+
+enum lbr_cs_confidence lbr_cs_by_near_epilogue(struct lbr_cs_unwinder *u,
+					       const struct lbr_cs_frame *frame,
+					       struct lbr_cs_candidate *found)
+{
+	u->saw_return = false;
+	lbr_cs_flow_begin(&u->to_epilogue, &u->code, frame->ip, 0);
+	if (!frame->interrupted)
+		lbr_cs_flow_after_call(&u->to_epilogue);
+	return follow(u, frame, found, NEAR_STEPS);
+}
+
+enum lbr_cs_confidence lbr_cs_by_epilogue(struct lbr_cs_unwinder *u,
+					  const struct lbr_cs_frame *frame,
+					  struct lbr_cs_candidate *found)
+{
+	return is_lost(&u->to_epilogue) ? LBR_CS_NONE : follow(u, frame, found, MEDIUM_STEPS);
+}
+
+enum lbr_cs_confidence lbr_cs_by_far_epilogue(struct lbr_cs_unwinder *u,
+					      const struct lbr_cs_frame *frame,
+					      struct lbr_cs_candidate *found)
+{
+	return follow(u, frame, found, FAR_STEPS);
 }

@@ -1,15 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "unwind/code/callers.h"
-#include "unwind/code/function_start.h"
+/* Learn where a frame's function starts from the look of the code. */
+#include "unwind/code/methods.h"
 #include "unwind/code/prologue.h"
 #include "unwind/frame/check.h"
 #include "unwind/frame/hints.h"
 #include "unwind/x86/callsite.h"
 
 #define REACH		(8 << 10)
+#define GENERATED_REACH	(32 << 10)
 #define MAX_LABELS	5
 #define MAX_PROLOGUES	3
-#define CHUNK		64
+#define CHUNK		128
+/* What it takes to test the shapes at one byte. */
+#define BYTE_COST	14
 /* The bytes that the tests of shape below may look at, on either side. */
 #define CONTEXT		8
 /* Smaller frames are so common that a fit may be chance. */
@@ -45,7 +48,7 @@ static bool follows_transfer(const u8 *code)
 }
 
 /* Whether @address is more likely a function's pointer than a label in one. */
-bool lbr_cs_looks_like_entry(struct lbr_cs_code *code, u64 address)
+bool lbr_cs_looks_like_function(struct lbr_cs_code *code, u64 address)
 {
 	u8 bytes[CONTEXT + 1 + CONTEXT];
 
@@ -58,36 +61,40 @@ static bool is_telling(const struct lbr_cs_rule *rule)
 	return rule->base == LBR_CS_SP && rule->offset >= TELLING_FRAME;
 }
 
-/* Try what only looks like an entry. The slot must be where the ABI or rbp puts it. */
-static bool try_guess(struct lbr_cs_scratch *s, u64 entry, bool nearest, struct lbr_cs_rule *rule)
+/* The slot must be where the ABI or rbp puts it. */
+static bool try_guess(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame, u64 address,
+		      bool nearest, struct lbr_cs_candidate *found)
 {
-	struct lbr_cs_lead lead = { entry, NULL, LBR_CS_ENTRY_STEPS };
-	enum lbr_cs_fit fit = lbr_cs_try_entry(s, &lead, rule);
+	struct lbr_cs_start start = { address, NULL, LBR_CS_PATH_STEPS };
+	enum lbr_cs_confidence fit = lbr_cs_try_start(u, frame, &start, found);
+	const struct lbr_cs_frame *caller = &found->caller;
 	u64 callee;
 
-	if (fit <= LBR_CS_FIT_LOOSE || lbr_cs_witness_objects(s))
+	if (fit < LBR_CS_PLAUSIBLE || lbr_cs_hints_object(u, frame, caller))
 		return false;
-	callee = lbr_cs_callee(&s->code, s->caller->ip);
-	if (callee && (callee == entry || lbr_cs_skip_stubs(&s->code, callee) == entry))
-		return fit >= LBR_CS_FIT_PROLOGUE || nearest;
-	if (!lbr_cs_is_aligned_slot(s->caller->slot) && !lbr_cs_is_frame_record(s, s->caller->slot))
+	callee = lbr_cs_callee(&u->code, caller->ip);
+	if (callee && (callee == address || lbr_cs_skip_stubs(&u->code, callee) == address))
+		return fit >= LBR_CS_LIKELY || nearest;
+	if (!lbr_cs_is_aligned_slot(caller->slot) && !lbr_cs_is_frame_record(u, frame, caller->slot))
 		return false;
-	if (fit == LBR_CS_FIT_PATH)
+	if (fit == LBR_CS_CERTAIN)
 		return true;
-	return nearest && !callee && !s->frame->interrupted && is_telling(rule);
+	return nearest && !callee && !frame->interrupted && is_telling(&found->rule);
 }
 
-/* Search backward for something that looks like the start of a function. */
-bool lbr_cs_from_code_before(struct lbr_cs_scratch *s, struct lbr_cs_rule *rule)
+enum lbr_cs_confidence lbr_cs_by_function_start(struct lbr_cs_unwinder *u,
+						const struct lbr_cs_frame *frame,
+						struct lbr_cs_candidate *found)
 {
 	u8 bytes[CONTEXT + CHUNK + CONTEXT] = {};
-	u64 address = s->frame->key.address, chunk = address & -(u64)CHUNK;
+	u64 address = lbr_cs_place(frame), chunk = address & -(u64)CHUNK;
 	int i = address - chunk, labels = 0, prologues = 0;
 
 	for (; address - chunk < REACH; chunk -= CHUNK, i = CHUNK - 1) {
-		if (!lbr_cs_can_afford_walk(s) ||
-		    !lbr_cs_copy_around(&s->code, chunk, bytes, CHUNK, CONTEXT))
-			return false;
+		if (!lbr_cs_can_afford_path(u) ||
+		    !lbr_cs_copy_around(&u->code, chunk, bytes, CHUNK, CONTEXT))
+			return LBR_CS_NONE;
+		*u->code.budget -= CHUNK * BYTE_COST;
 		for (; i >= 0; i--) {
 			const u8 *code = bytes + CONTEXT + i;
 			bool prologue = starts_prologue(code);
@@ -98,12 +105,83 @@ bool lbr_cs_from_code_before(struct lbr_cs_scratch *s, struct lbr_cs_rule *rule)
 			/* An aligned address may also be a label. Try only the nearest few. */
 			if (!prologue && ++labels > MAX_LABELS)
 				continue;
-			if (try_guess(s, chunk + i, prologue && !prologues, rule))
-				return true;
+			if (try_guess(u, frame, chunk + i, prologue && !prologues, found))
+				return LBR_CS_LIKELY;
 			prologues += prologue;
-			if (prologues == MAX_PROLOGUES || !lbr_cs_can_afford_walk(s))
-				return false;
+			if (prologues == MAX_PROLOGUES || !lbr_cs_can_afford_path(u))
+				return LBR_CS_NONE;
 		}
 	}
-	return false;
+	return LBR_CS_NONE;
+}
+
+/*
+ * How far before the byte 0xec at @code one of these prologues starts, or 0:
+ *
+ *	push %rbp; sub $n, %rsp
+ *	push %rbp; mov %rsp, %rbp; sub $n, %rsp
+ *	sub $n, %rsp; mov %rbp, n-8(%rsp)
+ */
+static int fixed_prologue_before(const u8 *code)
+{
+	if (code[-2] != 0x48 || (code[-1] | 2) != 0x83)
+		return 0;
+	if (code[-3] == 0x55)
+		return 3;
+	if (code[-6] == 0x55 && code[-5] == 0x48)
+		return 6;
+	return code[-1] == 0x81 && code[5] == 0x48 && code[6] == 0x89 &&
+	       (code[7] == 0x6c || code[7] == 0xac) ? 2 : 0;
+}
+
+static bool has_byte(u64 word, u8 byte)
+{
+	const u64 ones = 0x0101010101010101;
+
+	word ^= ones * byte;
+	return (word - ones) & ~word & ones << 7;
+}
+
+static u64 find_fixed_prologue(struct lbr_cs_unwinder *u, u64 address)
+{
+	u64 words[(CONTEXT + CHUNK + CONTEXT) / 8], chunk = address & -(u64)CHUNK;
+	int i = address - chunk, distance;
+	u8 *bytes = (u8 *)words;
+
+	for (; address - chunk < GENERATED_REACH; chunk -= CHUNK, i = CHUNK - 1) {
+		if (!lbr_cs_can_afford_path(u) ||
+		    !lbr_cs_copy_around(&u->code, chunk, bytes, CHUNK, CONTEXT))
+			return 0;
+		for (; i >= 0; i--) {
+			if (!has_byte(words[(CONTEXT + i) / 8], 0xec)) {
+				i &= -8;
+				continue;
+			}
+			*u->code.budget -= 2 * BYTE_COST;
+			distance = bytes[CONTEXT + i] == 0xec ?
+				   fixed_prologue_before(bytes + CONTEXT + i) : 0;
+			if (distance)
+				return chunk + i - distance;
+		}
+	}
+	return 0;
+}
+
+/*
+ * A JIT emits a method in one piece, with one size of frame. So the nearest
+ * prologue is the frame's own, however far the method's paths lead.
+ */
+enum lbr_cs_confidence lbr_cs_by_nearest_prologue(struct lbr_cs_unwinder *u,
+						  const struct lbr_cs_frame *frame,
+						  struct lbr_cs_candidate *found)
+{
+	struct lbr_cs_start start = { .max_steps = LBR_CS_PROLOGUE_STEPS, .trusted = true };
+
+	if (!lbr_cs_is_generated(&u->code, frame->ip))
+		return LBR_CS_NONE;
+	start.address = find_fixed_prologue(u, lbr_cs_place(frame));
+	if (!start.address || lbr_cs_try_start(u, frame, &start, found) < LBR_CS_LIKELY ||
+	    lbr_cs_hints_object(u, frame, &found->caller))
+		return LBR_CS_NONE;
+	return LBR_CS_LIKELY;
 }

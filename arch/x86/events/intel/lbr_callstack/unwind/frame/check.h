@@ -1,28 +1,56 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Apply a rule to the current frame, and test the caller that it gives. */
-#ifndef LBR_CS_UNWIND_HOP_H
-#define LBR_CS_UNWIND_HOP_H
+/* Make a frame's caller, and check its address. */
+#ifndef LBR_CS_UNWIND_CHECK_H
+#define LBR_CS_UNWIND_CHECK_H
 
 #include "unwind/frame/frame.h"
 
 #define LBR_CS_MAX_STACK_SWITCHES	8
 
-enum lbr_cs_verdict {
-	LBR_CS_HOP_PROVED,	/* the address follows a call, or is a landmark */
-	LBR_CS_HOP_UNCALLED,	/* it is code, but follows no call */
-	LBR_CS_HOP_ABSENT,	/* its page is not mapped in */
-	LBR_CS_HOP_NO_CODE,
-	LBR_CS_HOP_LOW,
-	LBR_CS_HOP_BAD_STACK,
-};
+bool lbr_cs_register(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
+		     unsigned int reg, u64 *value);
+bool lbr_cs_is_frame_record(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame, u64 slot);
 
-bool lbr_cs_register(struct lbr_cs_scratch *s, unsigned int reg, u64 *value);
-bool lbr_cs_is_frame_record(struct lbr_cs_scratch *s, u64 slot);
-void lbr_cs_set_interrupted(struct lbr_cs_scratch *s, struct lbr_cs_frame *frame, u64 ip,
-			    const u64 *regs);
-void lbr_cs_look_up_interrupted(struct lbr_cs_scratch *s, struct lbr_cs_frame *frame);
-enum lbr_cs_verdict lbr_cs_prove(struct lbr_cs_scratch *s, struct lbr_cs_frame *caller);
-enum lbr_cs_verdict lbr_cs_hop(struct lbr_cs_scratch *s, const struct lbr_cs_rule *rule);
+/* @frame->regs are filled in. */
+void lbr_cs_set_caught(struct lbr_cs_frame *frame, u64 ip);
+
+/* Start with a copy of @frame's registers. */
+void lbr_cs_begin_caller(const struct lbr_cs_frame *frame, struct lbr_cs_candidate *found);
+
+/* These set @found->check, and return whether it passed. */
+bool lbr_cs_check(struct lbr_cs_unwinder *u, struct lbr_cs_candidate *found);
+bool lbr_cs_apply_rule(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
+		       const struct lbr_cs_rule *rule, struct lbr_cs_candidate *found);
+
+/* Whether the call for which a landing was pushed is under way. @frame has its rbp. */
+bool lbr_cs_landing_is_live(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame);
+
+extern const struct lbr_cs_rule lbr_cs_frame_record_rule;
+
+static inline void lbr_cs_set_register(struct lbr_cs_frame *frame, unsigned int reg, u64 word,
+				       bool known, bool spilled)
+{
+	frame->regs[reg] = word;
+	frame->known = (frame->known & ~BIT(reg)) | known << reg;
+	frame->spilled = (frame->spilled & ~BIT(reg)) | spilled << reg;
+	frame->skipped &= ~BIT(reg);
+}
+
+/* Whether a hop to the stack pointer @sp may go down, to another stack. */
+static inline bool lbr_cs_may_switch_stack(const struct lbr_cs_frame *frame, u64 sp)
+{
+	return sp < frame->sp && frame->stack_switches < LBR_CS_MAX_STACK_SWITCHES;
+}
+
+static inline bool lbr_cs_is_code(const struct lbr_cs_candidate *found)
+{
+	return found->check == LBR_CS_CHECK_PASSED || found->check == LBR_CS_CHECK_UNCALLED;
+}
+
+static inline bool lbr_cs_may_be_code(const struct lbr_cs_candidate *found)
+{
+	return lbr_cs_is_code(found) || found->check == LBR_CS_CHECK_ABSENT;
+}
 
 /* Even with five levels of page tables. */
 static inline bool lbr_cs_is_user_address(u64 address)
@@ -34,18 +62,6 @@ static inline bool lbr_cs_is_user_address(u64 address)
 static inline bool lbr_cs_is_aligned_slot(u64 slot)
 {
 	return slot % 16 == 8;
-}
-
-static inline bool lbr_cs_resolve(struct lbr_cs_memory *memory, struct lbr_cs_lazy *lazy)
-{
-	u64 value;
-
-	if (lazy->held != LBR_CS_HELD_ADDRESS)
-		return lazy->held == LBR_CS_HELD_VALUE;
-	if (!lbr_cs_read_stack(memory, lazy->word, &value))
-		return false;
-	*lazy = (struct lbr_cs_lazy){ value, LBR_CS_HELD_VALUE };
-	return true;
 }
 
 #endif

@@ -1,78 +1,76 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "unwind/boundary.h"
 #include "unwind/frame/hints.h"
 #include "unwind/frame/scan.h"
 
 /* How far above the stack pointer a skipped return address is looked for. */
 #define OBJECTION_WORDS		128
+#define THUNK_REACH		24
+#define MATCH_COST		8
 
-const struct lbr_cs_call *lbr_cs_witness_find(const struct lbr_cs_witness *ring, u64 address)
+const struct lbr_cs_hints *lbr_cs_hints(struct lbr_cs_unwinder *u)
 {
-	const struct lbr_cs_call *call;
+	struct lbr_cs_hints *hints = &u->hints;
 
-	for (call = ring->next; call < ring->end; call++)
-		if (lbr_cs_returns_to(call, address))
-			return call;
-	return NULL;
+	if (!hints->matched) {
+		unsigned int count = lbr_cs_read_hints(u->code.memory, &hints->next);
+
+		hints->end = count ? hints->next + count : hints->next;
+		hints->matched = 1;
+		hints->in_step = true;
+		u->chain->wants_hints |= u->lacks_table;
+	}
+	for (; hints->matched < u->depth && hints->next < hints->end; hints->matched++) {
+		const struct lbr_cs_call *call;
+
+		if (!hints->in_step || (hints->matched < 64 && hints->unseen >> hints->matched & 1))
+			continue;
+		call = lbr_cs_find_call(hints->next, hints->end, u->chain->ip[hints->matched]);
+		*u->code.budget -= MATCH_COST * ((call ?: hints->end) - hints->next + 2);
+		hints->in_step = call;
+		if (call)
+			hints->next = call + 1;
+	}
+	return hints;
 }
 
-/* Whether s->caller is the one that the ring expects. */
-bool lbr_cs_witness_confirms(struct lbr_cs_scratch *s)
+const struct lbr_cs_call *lbr_cs_expected_call(struct lbr_cs_unwinder *u)
 {
-	const struct lbr_cs_call *expected = lbr_cs_witness_expected(&s->ring);
+	const struct lbr_cs_hints *hints = lbr_cs_hints(u);
 
-	return expected && lbr_cs_returns_to(expected, s->caller->ip);
+	return hints->in_step && hints->next < hints->end ? hints->next : NULL;
 }
 
-/* The ring knows nothing of a signal, whose frame takes two hops. */
-static bool is_signal_hop(struct lbr_cs_scratch *s)
+bool lbr_cs_hints_confirm(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *caller)
 {
-	const struct lbr_cs_frame *caller = s->caller;
+	const struct lbr_cs_call *expected = lbr_cs_expected_call(u);
 
-	if (caller->regs)
-		return true;
-	if (caller->cached)
-		return caller->rule.kind == LBR_CS_RULE_SIGNAL;
-	return lbr_cs_is_sigreturn(&s->code, caller->ip);
+	return expected && lbr_cs_returns_to(expected, caller->ip);
 }
 
 /* Whether the ring expects another caller. That is normal after a longjmp. */
-bool lbr_cs_witness_disagrees(struct lbr_cs_scratch *s)
+bool lbr_cs_hints_disagree(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *caller)
 {
-	const struct lbr_cs_call *expected = lbr_cs_witness_expected(&s->ring);
+	const struct lbr_cs_call *expected = lbr_cs_expected_call(u);
 
-	return expected && !lbr_cs_returns_to(expected, s->caller->ip) &&
-	       lbr_cs_witness_is_frame(expected) && !is_signal_hop(s);
+	/* A zero-length call and a retpoline's call make no frame. */
+	return expected && !lbr_cs_returns_to(expected, caller->ip) &&
+	       expected->to - expected->from > THUNK_REACH && !caller->planted;
 }
 
 /*
  * Whether the hop jumps over the return address that the ring expects. A dead
  * entry's lies below the stack pointer, so this one is probably live.
  */
-bool lbr_cs_witness_objects(struct lbr_cs_scratch *s)
+bool lbr_cs_hints_object(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
+			 const struct lbr_cs_frame *caller)
 {
 	struct lbr_cs_scan scan;
 
-	if (!lbr_cs_witness_disagrees(s))
+	if (!lbr_cs_hints_disagree(u, caller))
 		return false;
-	lbr_cs_scan_begin(&scan, s->frame->sp, s->caller->slot, OBJECTION_WORDS);
-	while (lbr_cs_scan_word(s, &scan))
-		if (lbr_cs_returns_to(s->ring.next, scan.word))
+	lbr_cs_scan_begin(&scan, frame->sp, caller->slot, OBJECTION_WORDS);
+	while (lbr_cs_scan_word(u, &scan))
+		if (lbr_cs_returns_to(u->hints.next, scan.word))
 			return true;
 	return false;
-}
-
-/* The hop to s->caller was taken. */
-void lbr_cs_witness_advance(struct lbr_cs_scratch *s)
-{
-	struct lbr_cs_witness *ring = &s->ring;
-	const struct lbr_cs_call *call;
-
-	if (!lbr_cs_witness_expected(ring) || is_signal_hop(s))
-		return;
-	call = lbr_cs_witness_find(ring, s->caller->ip);
-	if (call)
-		ring->next = call + 1;
-	else
-		ring->in_step = false;
 }

@@ -1,36 +1,29 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The ring as a witness. It can confirm a hop or object to one, but proves none. */
-#ifndef LBR_CS_UNWIND_WITNESS_H
-#define LBR_CS_UNWIND_WITNESS_H
+/*
+ * The ring as a source of hints. It names functions, and confirms a candidate
+ * or objects to one, but never supplies a frame that is not on the stack.
+ */
+#ifndef LBR_CS_UNWIND_HINTS_H
+#define LBR_CS_UNWIND_HINTS_H
 
 #include "unwind/frame/frame.h"
 
-#define LBR_CS_SHORTEST_CALL	2
-#define LBR_CS_LONGEST_CALL	9
-#define LBR_CS_THUNK_REACH	24
+/* The position for the current frame. The first call of a sample reads the ring. */
+const struct lbr_cs_hints *lbr_cs_hints(struct lbr_cs_unwinder *u);
 
-static inline bool lbr_cs_returns_to(const struct lbr_cs_call *call, u64 address)
+/* The LBR entry that should have made the current frame, or NULL. */
+const struct lbr_cs_call *lbr_cs_expected_call(struct lbr_cs_unwinder *u);
+
+bool lbr_cs_hints_confirm(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *caller);
+bool lbr_cs_hints_disagree(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *caller);
+bool lbr_cs_hints_object(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
+			 const struct lbr_cs_frame *caller);
+
+/* The chain's next frame was made by no call, so the ring knows nothing of it. */
+static inline void lbr_cs_hints_skip_frame(struct lbr_cs_unwinder *u)
 {
-	return address - call->from - LBR_CS_SHORTEST_CALL <=
-	       LBR_CS_LONGEST_CALL - LBR_CS_SHORTEST_CALL;
+	if (u->depth < 64)
+		u->hints.unseen |= 1ULL << u->depth;
 }
-
-/* A zero-length call and a retpoline's call make no frame. */
-static inline bool lbr_cs_witness_is_frame(const struct lbr_cs_call *call)
-{
-	return call->to - call->from > LBR_CS_THUNK_REACH;
-}
-
-/* The entry that should have made the current frame, or NULL. */
-static inline const struct lbr_cs_call *lbr_cs_witness_expected(const struct lbr_cs_witness *ring)
-{
-	return ring->in_step && ring->next < ring->end ? ring->next : NULL;
-}
-
-const struct lbr_cs_call *lbr_cs_witness_find(const struct lbr_cs_witness *ring, u64 address);
-bool lbr_cs_witness_confirms(struct lbr_cs_scratch *s);
-bool lbr_cs_witness_disagrees(struct lbr_cs_scratch *s);
-bool lbr_cs_witness_objects(struct lbr_cs_scratch *s);
-void lbr_cs_witness_advance(struct lbr_cs_scratch *s);
 
 #endif

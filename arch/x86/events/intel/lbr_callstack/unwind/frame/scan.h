@@ -1,12 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Look through a stretch of stack, word by word, within the sample's allowance. */
+/* Look through a part of the stack, word by word, within the sample's budget. */
 #ifndef LBR_CS_UNWIND_SCAN_H
 #define LBR_CS_UNWIND_SCAN_H
 
 #include "unwind/frame/frame.h"
-
-/* Stack words that one sample may examine. */
-#define LBR_CS_SCAN_BUDGET	4096
 
 /**
  * struct lbr_cs_scan - a scan in progress
@@ -21,16 +18,8 @@ struct lbr_cs_scan {
 };
 
 void lbr_cs_scan_begin(struct lbr_cs_scan *scan, u64 start, u64 end, unsigned int max_words);
-bool lbr_cs_scan_word(struct lbr_cs_scratch *s, struct lbr_cs_scan *scan);
-bool lbr_cs_scan_return(struct lbr_cs_scratch *s, struct lbr_cs_scan *scan);
-void lbr_cs_want_outer_pages(struct lbr_cs_scratch *s, u64 missing);
-
-/* Whether two addresses could belong to one program or library. */
-static inline bool lbr_cs_same_object(u64 a, u64 b)
-{
-	const u64 reach = 32 << 20;
-
-	return a - b + reach < 2 * reach;
-}
+bool lbr_cs_scan_word(struct lbr_cs_unwinder *u, struct lbr_cs_scan *scan);
+bool lbr_cs_scan_return(struct lbr_cs_unwinder *u, struct lbr_cs_scan *scan);
+bool lbr_cs_holds_no_return(struct lbr_cs_unwinder *u, u64 start, u64 end, unsigned int max_words);
 
 #endif

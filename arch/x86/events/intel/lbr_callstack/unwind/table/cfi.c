@@ -1,16 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
-/*
- * Run DWARF call frame instructions up to an address, keeping only the columns
- * that a rule has room for. The CFA is the address just above the slot.
- */
-#include <linux/kernel.h>
+#include <linux/minmax.h>
 
 #include "unwind/table/cfi.h"
 
-#define MAX_RECORD		(256 << 10)
 #define MAX_AUGMENTATION	8
 #define MAX_REMEMBERED		4
-#define RETURN_COLUMN		16
+
+#define LOOKUP_COST		700
+/* For each byte of instructions, of the dearest kind. */
+#define BYTE_COST		70
 
 enum {
 	DW_CFA_nop, DW_CFA_set_loc, DW_CFA_advance_loc1, DW_CFA_advance_loc2, DW_CFA_advance_loc4,
@@ -18,332 +16,334 @@ enum {
 	DW_CFA_register, DW_CFA_remember_state, DW_CFA_restore_state, DW_CFA_def_cfa,
 	DW_CFA_def_cfa_register, DW_CFA_def_cfa_offset, DW_CFA_def_cfa_expression,
 	DW_CFA_expression, DW_CFA_offset_extended_sf, DW_CFA_def_cfa_sf, DW_CFA_def_cfa_offset_sf,
-	DW_CFA_GNU_args_size = 0x2e,
+	DW_CFA_val_offset, DW_CFA_val_offset_sf, DW_CFA_val_expression,
+	DW_CFA_GNU_args_size = 0x2e, DW_CFA_GNU_negative_offset_extended,
 	/* These carry an operand in their low six bits. */
 	DW_CFA_advance_loc = 0x40, DW_CFA_offset = 0x80, DW_CFA_restore = 0xc0,
 };
 
-enum { DW_OP_deref = 0x06, DW_OP_plus_uconst = 0x23, DW_OP_breg0 = 0x70 };
-
-/* The general registers in DWARF's order. */
-static const u8 registers[] = {
-	LBR_CS_AX, LBR_CS_DX, LBR_CS_CX, LBR_CS_BX, LBR_CS_SI, LBR_CS_DI, LBR_CS_BP, LBR_CS_SP,
-	LBR_CS_R8, LBR_CS_R9, LBR_CS_R10, LBR_CS_R11, LBR_CS_R12, LBR_CS_R13, LBR_CS_R14,
-	LBR_CS_R15,
-};
-
-#define NO_REGISTER	LBR_CS_NR_REGS
-
-/* The states of a column, beyond those of enum lbr_cs_saved. */
-enum { IN_REGISTER = LBR_CS_SAVED_LOST + 1, UNDEFINED };
-
-struct column {
-	s32 operand;
-	u8 state;
-};
-
-/* The CFA is base + offset, or *(base + pointer) + offset if @indirect. */
-struct row {
-	struct column kept[LBR_CS_NR_KEPT], return_address;
-	s32 offset;
-	s16 pointer;
-	u8 base;
-	bool indirect;
-};
-
+/**
+ * struct program - call frame instructions, being run
+ * @table: where they are
+ * @fde: whose they are
+ * @location: the address that @row holds from
+ * @ever_changed: the columns that any row so far had a recovery for
+ * @row: the result
+ * @nr_remembered: rows in @remembered
+ * @initial: the row that the CIE left
+ * @remembered: by DW_CFA_remember_state
+ */
 struct program {
-	struct lbr_cs_stream *stream;
-	u64 location, row_start, code_factor, data_factor;
-	u8 pointer_encoding;
-	bool augmented, saves_ax;
+	const struct lbr_cs_table *table;
+	const struct lbr_cs_fde *fde;
+	u64 location;
+	u32 ever_changed;
+	struct lbr_cs_row *row;
 	unsigned int nr_remembered;
-	struct row row, initial, remembered[MAX_REMEMBERED];
+	struct lbr_cs_row initial, remembered[MAX_REMEMBERED];
 };
 
-static u8 general_register(u64 number)
+static u64 frames_bias(const struct lbr_cs_table *table)
 {
-	return number < ARRAY_SIZE(registers) ? registers[number] : NO_REGISTER;
+	return table->frames_address - (u64)table->frames;
 }
 
-static struct column *column(struct row *row, u64 number)
+static __always_inline struct lbr_cs_stream open_record(const struct lbr_cs_table *table,
+							u64 offset)
 {
-	if (number == RETURN_COLUMN)
-		return &row->return_address;
-	if (general_register(number) == LBR_CS_BP)
-		return &row->kept[LBR_CS_KEPT_BP];
-	return general_register(number) == LBR_CS_BX ? &row->kept[LBR_CS_KEPT_BX] : NULL;
+	struct lbr_cs_stream stream = lbr_cs_table_stream(table, offset);
+
+	return lbr_cs_stream_take(&stream, lbr_cs_stream_fixed(&stream, 4));
 }
 
-static void set_column(struct program *p, u64 number, u8 state, s64 operand)
+/* @letters follow the 'z', the first in the lowest byte. */
+static bool read_augmentation(struct lbr_cs_stream data, u64 letters, struct lbr_cs_fde *fde)
 {
-	struct column *target = column(&p->row, number);
-
-	p->saves_ax |= general_register(number) == LBR_CS_AX;
-	if (target)
-		*target = (struct column){ operand,
-					   operand == (s32)operand ? state : LBR_CS_SAVED_LOST };
-}
-
-static void restore_column(struct program *p, u64 number)
-{
-	if (column(&p->row, number))
-		*column(&p->row, number) = *column(&p->initial, number);
-}
-
-static void set_cfa_offset(struct program *p, s64 offset)
-{
-	p->row.offset = offset;
-	if (offset != p->row.offset)
-		p->stream->failed = true;
-}
-
-static void set_cfa_register(struct program *p, u64 number)
-{
-	p->row.base = general_register(number);
-	p->row.indirect = false;
-}
-
-/* Understands "register + offset", then perhaps a load, then perhaps an addend. */
-static void take_expression(struct lbr_cs_stream *stream, struct row *value)
-{
-	u64 length = lbr_cs_stream_uleb(stream), end = stream->address + length;
-	u8 base = general_register((u64)lbr_cs_stream_byte(stream) - DW_OP_breg0);
-	s64 offset = base == NO_REGISTER ? 0 : lbr_cs_stream_sleb(stream);
-	bool understood = true;
-
-	value->indirect = stream->address < end;
-	if (value->indirect) {
-		value->pointer = offset;
-		understood = offset == value->pointer && lbr_cs_stream_byte(stream) == DW_OP_deref;
-		offset = 0;
+	for (; letters; letters >>= 8) {
+		if ((u8)letters == 'R')
+			fde->encoding = lbr_cs_stream_byte(&data);
+		else if ((u8)letters == 'P')
+			lbr_cs_stream_pointer(&data, lbr_cs_stream_byte(&data), 0);
+		else if ((u8)letters == 'L')
+			lbr_cs_stream_byte(&data);
+		else if ((u8)letters != 'S')
+			return false;
 	}
-	if (understood && stream->address < end) {
-		understood = lbr_cs_stream_byte(stream) == DW_OP_plus_uconst;
-		offset = understood ? lbr_cs_stream_uleb(stream) : 0;
-	}
-	value->offset = offset;
-	value->base = understood && stream->address == end && offset == value->offset ?
-		      base : NO_REGISTER;
-	stream->failed |= !length || length > MAX_RECORD;
-	stream->address = end;
+	return !data.failed;
 }
 
-static void take_column_expression(struct program *p, u64 number)
+static bool open_cie(const struct lbr_cs_table *table, u64 offset, struct lbr_cs_fde *fde,
+		     bool *augmented)
 {
-	struct row value;
+	struct lbr_cs_stream cie = open_record(table, offset);
+	u32 id = lbr_cs_stream_fixed(&cie, 4);
+	u8 version = lbr_cs_stream_byte(&cie), letter;
+	unsigned int length = 0;
+	u64 letters = 0;
 
-	take_expression(p->stream, &value);
-	set_column(p, number, value.base == LBR_CS_BP && !value.indirect ?
-		   LBR_CS_SAVED_BY_BP : LBR_CS_SAVED_LOST, value.offset);
+	while ((letter = lbr_cs_stream_byte(&cie))) {
+		if (length == MAX_AUGMENTATION)
+			return false;
+		letters |= (u64)letter << 8 * length++;
+	}
+	*augmented = (u8)letters == 'z';
+	fde->encoding = DW_EH_PE_absptr;
+	fde->code_factor = lbr_cs_stream_uleb(&cie);
+	fde->data_factor = lbr_cs_stream_sleb(&cie);
+	if (id || (version != 1 && version != 3) || (letters && !*augmented) ||
+	    lbr_cs_stream_byte(&cie) != LBR_CS_RETURN_COLUMN)
+		return false;
+	if (*augmented && !read_augmentation(lbr_cs_stream_take(&cie, lbr_cs_stream_uleb(&cie)),
+					     letters >> 8, fde))
+		return false;
+	fde->initial = cie;
+	return !cie.failed;
+}
+
+bool lbr_cs_open_fde(const struct lbr_cs_table *table, u64 offset, struct lbr_cs_fde *fde)
+{
+	struct lbr_cs_stream record = open_record(table, offset);
+	u32 to_cie = lbr_cs_stream_fixed(&record, 4);
+	bool augmented;
+
+	if (record.failed || !to_cie || !open_cie(table, offset + 4 - to_cie, fde, &augmented))
+		return false;
+	fde->start = lbr_cs_stream_pointer(&record, fde->encoding, frames_bias(table));
+	fde->size = lbr_cs_stream_pointer(&record, fde->encoding & DW_EH_PE_FORMAT, 0);
+	if (augmented)
+		lbr_cs_stream_skip(&record, lbr_cs_stream_uleb(&record));
+	fde->instructions = record;
+	return !record.failed;
+}
+
+static __always_inline void set_column(struct program *p, u8 column, u8 recovery, s64 operand)
+{
+	p->row->changed |= BIT(column);
+	p->row->recovery[column] = operand == (s32)operand ? recovery : LBR_CS_UNDEFINED;
+	p->row->operand[column] = operand;
+	p->ever_changed |= BIT(column);
+}
+
+static void restore_column(struct program *p, u8 column)
+{
+	p->row->changed &= ~BIT(column);
+	if (p->initial.changed & BIT(column))
+		set_column(p, column, p->initial.recovery[column], p->initial.operand[column]);
+}
+
+static __always_inline void set_cfa_offset(struct program *p, struct lbr_cs_stream *stream,
+					   s64 offset)
+{
+	p->row->cfa_offset = offset;
+	stream->failed |= offset != (s32)offset;
+}
+
+static void set_cfa_register(struct program *p, u8 column)
+{
+	p->row->cfa_register = column;
+	p->row->cfa_expression = 0;
+}
+
+/* Go past an expression, and return its offset. */
+static u32 take_expression(struct program *p, struct lbr_cs_stream *stream)
+{
+	u32 offset = stream->next - p->table->frames;
+
+	lbr_cs_stream_skip(stream, lbr_cs_stream_uleb(stream));
+	return offset;
 }
 
 /* The instructions whose first operand is a register's number. */
-static void run_on_register(struct program *p, u8 opcode, u64 number)
+static void run_on_column(struct program *p, struct lbr_cs_stream *stream, u8 opcode, u8 column)
 {
-	struct lbr_cs_stream *stream = p->stream;
+	bool is_signed = opcode == DW_CFA_offset_extended_sf || opcode == DW_CFA_val_offset_sf;
+	u64 factor = p->fde->data_factor;
 
 	switch (opcode) {
+	case DW_CFA_GNU_negative_offset_extended:
+		factor = -factor;
+		fallthrough;
 	case DW_CFA_offset_extended:
-		set_column(p, number, LBR_CS_SAVED_BY_SLOT,
-			   lbr_cs_stream_uleb(stream) * p->data_factor + 8);
-		break;
 	case DW_CFA_offset_extended_sf:
-		set_column(p, number, LBR_CS_SAVED_BY_SLOT,
-			   lbr_cs_stream_sleb(stream) * p->data_factor + 8);
+		set_column(p, column, LBR_CS_AT_OFFSET,
+			   lbr_cs_stream_leb(stream, is_signed) * factor);
+		break;
+	case DW_CFA_val_offset:
+	case DW_CFA_val_offset_sf:
+		set_column(p, column, LBR_CS_IS_OFFSET,
+			   lbr_cs_stream_leb(stream, is_signed) * factor);
 		break;
 	case DW_CFA_restore_extended:
-		restore_column(p, number);
+		restore_column(p, column);
 		break;
 	case DW_CFA_undefined:
-		set_column(p, number, UNDEFINED, 0);
+		set_column(p, column, LBR_CS_UNDEFINED, 0);
 		break;
 	case DW_CFA_same_value:
-		set_column(p, number, LBR_CS_SAVED_UNCHANGED, 0);
+		p->row->changed &= ~BIT(column);
 		break;
 	case DW_CFA_register:
-		set_column(p, number, IN_REGISTER, general_register(lbr_cs_stream_uleb(stream)));
+		set_column(p, column, LBR_CS_IN_REGISTER, lbr_cs_column(lbr_cs_stream_uleb(stream)));
 		break;
 	case DW_CFA_expression:
-		take_column_expression(p, number);
+		set_column(p, column, LBR_CS_AT_EXPRESSION, take_expression(p, stream));
+		break;
+	case DW_CFA_val_expression:
+		set_column(p, column, LBR_CS_IS_EXPRESSION, take_expression(p, stream));
 		break;
 	case DW_CFA_def_cfa:
-		set_cfa_register(p, number);
-		set_cfa_offset(p, lbr_cs_stream_uleb(stream));
+		set_cfa_register(p, column);
+		set_cfa_offset(p, stream, lbr_cs_stream_uleb(stream));
 		break;
 	case DW_CFA_def_cfa_sf:
-		set_cfa_register(p, number);
-		set_cfa_offset(p, lbr_cs_stream_sleb(stream) * p->data_factor);
+		set_cfa_register(p, column);
+		set_cfa_offset(p, stream, lbr_cs_stream_sleb(stream) * factor);
 		break;
 	case DW_CFA_def_cfa_register:
-		set_cfa_register(p, number);
+		set_cfa_register(p, column);
 		break;
 	default:
 		stream->failed = true;
 	}
 }
 
-static void run_instruction(struct program *p)
+/* The instructions that compilers emit seldom. */
+static noinline void run_rare(struct program *p, struct lbr_cs_stream *stream, u8 opcode)
 {
-	struct lbr_cs_stream *stream = p->stream;
-	u8 opcode = lbr_cs_stream_byte(stream), operand = opcode & 0x3f;
-
-	switch (opcode == operand ? opcode : opcode - operand) {
-	case DW_CFA_nop:
-		break;
-	case DW_CFA_advance_loc:
-		p->location += operand * p->code_factor;
+	switch (opcode) {
+	case DW_CFA_set_loc:
+		p->location = lbr_cs_stream_pointer(stream, p->fde->encoding, frames_bias(p->table));
 		break;
 	case DW_CFA_advance_loc1 ... DW_CFA_advance_loc4:
-		p->location += p->code_factor *
+		p->location += p->fde->code_factor *
 			       lbr_cs_stream_fixed(stream, 1 << (opcode - DW_CFA_advance_loc1));
-		break;
-	case DW_CFA_offset:
-		run_on_register(p, DW_CFA_offset_extended, operand);
-		break;
-	case DW_CFA_restore:
-		restore_column(p, operand);
 		break;
 	case DW_CFA_remember_state:
 		if (p->nr_remembered < MAX_REMEMBERED)
-			p->remembered[p->nr_remembered++] = p->row;
+			p->remembered[p->nr_remembered++ % MAX_REMEMBERED] = *p->row;
 		else
 			stream->failed = true;
 		break;
 	case DW_CFA_restore_state:
 		if (p->nr_remembered)
-			p->row = p->remembered[--p->nr_remembered];
+			*p->row = p->remembered[--p->nr_remembered % MAX_REMEMBERED];
 		else
 			stream->failed = true;
 		break;
-	case DW_CFA_def_cfa_offset:
-		set_cfa_offset(p, lbr_cs_stream_uleb(stream));
-		break;
 	case DW_CFA_def_cfa_offset_sf:
-		set_cfa_offset(p, lbr_cs_stream_sleb(stream) * p->data_factor);
+		set_cfa_offset(p, stream, lbr_cs_stream_sleb(stream) * p->fde->data_factor);
 		break;
 	case DW_CFA_def_cfa_expression:
-		take_expression(stream, &p->row);
+		p->row->cfa_expression = take_expression(p, stream);
 		break;
 	case DW_CFA_GNU_args_size:
 		lbr_cs_stream_uleb(stream);
 		break;
 	default:
-		run_on_register(p, opcode, lbr_cs_stream_uleb(stream));
+		run_on_column(p, stream, opcode, lbr_cs_column(lbr_cs_stream_uleb(stream)));
 	}
 }
 
-/* Every instruction moves the stream forward, and a record's size is bounded. */
-static void run(struct program *p, u64 end, u64 address)
+/* Run up to the row that holds at @address. Return where that row starts. */
+static u64 run(struct program *p, struct lbr_cs_stream *instructions, u64 address, int *budget)
 {
-	while (p->stream->address < end && p->location <= address && !p->stream->failed) {
-		p->row_start = p->location;
-		run_instruction(p);
+	/* A copy that stays in registers, and ends where the budget does. */
+	struct lbr_cs_stream stream = *instructions;
+	u64 affordable = max_t(int, *budget, 0) / BYTE_COST, row_start = p->location;
+
+	if ((u64)(stream.end - stream.next) > affordable)
+		stream.end = stream.next + affordable;
+
+	while (p->location <= address && !stream.failed) {
+		u8 opcode = *stream.next, operand = opcode & 0x3f;
+
+		row_start = p->location;
+		if (stream.next == stream.end) {
+			stream.failed = stream.end != instructions->end;
+			break;
+		}
+		lbr_cs_stream_byte(&stream);
+		if (opcode - operand == DW_CFA_advance_loc) {
+			p->location += operand * p->fde->code_factor;
+		} else if (opcode == DW_CFA_def_cfa_offset) {
+			set_cfa_offset(p, &stream, lbr_cs_stream_uleb(&stream));
+		} else if (opcode - operand == DW_CFA_offset) {
+			set_column(p, lbr_cs_column(operand), LBR_CS_AT_OFFSET,
+				   lbr_cs_stream_uleb(&stream) * p->fde->data_factor);
+		} else if (opcode - operand == DW_CFA_restore) {
+			restore_column(p, lbr_cs_column(operand));
+		} else if (opcode != DW_CFA_nop) {
+			struct lbr_cs_stream rest = stream;
+
+			run_rare(p, &rest, opcode);
+			stream = rest;
+		}
 	}
+	*budget -= (stream.next - instructions->next) * BYTE_COST;
+	instructions->failed = stream.failed;
+	return row_start;
 }
 
-/* Take a record's length, and return where it ends. */
-static u64 take_length(struct lbr_cs_stream *stream)
+static bool linked_address(const struct lbr_cs_table *table, u64 offset, u64 *address)
 {
-	u32 length = lbr_cs_stream_fixed(stream, 4);
+	const struct lbr_cs_segment *code;
 
-	stream->failed |= length > MAX_RECORD || stream->address > ~0ULL - 4 * MAX_RECORD;
-	return stream->address + length;
-}
-
-static void take_augmentation(struct program *p, const u8 *letters)
-{
-	struct lbr_cs_stream *stream = p->stream;
-	u64 length = lbr_cs_stream_uleb(stream), end = stream->address + length;
-
-	for (; *letters; letters++) {
-		if (*letters == 'R')
-			p->pointer_encoding = lbr_cs_stream_byte(stream);
-		else if (*letters == 'P')
-			lbr_cs_stream_pointer(stream, lbr_cs_stream_byte(stream));
-		else if (*letters == 'L')
-			lbr_cs_stream_byte(stream);
-		else	/* signal frames among them, which are landmarks */
-			stream->failed = true;
+	for (code = table->code; code < table->code + LBR_CS_MAX_CODE_SEGMENTS; code++) {
+		*address = code->address + offset - code->offset;
+		if (offset - code->offset < code->size)
+			return true;
 	}
-	stream->failed |= length > MAX_RECORD;
-	stream->address = end;
+	return false;
 }
 
-static void run_cie(struct program *p)
+/* The offset of the only FDE that can cover @address. */
+static u64 search_index(const struct lbr_cs_table *table, u64 address)
 {
-	struct lbr_cs_stream *stream = p->stream;
-	u8 letters[MAX_AUGMENTATION + 1] = {};
-	u64 end = take_length(stream);
-	bool is_cie = !lbr_cs_stream_fixed(stream, 4);
-	u8 version = lbr_cs_stream_byte(stream);
-	int i = 0;
+	const struct lbr_cs_index_entry *entry = table->index;
+	s64 start = address - table->index_address;
+	size_t count, half;
 
-	do
-		letters[i] = lbr_cs_stream_byte(stream);
-	while (letters[i] && ++i < MAX_AUGMENTATION);
-	p->code_factor = lbr_cs_stream_uleb(stream);
-	p->data_factor = lbr_cs_stream_sleb(stream);
-	p->augmented = letters[0] == 'z';
-	if (lbr_cs_stream_uleb(stream) != RETURN_COLUMN || !is_cie || (version | 2) != 3 ||
-	    i == MAX_AUGMENTATION || (letters[0] && !p->augmented))
-		stream->failed = true;
-	if (p->augmented)
-		take_augmentation(p, letters + 1);
-
-	run(p, end, ~0ULL);
-	p->initial = p->row;
+	/* Whichever way its branches are predicted, this stays within the index. */
+	for (count = table->count; (half = count / 2); count -= half)
+		if (entry[half].start <= start)
+			entry += half;
+	return table->index_address + entry->fde - table->frames_address;
 }
 
-static bool describe(const struct row *row, struct lbr_cs_rule *rule)
+bool lbr_cs_find_row(const struct lbr_cs_table *table, u64 offset, int *budget,
+		     struct lbr_cs_found_row *found)
 {
-	const struct column *return_address = &row->return_address;
-	int kept;
+	const u32 handler_data = BIT(LBR_CS_AX) | BIT(LBR_CS_DX);
+	struct lbr_cs_fde fde;
+	struct program p;
+	u64 address;
 
-	*rule = (struct lbr_cs_rule){ .base = row->base, .offset = (s64)row->offset - 8 };
-	for (kept = 0; kept < LBR_CS_NR_KEPT; kept++)
-		lbr_cs_rule_save(rule, kept, min_t(u8, row->kept[kept].state, LBR_CS_SAVED_LOST),
-				 row->kept[kept].operand);
-
-	if (return_address->state == UNDEFINED) {
-		rule->kind = LBR_CS_RULE_OUTERMOST;
-	} else if (row->base == NO_REGISTER) {
+	*budget -= LOOKUP_COST;
+	if (!linked_address(table, offset, &address) ||
+	    !lbr_cs_open_fde(table, search_index(table, address), &fde) ||
+	    address - fde.start >= fde.size)
 		return false;
-	} else if (return_address->state == LBR_CS_SAVED_BY_SLOT && !return_address->operand) {
-		rule->kind = row->indirect ? LBR_CS_RULE_INDIRECT : LBR_CS_RULE_SLOT;
-		rule->extra = row->indirect ? row->pointer : 0;
-	} else if (return_address->state == IN_REGISTER && row->base == LBR_CS_SP &&
-		   !row->indirect) {
-		rule->kind = LBR_CS_RULE_REGISTER;
-		rule->base = return_address->operand;
-	}
-	return rule->kind != LBR_CS_RULE_NONE;
-}
 
-/* The row at the linked @address, from the FDE that @stream points at. */
-bool lbr_cs_cfi_row(struct lbr_cs_stream *stream, u64 address, struct lbr_cs_row *result)
-{
-	struct program p = { .stream = stream, .row.base = NO_REGISTER };
-	u64 end = take_length(stream), id_field = stream->address, size, skipped;
+	/* Not by an initializer, which would clear all the rows. */
+	p.table = table;
+	p.fde = &fde;
+	p.row = &found->row;
+	p.location = 0;
+	p.ever_changed = 0;
+	p.nr_remembered = 0;
+	p.initial.changed = 0;
+	p.row->changed = 0;
+	p.row->cfa_offset = 0;
+	set_cfa_register(&p, LBR_CS_NO_COLUMN);
+	run(&p, &fde.initial, ~0ULL, budget);
+	p.initial = *p.row;
 
-	stream->address = id_field - lbr_cs_stream_fixed(stream, 4);
-	run_cie(&p);
-
-	stream->address = id_field + 4;
-	p.location = lbr_cs_stream_pointer(stream, p.pointer_encoding);
-	size = lbr_cs_stream_pointer(stream, p.pointer_encoding & DW_EH_PE_FORMAT);
-	skipped = p.augmented ? lbr_cs_stream_uleb(stream) : 0;
-	if (address - p.location >= size || skipped > MAX_RECORD)
-		return false;
-	stream->address += skipped;
-	p.row_start = p.location;
-	result->after = p.location + size - address;
-
-	run(&p, end, address);
-	result->before = address - p.row_start;
+	p.location = fde.start;
+	found->before = address - run(&p, &fde.instructions, address, budget);
+	found->after = fde.start + fde.size - address;
 	if (p.location > address)
-		result->after = min(result->after, p.location - address);
-	/* Only libgcc's ways into a handler save rax. Parts of them must not be trusted. */
-	if (p.saves_ax)
-		*result = (struct lbr_cs_row){ .after = 1 };
-	return !stream->failed && describe(&p.row, &result->rule);
+		found->after = min_t(u64, found->after, p.location - address);
+	found->rewrites_frame = (p.ever_changed & handler_data) == handler_data;
+	found->row.changed &= ~BIT(LBR_CS_NO_COLUMN);
+	return !fde.initial.failed && !fde.instructions.failed;
 }

@@ -17,26 +17,26 @@
 /* Only rel32 jumps lead from a function's cold part back to the rest. */
 #define LONG_JUMP	5
 
-void lbr_cs_flow_begin(struct lbr_cs_flow *walk, struct lbr_cs_code *code, u64 start, u64 goal)
+void lbr_cs_flow_begin(struct lbr_cs_flow *flow, struct lbr_cs_code *code, u64 start, u64 goal)
 {
-	walk->code = code;
-	walk->goal = goal;
-	walk->steps = 0;
-	walk->event = LBR_CS_FLOW_PAUSED;
-	walk->likely.count = 0;
-	walk->unlikely.count = 0;
-	walk->generation += 1ULL << 32;
-	walk->path.ip = start;
-	walk->path.history = 0;
-	walk->path.calls = 0;
-	walk->path.call_sp = lbr_cs_value(LBR_CS_UNKNOWN, 0);
-	lbr_cs_machine_begin(&walk->machine, &walk->path.state, start);
+	flow->code = code;
+	flow->goal = goal;
+	flow->steps = 0;
+	flow->event = LBR_CS_FLOW_PAUSED;
+	flow->likely.count = 0;
+	flow->unlikely.count = 0;
+	flow->generation += 1ULL << 32;
+	flow->path.ip = start;
+	flow->path.history = 0;
+	flow->path.calls = 0;
+	flow->path.call_sp = lbr_cs_value(LBR_CS_UNKNOWN, 0);
+	lbr_cs_machine_begin(&flow->machine, &flow->path.state, start);
 }
 
 /* Start as if the call before the first address had just returned. */
-void lbr_cs_flow_after_call(struct lbr_cs_flow *walk)
+void lbr_cs_flow_after_call(struct lbr_cs_flow *flow)
 {
-	walk->event = LBR_CS_AT_CALL;
+	flow->event = LBR_CS_AT_CALL;
 }
 
 static struct lbr_cs_path *postpone(struct lbr_cs_pending *pending, const struct lbr_cs_path *path)
@@ -48,26 +48,26 @@ static struct lbr_cs_path *postpone(struct lbr_cs_pending *pending, const struct
 	return &pending->paths[pending->top];
 }
 
-static bool take_next_path(struct lbr_cs_flow *walk)
+static bool take_next_path(struct lbr_cs_flow *flow)
 {
-	struct lbr_cs_pending *pending = walk->likely.count ? &walk->likely : &walk->unlikely;
+	struct lbr_cs_pending *pending = flow->likely.count ? &flow->likely : &flow->unlikely;
 
 	if (!pending->count)
 		return false;
-	walk->path = pending->paths[pending->top];
+	flow->path = pending->paths[pending->top];
 	pending->top = (pending->top - 1) % LBR_CS_MAX_PENDING;
 	pending->count--;
 	return true;
 }
 
-static bool first_visit(struct lbr_cs_flow *walk)
+static bool first_visit(struct lbr_cs_flow *flow)
 {
-	u32 address = walk->path.ip;
-	u64 *entry = &walk->visited[address * 0x9e3779b1U >> (32 - LBR_CS_VISITED_BITS)];
+	u32 address = flow->path.ip;
+	u64 *entry = &flow->visited[address * 0x9e3779b1U >> (32 - LBR_CS_VISITED_BITS)];
 
-	if (*entry == (walk->generation | address))
+	if (*entry == (flow->generation | address))
 		return false;
-	*entry = walk->generation | address;
+	*entry = flow->generation | address;
 	return true;
 }
 
@@ -77,16 +77,16 @@ static u64 distance(u64 a, u64 b)
 }
 
 /* Go's functions begin "cmp 16(%r14), %rsp; jbe", to a call that has no frame. */
-static bool is_stack_check(const struct lbr_cs_flow *walk)
+static bool is_stack_check(const struct lbr_cs_flow *flow)
 {
-	return (walk->insn.opcode & 0xf) == BELOW_OR_EQUAL &&
-	       lbr_cs_matches(walk->code, walk->path.ip - walk->insn.length - 3, "\x3b\x66\x10");
+	return (flow->insn.opcode & 0xf) == BELOW_OR_EQUAL &&
+	       lbr_cs_matches(flow->code, flow->path.ip - flow->insn.length - 3, "\x3b\x66\x10");
 }
 
 /* Returns lie ahead, so skip forward. A goal is best approached from below. */
-static bool prefer_taken(const struct lbr_cs_flow *walk, u64 target)
+static bool prefer_taken(const struct lbr_cs_flow *flow, u64 target)
 {
-	u64 next = walk->path.ip, goal = walk->goal;
+	u64 next = flow->path.ip, goal = flow->goal;
 
 	if (!goal)
 		return target > next;
@@ -96,79 +96,91 @@ static bool prefer_taken(const struct lbr_cs_flow *walk, u64 target)
 }
 
 /* Compilers touch each page of a large frame, in a loop that ends "cmp %r11, %rsp; jne". */
-static bool ends_probe_loop(struct lbr_cs_flow *walk)
+static bool ends_probe_loop(struct lbr_cs_flow *flow)
 {
-	return walk->insn.opcode == SHORT_JNE && walk->insn.imm < 0 &&
-	       walk->insn.imm >= -PROBE_LOOP_SIZE &&
-	       lbr_cs_matches(walk->code, walk->path.ip - 5, "\x4c\x39\xdc");
+	return flow->insn.opcode == SHORT_JNE && flow->insn.imm < 0 &&
+	       flow->insn.imm >= -PROBE_LOOP_SIZE &&
+	       lbr_cs_matches(flow->code, flow->path.ip - 5, "\x4c\x39\xdc");
 }
 
 /*
  * In the steps below, true means that the current path goes on, and false that
  * it has ended or was postponed.
  */
-static bool branch(struct lbr_cs_flow *walk)
+static bool branch(struct lbr_cs_flow *flow)
 {
-	struct lbr_cs_path *path = &walk->path;
-	u64 target = path->ip + walk->insn.imm;
+	struct lbr_cs_path *path = &flow->path;
+	u64 target = path->ip + flow->insn.imm;
 
-	if (!first_visit(walk))
+	if (!first_visit(flow))
 		return false;
 	path->history &= ~LBR_CS_PATH_STRAIGHT;
 
-	if (ends_probe_loop(walk)) {
+	if (ends_probe_loop(flow)) {
 		path->state.regs[LBR_CS_SP] = path->state.regs[LBR_CS_R11];
-	} else if (prefer_taken(walk, target) && !is_stack_check(walk)) {
-		postpone(&walk->likely, path);
+	} else if (prefer_taken(flow, target) && !is_stack_check(flow)) {
+		postpone(&flow->likely, path);
 		path->ip = target;
 	} else {
-		postpone(&walk->likely, path)->ip = target;
+		postpone(&flow->likely, path)->ip = target;
 	}
 	return true;
 }
 
-static bool jump(struct lbr_cs_flow *walk, u64 target)
+static bool jump(struct lbr_cs_flow *flow, u64 target)
 {
-	if (!first_visit(walk))
+	if (!first_visit(flow))
 		return false;
-	walk->path.ip = target;
+	flow->path.ip = target;
 	return true;
 }
 
 /* Whether a jump is a call by other means. Its target then has a frame of its own. */
-static bool has_pushed_return(struct lbr_cs_flow *walk)
+static bool has_pushed_return(struct lbr_cs_flow *flow)
 {
-	const struct lbr_cs_state *state = &walk->path.state;
-	const struct lbr_cs_store *top = &walk->machine.stores[state->last_store];
+	const struct lbr_cs_state *state = &flow->path.state;
+	const struct lbr_cs_store *top = &flow->machine.stores[state->last_store];
 	u64 word;
 
 	if (state->last_store <= LBR_CS_MEMORY_FORGOTTEN ||
 	    !lbr_cs_equal(top->address, state->regs[LBR_CS_SP]) ||
-	    !lbr_cs_known(&walk->machine, top->value, &word))
+	    !lbr_cs_known(&flow->machine, top->value, &word))
 		return false;
-	return lbr_cs_page(walk->code->memory, word) & LBR_CS_PAGE_EXECUTABLE;
+	return lbr_cs_page(flow->code->memory, word) & LBR_CS_PAGE_EXECUTABLE;
 }
 
-static bool direct_jump(struct lbr_cs_flow *walk)
+static bool direct_jump(struct lbr_cs_flow *flow)
 {
-	struct lbr_cs_path *path = &walk->path;
+	struct lbr_cs_path *path = &flow->path;
 
-	if (walk->goal && has_pushed_return(walk))
+	if (flow->goal && has_pushed_return(flow))
 		return false;
 	/* Behind a call that never returns, this may be another function's cold part. */
-	if ((path->history & LBR_CS_PATH_STRAIGHT) && walk->insn.length >= LONG_JUMP &&
-	    walk->insn.imm > 0)
+	if ((path->history & LBR_CS_PATH_STRAIGHT) && flow->insn.length >= LONG_JUMP &&
+	    flow->insn.imm > 0)
 		path->history |= LBR_CS_PATH_STRAYED;
-	return jump(walk, path->ip + walk->insn.imm);
+	return jump(flow, path->ip + flow->insn.imm);
 }
 
-/* A zero-length call and a retpoline's call only push an address. */
-static bool is_real_call(struct lbr_cs_flow *walk)
+/*
+ * Two kinds of call only push an address:
+ *
+ *	call 1f; 1: pop %rax			position-independent assembly
+ *	call 1f; pause; lfence; ...; 1:		a retpoline
+ *
+ * But clang -Os also ends a function with a real call to the next one.
+ */
+static bool is_real_call(struct lbr_cs_flow *flow)
 {
-	s64 reach = walk->insn.imm;
+	s64 reach = flow->insn.imm;
+	struct lbr_cs_insn next;
 
-	return reach && (reach < 0 || reach > 32 ||
-			 !lbr_cs_matches(walk->code, walk->path.ip, "\xf3\x90\x0f\xae\xe8"));
+	if (!reach)
+		return lbr_cs_fetch(flow->code, flow->path.ip, &next) &&
+		       next.op != LBR_CS_OP_POP && next.op != LBR_CS_OP_RETURN &&
+		       (next.rm != LBR_CS_SP || (next.op == LBR_CS_OP_ADD && next.imm < 0));
+	return reach < 0 || reach > 32 ||
+	       !lbr_cs_matches(flow->code, flow->path.ip, "\xf3\x90\x0f\xae\xe8");
 }
 
 static bool system_call_returns(const struct lbr_cs_state *state)
@@ -180,104 +192,108 @@ static bool system_call_returns(const struct lbr_cs_state *state)
 		number.offset != NR_RT_SIGRETURN);
 }
 
-static bool leave_call(struct lbr_cs_flow *walk)
+static bool leave_call(struct lbr_cs_flow *flow)
 {
-	struct lbr_cs_path *path = &walk->path;
+	struct lbr_cs_path *path = &flow->path;
 	struct lbr_cs_insn next;
 
 	path->history |= LBR_CS_PATH_CALLED | LBR_CS_PATH_STRAIGHT;
 	path->call_sp = path->state.regs[LBR_CS_SP];
-	lbr_cs_clobber(&walk->machine, &path->state, CALLER_SAVED);
+	lbr_cs_clobber(&flow->machine, &path->state, CALLER_SAVED);
 
-	/* Padding or an entry's mark is what follows a call that never returns. */
-	if (!lbr_cs_fetch(walk->code, path->ip, &next) ||
-	    (next.op != LBR_CS_OP_NOP && next.op != LBR_CS_OP_ENDBR))
+	/*
+	 * Padding or a function's endbr64 is what follows a call that never returns.
+	 * But HotSpot puts a nop behind every call, and keeps data in it.
+	 */
+	if (!lbr_cs_fetch(flow->code, path->ip, &next) ||
+	    (next.op != LBR_CS_OP_NOP && next.op != LBR_CS_OP_ENDBR) ||
+	    lbr_cs_is_generated(flow->code, path->ip))
 		return true;
-	postpone(&walk->unlikely, path)->history |= LBR_CS_PATH_STRAYED;
+	postpone(&flow->unlikely, path)->history |= LBR_CS_PATH_STRAYED;
 	return false;
 }
 
 /* The cases of a switch usually lie behind its jump. */
-static bool leave_jump(struct lbr_cs_flow *walk)
+static bool leave_jump(struct lbr_cs_flow *flow)
 {
-	u64 target = lbr_cs_jump_pointer(walk->code, &walk->insn, walk->path.ip);
+	u64 target = lbr_cs_jump_pointer(flow->code, &flow->insn, flow->path.ip);
 
 	if (target)
-		return jump(walk, target);
-	if (first_visit(walk))
-		postpone(&walk->unlikely, &walk->path)->history |= LBR_CS_PATH_GAP;
+		return jump(flow, target);
+	if (first_visit(flow))
+		postpone(&flow->unlikely, &flow->path)->history |= LBR_CS_PATH_GAP;
 	return false;
 }
 
-static bool stop_at(struct lbr_cs_flow *walk, enum lbr_cs_event event)
+static bool stop_at(struct lbr_cs_flow *flow, enum lbr_cs_event event)
 {
-	walk->event = event;
+	flow->event = event;
 	return true;
 }
 
-static bool call(struct lbr_cs_flow *walk)
+static bool call(struct lbr_cs_flow *flow)
 {
-	struct lbr_cs_path *path = &walk->path;
+	struct lbr_cs_path *path = &flow->path;
 	struct lbr_cs_value sp = path->state.regs[LBR_CS_SP];
 
 	if (sp.symbol == path->call_sp.symbol && ((sp.offset ^ path->call_sp.offset) & 15))
 		path->history |= LBR_CS_PATH_MISALIGNED;
 	path->calls++;
-	return stop_at(walk, LBR_CS_AT_CALL);
+	return stop_at(flow, LBR_CS_AT_CALL);
 }
 
-/* A return or indirect jump is a plain jump if the walk knows its target. */
-static bool transfer(struct lbr_cs_flow *walk)
+/* A return or indirect jump is a plain jump if the flow knows its target. */
+static bool transfer(struct lbr_cs_flow *flow)
 {
-	struct lbr_cs_state *state = &walk->path.state;
+	struct lbr_cs_state *state = &flow->path.state;
 	struct lbr_cs_value sp = state->regs[LBR_CS_SP];
 	u64 address;
 
-	if (walk->insn.op == LBR_CS_OP_RETURN) {
-		walk->target = lbr_cs_load(&walk->machine, state, sp);
-		state->regs[LBR_CS_SP] = lbr_cs_plus(sp, 8 + (u16)walk->insn.imm);
-		if (lbr_cs_equal(lbr_cs_source(&walk->machine, walk->target), sp))
-			return stop_at(walk, LBR_CS_AT_RETURN);
+	if (flow->insn.op == LBR_CS_OP_RETURN) {
+		flow->target = lbr_cs_load(&flow->machine, state, sp);
+		state->regs[LBR_CS_SP] = lbr_cs_plus(sp, 8 + (u16)flow->insn.imm);
+		if (lbr_cs_equal(lbr_cs_source(&flow->machine, flow->target), sp))
+			return stop_at(flow, LBR_CS_AT_RETURN);
 	} else {
-		walk->target = lbr_cs_operand(&walk->machine, state, &walk->insn);
+		flow->target = lbr_cs_operand(&flow->machine, state, &flow->insn);
 	}
 
-	if (lbr_cs_known(&walk->machine, walk->target, &address))
-		return jump(walk, address);
-	return stop_at(walk, LBR_CS_AT_JUMP);
+	if (lbr_cs_known(&flow->machine, flow->target, &address))
+		return jump(flow, address);
+	return stop_at(flow, LBR_CS_AT_JUMP);
 }
 
-static bool step(struct lbr_cs_flow *walk)
+static bool step(struct lbr_cs_flow *flow)
 {
-	struct lbr_cs_path *path = &walk->path;
-	struct lbr_cs_insn *insn = &walk->insn;
+	struct lbr_cs_path *path = &flow->path;
+	struct lbr_cs_insn *insn = &flow->insn;
 
-	walk->steps++;
-	if (!lbr_cs_fetch(walk->code, path->ip, insn))
+	flow->steps++;
+	if (!lbr_cs_fetch(flow->code, path->ip, insn))
 		return false;
-	if (insn->op == LBR_CS_OP_STOP && walk->goal &&
-	    lbr_cs_guess_probed(walk->code, path->ip, insn))
+	if (insn->op == LBR_CS_OP_STOP && flow->goal &&
+	    lbr_cs_guess_probed(flow->code, path->ip, insn))
 		path->history |= LBR_CS_PATH_STRAYED;
 	if (insn->disp == -LBR_CS_RED_ZONE)
-		lbr_cs_skip_probe_call(walk->code, path->ip, insn);
+		lbr_cs_skip_probe_call(flow->code, path->ip, insn);
 	path->ip += insn->length;
 
 	switch (insn->op) {
 	case LBR_CS_OP_BRANCH:
-		return branch(walk);
+		return branch(flow);
 	case LBR_CS_OP_JUMP:
-		return direct_jump(walk);
+		return direct_jump(flow);
 	case LBR_CS_OP_CALL:
-		if (is_real_call(walk))
-			return call(walk);
+		if (is_real_call(flow))
+			return call(flow);
 		path->calls++;
-		lbr_cs_push(&walk->machine, &path->state, lbr_cs_value(LBR_CS_UNKNOWN, 0));
-		return jump(walk, path->ip + insn->imm);
+		lbr_cs_push(&flow->machine, &path->state, lbr_cs_value(LBR_CS_UNKNOWN, 0));
+		return jump(flow, path->ip + insn->imm);
 	case LBR_CS_OP_CALL_INDIRECT:
-		return call(walk);
+		return call(flow);
 	case LBR_CS_OP_RETURN:
 	case LBR_CS_OP_JUMP_INDIRECT:
-		return transfer(walk);
+		return transfer(flow);
 	case LBR_CS_OP_STOP:
 		return false;
 	case LBR_CS_OP_SYSCALL:
@@ -285,39 +301,39 @@ static bool step(struct lbr_cs_flow *walk)
 			return false;
 		fallthrough;
 	default:
-		lbr_cs_execute(&walk->machine, &path->state, insn, path->ip);
+		lbr_cs_execute(&flow->machine, &path->state, insn, path->ip);
 		return true;
 	}
 }
 
-static bool leave_event(struct lbr_cs_flow *walk)
+static bool leave_event(struct lbr_cs_flow *flow)
 {
-	switch (walk->event) {
+	switch (flow->event) {
 	case LBR_CS_FLOW_PAUSED:
 		return true;
 	case LBR_CS_AT_CALL:
-		return leave_call(walk);
+		return leave_call(flow);
 	case LBR_CS_AT_JUMP:
-		return leave_jump(walk);
+		return leave_jump(flow);
 	default:
 		return false;
 	}
 }
 
-/* Go on to the next event, or until the walk has taken @max_steps in all. */
-enum lbr_cs_event lbr_cs_flow_next(struct lbr_cs_flow *walk, unsigned int max_steps)
+/* Go on to the next event, or until the flow has taken @max_steps in all. */
+enum lbr_cs_event lbr_cs_flow_next(struct lbr_cs_flow *flow, unsigned int max_steps)
 {
-	bool alive = leave_event(walk);
+	bool alive = leave_event(flow);
 
-	walk->event = LBR_CS_FLOW_PAUSED;
-	while (walk->event == LBR_CS_FLOW_PAUSED) {
-		if (!alive && !take_next_path(walk))
-			walk->event = LBR_CS_FLOW_OVER;
-		else if (walk->goal && walk->path.ip == walk->goal)
-			walk->event = LBR_CS_AT_GOAL;
-		if (walk->event != LBR_CS_FLOW_PAUSED || walk->steps >= max_steps)
+	flow->event = LBR_CS_FLOW_PAUSED;
+	while (flow->event == LBR_CS_FLOW_PAUSED) {
+		if (!alive && !take_next_path(flow))
+			flow->event = LBR_CS_FLOW_OVER;
+		else if (flow->goal && flow->path.ip == flow->goal)
+			flow->event = LBR_CS_AT_GOAL;
+		if (flow->event != LBR_CS_FLOW_PAUSED || flow->steps >= max_steps)
 			break;
-		alive = step(walk);
+		alive = step(flow);
 	}
-	return walk->event;
+	return flow->event;
 }

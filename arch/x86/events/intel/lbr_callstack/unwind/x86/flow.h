@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Explore the paths that lead on from an address, depth first. The walk stops
+ * Explore the paths that lead on from an address, depth first. The flow stops
  * at each place that says something about the frame, and can then go on.
  */
 #ifndef LBR_CS_UNWIND_FLOW_H
@@ -46,17 +46,17 @@ enum lbr_cs_event {
 };
 
 /**
- * struct lbr_cs_flow - a walk in progress
+ * struct lbr_cs_flow - an exploration in progress
  * @code: the reader
  * @goal: an address to head for, or 0
  * @steps: instructions decoded so far
- * @event: what the walk last stopped at
+ * @event: what the flow last stopped at
  * @path: the current path. At a call, return or jump, its ip is behind @insn.
  * @insn: the last instruction
  * @target: where a return or jump goes
  * @likely: the other sides of branches
  * @unlikely: paths to try when those are used up
- * @generation: tells this walk's entries of @visited from older ones
+ * @generation: tells this flow's entries of @visited from older ones
  * @visited: branches and jumps that were taken. It can forget some.
  * @machine: symbols and stores
  */
@@ -74,8 +74,8 @@ struct lbr_cs_flow {
 	struct lbr_cs_machine machine;
 };
 
-void lbr_cs_flow_begin(struct lbr_cs_flow *walk, struct lbr_cs_code *code, u64 start, u64 goal);
-void lbr_cs_flow_after_call(struct lbr_cs_flow *walk);
-enum lbr_cs_event lbr_cs_flow_next(struct lbr_cs_flow *walk, unsigned int max_steps);
+void lbr_cs_flow_begin(struct lbr_cs_flow *flow, struct lbr_cs_code *code, u64 start, u64 goal);
+void lbr_cs_flow_after_call(struct lbr_cs_flow *flow);
+enum lbr_cs_event lbr_cs_flow_next(struct lbr_cs_flow *flow, unsigned int max_steps);
 
 #endif

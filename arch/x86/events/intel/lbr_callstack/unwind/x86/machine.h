@@ -10,7 +10,7 @@
 
 #include "unwind/x86/decode.h"
 
-#define LBR_CS_MAX_SYMBOLS	512
+#define LBR_CS_MAX_SYMBOLS	256
 #define LBR_CS_MAX_STORES	256
 /* Ends the list of a path that made too many stores. */
 #define LBR_CS_MEMORY_FORGOTTEN	1

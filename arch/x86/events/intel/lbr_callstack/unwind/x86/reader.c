@@ -4,8 +4,6 @@
 
 #include "unwind/x86/reader.h"
 
-#define BYTES_PER_STEP	16
-
 /* Append to the window as much of the page at @address as fits. */
 static bool append(struct lbr_cs_code *code, u64 address)
 {
@@ -28,12 +26,12 @@ static void move_window(struct lbr_cs_code *code, u64 address)
 	code->usable = code->size == LBR_CS_WINDOW ? code->size - LBR_CS_MAX_INSN : code->size;
 }
 
-/* Decode the instruction at @address, for one step. Asks for an absent page. */
+/* Decode the instruction at @address, for one step. */
 bool lbr_cs_fetch(struct lbr_cs_code *code, u64 address, struct lbr_cs_insn *insn)
 {
 	const u8 *bytes;
 
-	if (!lbr_cs_spend(code, 1))
+	if (!lbr_cs_spend(code, LBR_CS_STEP_COST))
 		return false;
 	if (address - code->start >= code->usable)
 		move_window(code, address);
@@ -43,11 +41,7 @@ bool lbr_cs_fetch(struct lbr_cs_code *code, u64 address, struct lbr_cs_insn *ins
 	if (address - code->start + insn->length <= code->size)
 		return bytes[0] || bytes[1];	/* zeroes decode, but are never code */
 
-	address = code->start + code->size;
-	if (!lbr_cs_page(code->memory, address)) {
-		lbr_cs_want_page(code->memory, address);
-		code->missed = true;
-	}
+	code->missed |= !lbr_cs_page(code->memory, code->start + code->size);
 	return false;
 }
 
@@ -68,19 +62,11 @@ bool lbr_cs_code_is(struct lbr_cs_code *code, u64 address, const char *bytes, si
 	return true;
 }
 
-static bool is_file_page(struct lbr_cs_code *code, u64 address)
-{
-	u64 page = lbr_cs_page(code->memory, address);
-
-	return page && !(page & LBR_CS_PAGE_ANONYMOUS);
-}
-
-/* A uprobe makes a page anonymous too, but leaves its neighbours as they were. */
 bool lbr_cs_is_generated(struct lbr_cs_code *code, u64 address)
 {
-	return (lbr_cs_page(code->memory, address) & LBR_CS_PAGE_ANONYMOUS) &&
-	       !is_file_page(code, address - LBR_CS_PAGE_SIZE) &&
-	       !is_file_page(code, address + LBR_CS_PAGE_SIZE);
+	u8 kind = lbr_cs_region(code->memory, address)->kind;
+
+	return kind == LBR_CS_REGION_GENERATED || kind == LBR_CS_REGION_ANONYMOUS;
 }
 
 /*
@@ -90,7 +76,7 @@ bool lbr_cs_is_generated(struct lbr_cs_code *code, u64 address)
 bool lbr_cs_copy_around(struct lbr_cs_code *code, u64 address, u8 *bytes, size_t size,
 			size_t margin)
 {
-	if (!lbr_cs_spend(code, size / BYTES_PER_STEP) ||
+	if (!lbr_cs_spend(code, 2 * size) ||
 	    !(lbr_cs_page(code->memory, address) & LBR_CS_PAGE_EXECUTABLE))
 		return false;
 	if (lbr_cs_read(code->memory, address - margin, bytes, size + 2 * margin))

@@ -1,22 +1,23 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Fetch instructions from user memory, and count the work that a sample does. */
-#ifndef LBR_CS_UNWIND_CODE_H
-#define LBR_CS_UNWIND_CODE_H
+/* Fetch instructions from user memory, within the sample's budget. */
+#ifndef LBR_CS_UNWIND_READER_H
+#define LBR_CS_UNWIND_READER_H
 
 #include <linux/types.h>
 
 #include "unwind/memory.h"
 #include "unwind/x86/decode.h"
 
-/* Steps for one sample. A step is a decoded instruction, or work of that size. */
-#define LBR_CS_BUDGET		4000
+/* What it costs to decode and follow one instruction. */
+#define LBR_CS_STEP_COST	130
 #define LBR_CS_WINDOW		128
 
 /**
  * struct lbr_cs_code - a reader of code
  * @memory: where the code is
- * @budget: steps left
- * @missed: code was needed that is not mapped in
+ * @budget: the sample's
+ * @reserve: the part of that which is kept for frames that need no search
+ * @missed: code was needed that cannot be read
  * @start: the address of @window
  * @size: valid bytes in @window
  * @usable: an instruction can be decoded at offsets below this
@@ -24,7 +25,8 @@
  */
 struct lbr_cs_code {
 	struct lbr_cs_memory *memory;
-	int budget;
+	int *budget;
+	int reserve;
 	bool missed;
 	u64 start;
 	unsigned int size;
@@ -32,18 +34,23 @@ struct lbr_cs_code {
 	u8 window[LBR_CS_WINDOW + LBR_CS_DECODE_BYTES];
 };
 
-static inline void lbr_cs_code_begin(struct lbr_cs_code *code, struct lbr_cs_memory *memory)
+static inline void lbr_cs_code_begin(struct lbr_cs_code *code, struct lbr_cs_memory *memory,
+				     int *budget)
 {
 	code->memory = memory;
-	code->budget = LBR_CS_BUDGET;
+	code->budget = budget;
+	code->reserve = *budget / 8;
 	code->missed = false;
 	code->usable = 0;
 }
 
-static inline bool lbr_cs_spend(struct lbr_cs_code *code, int steps)
+/* Pay for a piece of a search, or refuse it. */
+static inline bool lbr_cs_spend(struct lbr_cs_code *code, int cost)
 {
-	code->budget -= steps;
-	return code->budget >= 0;
+	if (*code->budget < code->reserve)
+		return false;
+	*code->budget -= cost;
+	return true;
 }
 
 static inline unsigned int lbr_cs_page_offset(u64 address)

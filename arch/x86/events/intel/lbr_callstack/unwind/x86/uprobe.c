@@ -2,7 +2,7 @@
 /*
  * A uprobe replaces the first byte of an instruction with int3. Prologues have
  * few shapes, so there the following bytes tell what it was. Elsewhere they do
- * not, and the walk must find another way.
+ * not, and another path must be found.
  */
 #include "unwind/x86/uprobe.h"
 
@@ -36,7 +36,7 @@ bool lbr_cs_guess_probed(struct lbr_cs_code *code, u64 address, struct lbr_cs_in
 
 	if (!(lbr_cs_page(code->memory, address) & LBR_CS_PAGE_ANONYMOUS) ||
 	    !lbr_cs_read(code->memory, address, bytes, LBR_CS_MAX_INSN) || bytes[0] != INT3 ||
-	    lbr_cs_is_generated(code, address))
+	    lbr_cs_region(code->memory, address)->kind == LBR_CS_REGION_GENERATED)
 		return false;
 	bytes[0] = likely_first_byte(bytes + 1);
 	lbr_cs_decode(bytes, insn);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A rule says, for one code address, where the caller's frame is. */
+/* A rule comes from code analysis, and says for one address where the caller's frame is. */
 #ifndef LBR_CS_UNWIND_RULE_H
 #define LBR_CS_UNWIND_RULE_H
 
@@ -16,15 +16,8 @@ enum lbr_cs_rule_kind {
 	/* In these two, the address has left its slot, which is at rsp + offset. */
 	LBR_CS_RULE_REGISTER,		/* it is in base */
 	LBR_CS_RULE_CONTEXT,		/* it is at base + extra, as in swapcontext() */
-	LBR_CS_RULE_SIGNAL,		/* a ucontext lies at the stack pointer */
 	LBR_CS_RULE_OVERWRITTEN,	/* the frame is being turned into another */
-	LBR_CS_RULE_OUTERMOST,		/* there is no caller */
 };
-
-#define LBR_CS_RULE_SURE	BIT(0)	/* exact, or two sources agreed */
-#define LBR_CS_RULE_STUDIED	BIT(1)	/* the file has been asked */
-#define LBR_CS_RULE_NO_RETURN	BIT(2)	/* no way to a return was found */
-#define LBR_CS_RULE_PLAIN	BIT(3)	/* set by the cache: fit for lbr_cs_follow_plain() */
 
 /* The callee-saved registers that compilers and the loader base frames on. */
 enum lbr_cs_kept { LBR_CS_KEPT_BP, LBR_CS_KEPT_BX, LBR_CS_NR_KEPT };
@@ -39,6 +32,7 @@ enum lbr_cs_saved {
 	LBR_CS_SAVED_UNCHANGED,
 	LBR_CS_SAVED_BY_SLOT,		/* at an offset from the slot */
 	LBR_CS_SAVED_BY_BP,		/* at an offset from rbp, in a realigned frame */
+	LBR_CS_SAVED_BY_SP,		/* or from rsp */
 	LBR_CS_SAVED_BY_BASE,		/* at an offset from the rule's base, in a context */
 	LBR_CS_SAVED_LOST,
 };
@@ -51,7 +45,9 @@ enum lbr_cs_saved {
  * @saved: an enum lbr_cs_saved for each kept register
  * @kind: an enum lbr_cs_rule_kind
  * @base: an enum lbr_cs_reg
- * @flags: LBR_CS_RULE_SURE and the like
+ * @confidence: with which it was learned
+ * @fixed_size: it is based on rbp, but the code has shown where rsp is too
+ * @never_returns: no path led out of the function
  * @dropped: words above the slot that the return removes too
  */
 struct lbr_cs_rule {
@@ -61,7 +57,9 @@ struct lbr_cs_rule {
 	u8 saved[LBR_CS_NR_KEPT];
 	u8 kind;
 	u8 base;
-	u8 flags;
+	u8 confidence : 6;
+	u8 fixed_size : 1;
+	u8 never_returns : 1;
 	u8 dropped;
 };
 

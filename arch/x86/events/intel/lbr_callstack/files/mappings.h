@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Which files a process has mapped as code. A page that is present names its file
+ * itself. This is for the others: those that fork did not copy, and private copies.
+ */
+#ifndef LBR_CS_MAPPINGS_H
+#define LBR_CS_MAPPINGS_H
+
+#include <linux/mm.h>
+#include <linux/refcount.h>
+
+#include "files/stamp.h"
+
+struct lbr_cs_mapping {
+	u64 start, end;
+	u64 offset;
+	struct lbr_cs_stamp stamp;
+};
+
+/* By address. It never changes, and a forked child shares its parent's. */
+struct lbr_cs_mappings {
+	refcount_t users;
+	unsigned int count;
+	struct rcu_head rcu;
+	struct lbr_cs_mapping at[];
+};
+
+static inline bool lbr_cs_maps_code_file(const struct vm_area_struct *vma)
+{
+	return (vma->vm_flags & (VM_EXEC | VM_IO | VM_PFNMAP)) == VM_EXEC && vma->vm_file &&
+	       S_ISREG(vma->vm_file->f_mapping->host->i_mode);
+}
+
+void lbr_cs_mappings_stop(void);
+
+/*
+ * Any context, IRQs off. Return the mapping at @address, or NULL. @changes is 0 if
+ * the list is complete, and otherwise differs after each change that it has missed.
+ */
+const struct lbr_cs_mapping *lbr_cs_find_mapping(const struct mm_struct *mm, u64 address,
+						 unsigned int *changes);
+
+/*
+ * Make @mm's list anew. The caller holds a user of @mm. This only tries the mmap
+ * lock, and sleeps only as @gfp allows. Return -EBUSY, -ENOMEM or 0.
+ */
+int lbr_cs_list_mappings(struct mm_struct *mm, gfp_t gfp);
+
+/* From hooks, which may not sleep. Sharing returns false if @child is left without a list. */
+bool lbr_cs_share_mappings(struct mm_struct *parent, struct mm_struct *child);
+void lbr_cs_note_code_mapping(const struct vm_area_struct *vma);
+void lbr_cs_forget_mappings(struct mm_struct *mm);
+
+#endif

@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * One budget for all the chains of an interrupt, however many events ask for them.
+ *
+ * The kernel does not say where a stretch with IRQs or preemption off begins. But
+ * within one, the task's registers and its counts of switches and faults stand still.
+ * So the budget is renewed when they change, and otherwise only trickles back.
+ */
+#include <linux/hardirq.h>
+#include <linux/perf_event.h>
+#include <linux/sched/clock.h>
+
+#include "sample/budget.h"
+
+#define FULL		(IS_ENABLED(CONFIG_PREEMPT_RT) ? 64000 : LBR_CS_BUDGET)
+/* Enough for a chain from cached rows, even when the budget is spent. */
+#define MINIMUM		16000
+#define NS_AN_INSTRUCTION 4
+
+/**
+ * struct budget - one CPU's
+ * @state: of the task at the last chain
+ * @spent: since the budget was renewed
+ * @spent_at: when that last grew, once it is large
+ * @depth: chains being taken: an NMI's may interrupt another
+ * @minimum_fell_short: at the last chain
+ */
+struct budget {
+	u64 state;
+	int spent;
+	u64 spent_at;
+	u8 depth;
+	bool minimum_fell_short;
+};
+
+static DEFINE_PER_CPU(struct budget, cpu_budget);
+
+/* A program that makes two states look alike only gets less. */
+static u64 state_of(const struct lbr_cs_sample *sample)
+{
+	u64 state = sample->ip + (unsigned long)current + current->nvcsw + current->nivcsw +
+		    current->min_flt + current->maj_flt;
+	unsigned int reg;
+
+#pragma GCC unroll 16
+	for (reg = 0; reg < LBR_CS_NR_REGS; reg++)
+		state = 5 * state + sample->regs[reg];
+	return state;
+}
+
+int lbr_cs_budget_take(const struct lbr_cs_sample *sample, unsigned int frames, bool irqs_were_off)
+{
+	struct budget *budget = this_cpu_ptr(&cpu_budget);
+	int deeper = frames > PERF_MAX_STACK_DEPTH ? frames - PERF_MAX_STACK_DEPTH : 0;
+	/* A context switch is one stretch, with two tasks in it. */
+	int full = (irqs_were_off ? FULL / 2 : FULL) + deeper * LBR_CS_FRAME_BUDGET;
+	int minimum = MINIMUM + deeper * (MINIMUM / PERF_MAX_STACK_DEPTH);
+	u64 state;
+
+	if (this_cpu_inc_return(cpu_budget.depth) > 1)
+		return minimum;
+	barrier();
+
+	state = state_of(sample);
+	if (state != budget->state) {
+		budget->state = state;
+		budget->spent = 0;
+	} else if (budget->spent > FULL / 4) {
+		/* What the minimum has added is not owed. */
+		budget->spent = min(budget->spent, full);
+		budget->spent -= min_t(u64, budget->spent,
+				       (local_clock() - budget->spent_at) / NS_AN_INSTRUCTION);
+	}
+	if (full - budget->spent > minimum)
+		return full - budget->spent;
+	/* The same state in the same kind of interrupt would fall short again. */
+	return in_hardirq() && budget->minimum_fell_short ? 0 : minimum;
+}
+
+void lbr_cs_budget_return(int taken, int left)
+{
+	struct budget *budget = this_cpu_ptr(&cpu_budget);
+
+	if (budget->depth == 1) {
+		budget->spent += taken - left;
+		budget->minimum_fell_short = left <= taken / 8;
+		if (budget->spent > FULL / 4)
+			budget->spent_at = local_clock();
+	}
+	barrier();
+	this_cpu_dec(cpu_budget.depth);
+}

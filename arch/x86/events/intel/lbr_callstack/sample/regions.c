@@ -1,0 +1,179 @@
+// SPDX-License-Identifier: GPL-2.0
+/* From an address to its file and table: by its page if that is present, or else by the list. */
+#include <linux/mm.h>
+
+#include "files/loader.h"
+#include "files/mappings.h"
+#include "files/records.h"
+#include "sample/regions.h"
+
+/* Instructions, for the budget. */
+#define WALK_COST	110
+#define PAGE_COST	130
+#define FILE_COST	260
+#define LIST_COST	200
+#define PAGE_CACHE_COST	450
+
+/* A sample notes a table's use no more often than this, since all CPUs share it. */
+#define USE_GRAIN	(HZ / 8)
+
+void lbr_cs_mapped_page(struct lbr_cs_memory *memory, u64 address, bool for_stack,
+			struct lbr_cs_user_page *page)
+{
+	u64 region = address >> PMD_SHIFT;
+	struct lbr_cs_ptes *ptes = &memory->ptes[for_stack ? LBR_CS_RECENT_PTES :
+							     region % LBR_CS_RECENT_PTES];
+
+	page->flags = 0;
+	if (address >= TASK_SIZE_MAX)
+		return;
+	if (ptes->region != region) {
+		memory->budget -= WALK_COST;
+		lbr_cs_find_ptes(memory->mm, address, ptes);
+	}
+	memory->budget -= PAGE_COST;
+	lbr_cs_find_mapped_page(ptes, address, page);
+}
+
+static void describe_file(struct lbr_cs_met_file *file, struct lbr_cs_record *record,
+			  const struct lbr_cs_stamp *stamp, u64 address)
+{
+	struct lbr_cs_held_table *held;
+	u8 state;
+
+	*file = (struct lbr_cs_met_file){ stamp->inode, .kind = LBR_CS_REGION_UNREAD_FILE };
+	if (!record || lbr_cs_record_is_due(record))
+		lbr_cs_want_table(stamp, address);
+	if (!record)
+		return;
+
+	/* Pairs with the release in lbr_cs_end_read(). */
+	state = smp_load_acquire(&record->state);
+	held = rcu_dereference_raw(record->table);
+	file->table = held ? &held->table : NULL;
+	file->id = record->id;
+	/* After a failed read or an eviction, no table is on its way. */
+	if (state == LBR_CS_READ || state == LBR_CS_UNREAD)
+		file->kind = LBR_CS_REGION_FILE;
+	if (jiffies - READ_ONCE(record->used) > USE_GRAIN)
+		WRITE_ONCE(record->used, jiffies);
+}
+
+/* @inode is that of a page which is mapped at @address. */
+static const struct lbr_cs_met_file *meet_file(struct lbr_cs_memory *memory, struct inode *inode,
+					       u64 address)
+{
+	struct lbr_cs_met_file *file;
+	struct lbr_cs_stamp stamp;
+
+	for (file = memory->files; file < memory->files + LBR_CS_RECENT_FILES; file++)
+		if (file->inode == inode)
+			return file;
+
+	memory->budget -= FILE_COST;
+	file = &memory->files[memory->nr_files++ % LBR_CS_RECENT_FILES];
+	/* Some runtimes write their code through a second mapping. */
+	if (mapping_writably_mapped(inode->i_mapping)) {
+		*file = (struct lbr_cs_met_file){ inode, .kind = LBR_CS_REGION_GENERATED };
+	} else {
+		stamp = lbr_cs_stamp(inode);
+		describe_file(file, lbr_cs_find_record(&stamp), &stamp, address);
+	}
+	return file;
+}
+
+static void set_file(struct lbr_cs_region *region, const struct lbr_cs_met_file *file, u64 offset)
+{
+	region->bias = region->start - offset;
+	region->table = file->table;
+	region->file = file->id;
+	region->kind = file->kind;
+}
+
+/* The list holds no inode, so only a record shows that this one is alive and unchanged. */
+static struct lbr_cs_record *listed_record(const struct lbr_cs_mapping *mapping)
+{
+	struct lbr_cs_record *record = lbr_cs_find_record(&mapping->stamp);
+
+	return record && lbr_cs_stamp_holds(&record->stamp) ? record : NULL;
+}
+
+/* For an absent page, or an anonymous one, which may be a private copy as under a uprobe. */
+static noinline void find_in_list(struct lbr_cs_memory *memory, u64 address, bool anonymous)
+{
+	struct lbr_cs_region *region = &memory->region;
+	const struct lbr_cs_mapping *mapping;
+	struct lbr_cs_met_file file;
+	unsigned int changes;
+
+	memory->budget -= LIST_COST;
+	mapping = lbr_cs_find_mapping(memory->mm, address, &changes);
+	if (mapping) {
+		memory->budget -= FILE_COST;
+		describe_file(&file, listed_record(mapping), &mapping->stamp, address);
+		/* A forked child's callers would otherwise each pay for all this. */
+		if (!anonymous) {
+			region->start = mapping->start;
+			region->size = mapping->end - mapping->start;
+		}
+		set_file(region, &file, mapping->offset + region->start - mapping->start);
+	} else if (changes) {
+		lbr_cs_want_mappings(changes);
+		region->kind = anonymous ? LBR_CS_REGION_ANONYMOUS : LBR_CS_REGION_UNKNOWN;
+	} else if (anonymous) {
+		region->kind = LBR_CS_REGION_GENERATED;
+	}
+}
+
+static void find_by_page(struct lbr_cs_memory *memory, u64 address,
+			 const struct lbr_cs_user_page *page)
+{
+	struct folio *folio = page_folio(pfn_to_page(page->pfn));
+	struct address_space *mapping = READ_ONCE(folio->mapping);
+	pgoff_t index = READ_ONCE(folio->index) + (page->pfn - folio_pfn(folio));
+	bool anonymous = folio_test_anon(folio);
+
+	/* A page that is still mapped keeps its inode alive, and RCU does from then on. */
+	if (!lbr_cs_page_stayed(page))
+		return;
+	if (anonymous)
+		find_in_list(memory, address, true);
+	else if (mapping && IS_ALIGNED((unsigned long)mapping, sizeof(long)))
+		set_file(&memory->region, meet_file(memory, mapping->host, address),
+			 PFN_PHYS(index));
+	else
+		memory->region.kind = LBR_CS_REGION_SPECIAL;
+}
+
+const struct lbr_cs_region *lbr_cs_region(struct lbr_cs_memory *memory, u64 address)
+{
+	struct lbr_cs_region *region = &memory->region;
+	struct lbr_cs_user_page page;
+
+	if (address - region->start < region->size)
+		return region;
+	*region = (struct lbr_cs_region){ address & PAGE_MASK, PAGE_SIZE };
+	lbr_cs_mapped_page(memory, address, false, &page);
+	if (likely(page.flags & LBR_CS_PAGE_EXECUTABLE))
+		find_by_page(memory, address, &page);
+	else if (!page.flags && address < TASK_SIZE_MAX)
+		find_in_list(memory, address, false);
+	return region;
+}
+
+void lbr_cs_absent_page(struct lbr_cs_memory *memory, u64 address, struct lbr_cs_user_page *page)
+{
+	const struct lbr_cs_mapping *mapping;
+	unsigned int changes;
+
+	memory->budget -= LIST_COST;
+	mapping = lbr_cs_find_mapping(memory->mm, address, &changes);
+	if (!mapping)
+		return;
+	memory->budget -= FILE_COST + PAGE_CACHE_COST;
+	if (listed_record(mapping))
+		lbr_cs_find_cached_page(mapping->stamp.inode,
+					PHYS_PFN(mapping->offset + address - mapping->start), page);
+	else
+		lbr_cs_want_table(&mapping->stamp, address);
+}
