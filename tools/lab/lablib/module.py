@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 from . import root
-from .cache import CHECKOUT, part, step, workspace
+from .cache import CHECKOUT, key, part, step, workspace
 from .kernels import Kernel
 
 TEST_MODULES = "tools/testing/selftests/lbr_callstack/test_modules"
@@ -55,7 +55,8 @@ def layer(kernel: Kernel) -> Path:
     sources = _sources(CHECKOUT)
 
     def build(directory: Path) -> None:
-        work = workspace(f"module-{kernel.directory.name}")
+        work = workspace(f"module-{kernel.directory.name}-"
+                         + key([str(CHECKOUT)]))
         _copy_changed(sources, work)
         step(f"compiling the module for {kernel.name}",
              root.script(BUILD, kernel.headers, kernel.release,
