@@ -17,7 +17,7 @@ BUILD = f"""
     headers=$1 release=$2 layer=$3 kernel=$4
     export MAKEFLAGS="KCFLAGS=-g0 CONFIG_DEBUG_INFO_BTF_MODULES="
     find . -name '*.ko' -delete
-    make {root.JOBS} KERNELDIR="$headers" modules
+    make {root.JOBS} KERNELDIR="$headers" CONFIG_LBR_CALLSTACK_KUNIT_TEST=m modules
     if [ -d {TEST_MODULES} ]; then
         make {root.JOBS} -C "$headers" M="$PWD/{TEST_MODULES}" modules
     fi
