@@ -136,13 +136,12 @@ static __always_inline void restore(struct lbr_cs_owner *owner, struct lbr_cs_st
 	}
 }
 
-void lbr_cs_owner_switch(struct lbr_cs_owner *owner, struct lbr_cs_stack *next,
-			 bool kernel_thread, bool guest)
+void __lbr_cs_owner_switch(struct lbr_cs_owner *owner, struct lbr_cs_stack *next,
+			   bool kernel_thread)
 {
 	if (!owner->active)
 		return;
 	save(owner);
-	owner->guest = guest;
 	restore(owner, next, kernel_thread);
 }
 

@@ -46,9 +46,18 @@ bool lbr_cs_owner_is_displaced(const struct lbr_cs_owner *owner);
 void lbr_cs_owner_start(struct lbr_cs_owner *owner);
 void lbr_cs_owner_stop(struct lbr_cs_owner *owner);
 
-/* @next is NULL for a task that is not tracked. */
-void lbr_cs_owner_switch(struct lbr_cs_owner *owner, struct lbr_cs_stack *next,
-			 bool kernel_thread, bool guest);
+void __lbr_cs_owner_switch(struct lbr_cs_owner *owner, struct lbr_cs_stack *next,
+			   bool kernel_thread);
+
+/* @next is NULL for a task that is not tracked. Every task on the machine pays for this. */
+static __always_inline void lbr_cs_owner_switch(struct lbr_cs_owner *owner,
+						struct lbr_cs_stack *next, bool kernel_thread,
+						bool guest)
+{
+	owner->guest = guest;
+	if (next || owner->stack || owner->hold == LBR_CS_RECORDING)
+		__lbr_cs_owner_switch(owner, next, kernel_thread);
+}
 
 /*
  * A switch from the running task to itself, which notices whatever has changed.
