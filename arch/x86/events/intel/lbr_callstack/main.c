@@ -8,8 +8,8 @@
 #include "glue/hooks.h"
 #include "lbr/lbr.h"
 #include "perf/adoption.h"
-#include "perf/branch_stack.h"
 #include "perf/pmus.h"
+#include "perf/records.h"
 #include "sysfs.h"
 #include "version.h"
 
@@ -81,12 +81,12 @@ static int __init lbr_cs_init(void)
 	err = choose_ring();
 	if (err)
 		goto exit_pmus;
-	err = lbr_cs_branch_stack_init();
+	err = lbr_cs_records_init();
 	if (err)
 		goto exit_lbr;
 	err = lbr_cs_readers_init();
 	if (err)
-		goto exit_branch_stack;
+		goto exit_records;
 	err = lbr_cs_hooks_init();
 	if (err)
 		goto exit_readers;
@@ -104,8 +104,8 @@ exit_control:
 	lbr_cs_hooks_exit();
 exit_readers:
 	lbr_cs_readers_exit();
-exit_branch_stack:
-	lbr_cs_branch_stack_exit();
+exit_records:
+	lbr_cs_records_exit();
 exit_lbr:
 	lbr_cs_lbr_exit();
 exit_pmus:
@@ -119,7 +119,7 @@ static void __exit lbr_cs_exit(void)
 	lbr_cs_control_exit();
 	lbr_cs_hooks_exit();
 	lbr_cs_readers_exit();
-	lbr_cs_branch_stack_exit();
+	lbr_cs_records_exit();
 	lbr_cs_lbr_exit();
 	lbr_cs_pmus_exit();
 }

@@ -144,7 +144,9 @@ static bool starts_right(const struct sample *sample)
 
 enum verdict judge(const struct sample *sample, const struct truth *truth)
 {
-	if (!starts_right(sample) || (sample->records && !records_agree(sample, truth)))
+	/* A precise sample's records may be older than its chain. records_test.c judges those. */
+	if (!starts_right(sample) ||
+	    (sample->records && !sample->precise && !records_agree(sample, truth)))
 		return WRONG;
 	return judge_frames(sample, truth);
 }

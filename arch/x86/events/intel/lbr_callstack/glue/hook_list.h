@@ -57,10 +57,12 @@ WATCH(FOR_RING, void, uprobe_handle_trampoline, (struct pt_regs *regs),
 /* Branch records. PEBS calls the second function directly. */
 WATCH(FOR_RING, int, perf_event_overflow,
       (struct perf_event *event, struct perf_sample_data *data, struct pt_regs *regs),
-      lbr_cs_supply_branch_stack(arg.event, arg.data))
+      lbr_cs_supply_branch_stack(arg.event, arg.data, arg.regs))
 WATCH(FOR_RING, int, perf_event_output,
       (struct perf_event *event, struct perf_sample_data *data, struct pt_regs *regs),
-      lbr_cs_supply_branch_stack(arg.event, arg.data))
+      lbr_cs_supply_branch_stack(arg.event, arg.data, arg.regs))
+REPLACE(FOR_RING, void, intel_pmu_store_pebs_lbrs, (struct lbr_entry *entries),
+	lbr_cs_lbr_take_pebs_ring(arg.entries), ignore_entries)
 
 /* The ring's other users, and what stops it. */
 REPLACE(FOR_RING, void, intel_pmu_lbr_add, (struct perf_event *event),

@@ -5,9 +5,9 @@
 
 #include <linux/ftrace.h>
 
-#define LBR_CS_HOOK_BITS	7
+#define LBR_CS_HOOK_BITS	8
 /* A sparse table finds nearly every hook at the first try. */
-#define LBR_CS_MAX_HOOKS	(1 << (LBR_CS_HOOK_BITS - 2))
+#define LBR_CS_MAX_HOOKS	BIT(LBR_CS_HOOK_BITS - 2)
 
 /**
  * struct lbr_cs_hook - one hooked function

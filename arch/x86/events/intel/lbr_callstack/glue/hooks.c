@@ -38,6 +38,10 @@ static void ignore_event(struct perf_event *event)
 {
 }
 
+static void ignore_entries(struct lbr_entry *entries)
+{
+}
+
 /* Each parameter in a word of its own, as it lies in its register. */
 #define IN_WORDS(a, b, c, d, ...) \
 	struct { a __aligned(8); b __aligned(8); c __aligned(8); d __aligned(8); }

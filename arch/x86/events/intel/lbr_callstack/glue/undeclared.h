@@ -3,7 +3,10 @@
 #ifndef LBR_CS_UNDECLARED_H
 #define LBR_CS_UNDECLARED_H
 
-#include <linux/perf_event.h>
+#include "compat.h"
+
+struct bpf_stack_build_id;
+struct lbr_entry;
 
 /* Static in kernel/events/core.c. */
 void perf_install_in_context(struct perf_event_context *ctx, struct perf_event *event, int cpu);
@@ -11,6 +14,7 @@ void perf_install_in_context(struct perf_event_context *ctx, struct perf_event *
 /* From arch/x86/events/perf_event.h. */
 void intel_pmu_lbr_add(struct perf_event *event);
 void intel_pmu_lbr_del(struct perf_event *event);
+void intel_pmu_store_pebs_lbrs(struct lbr_entry *lbr);
 int x86_add_exclusive(unsigned int what);
 
 /* Made by SYSCALL_DEFINE0(). */

@@ -15,11 +15,13 @@
  * struct lbr_cs_cpu - one CPU
  * @running: the task last switched to. That changes some way before "current" does.
  * @owner: its ring
+ * @pebs_ring: in the PEBS record that perf is working on, if that ring is ours
  * @resume: refreshes that, where it cannot be done on the spot
  */
 struct lbr_cs_cpu {
 	struct task_struct *running;
 	struct lbr_cs_owner owner;
+	const struct lbr_entry *pebs_ring;
 	struct lbr_cs_deferred resume;
 };
 
@@ -36,10 +38,10 @@ static __always_inline struct lbr_cs_stack *stack_of(const struct task_struct *t
 void lbr_cs_lbr_switch_to(struct task_struct *next)
 {
 	struct lbr_cs_cpu *cpu = this_cpu_ptr(lbr_cs_cpus);
+	struct lbr_cs_stack *stack = stack_of(next);
 
 	cpu->running = next;
-	lbr_cs_owner_switch(&cpu->owner, stack_of(next), next->flags & PF_KTHREAD,
-			    lbr_cs_runs_guest(next));
+	lbr_cs_owner_switch(&cpu->owner, stack, next->flags & PF_KTHREAD, lbr_cs_runs_guest(next));
 }
 
 static void refresh(void (*change)(struct lbr_cs_stack *stack))
@@ -168,6 +170,28 @@ unsigned int lbr_cs_lbr_read_calls(struct lbr_cs_call calls[LBR_CS_MAX_CALLS])
 	if (lbr_cs_owner_may_record(&cpu->owner))
 		lbr_cs_defer(&cpu->resume);
 	return 0;
+}
+
+/*
+ * Linux's driver would decode the code at each FROM, and take a page fault at every
+ * placeholder whose TO is left from an earlier call.
+ */
+bool lbr_cs_lbr_take_pebs_ring(const struct lbr_entry *entries)
+{
+	struct lbr_cs_cpu *cpu = this_cpu_ptr(lbr_cs_cpus);
+
+	cpu->pebs_ring = cpu->owner.hold == LBR_CS_RELEASED ? NULL : entries;
+	return cpu->pebs_ring;
+}
+
+bool lbr_cs_lbr_read_skid(u64 executed, struct lbr_cs_skid *skid)
+{
+	struct lbr_cs_cpu *cpu = this_cpu_ptr(lbr_cs_cpus);
+	const struct lbr_entry *earlier = cpu->pebs_ring;
+
+	cpu->pebs_ring = NULL;
+	return earlier && READ_ONCE(cpu->owner.restored) && cpu->owner.stack == stack_of(current) &&
+	       lbr_cs_ring_read_skid(&cpu->owner.ring, cpu->owner.stack, earlier, executed, skid);
 }
 
 unsigned int lbr_cs_lbr_busy_cpus(void)

@@ -12,6 +12,26 @@
 
 #include "unwind/call.h"
 
+struct lbr_entry;
+
+/* The most calls, and the most returns, that are looked for in a skid. */
+#define LBR_CS_MAX_SKID	12
+
+/**
+ * struct lbr_cs_skid - how a task's calls changed from a PEBS record to its interrupt
+ * @returned: calls of the record that are over, innermost first
+ * @nr_returned: how many
+ * @nr_entered: how many of the present calls are new
+ * @is_joined: the caller of the last of @returned is that of the new calls, if any, or
+ *	else the function that runs now. Otherwise an unknown number of frames lie between.
+ */
+struct lbr_cs_skid {
+	struct lbr_cs_call returned[LBR_CS_MAX_SKID];
+	unsigned int nr_returned;
+	unsigned int nr_entered;
+	bool is_joined;
+};
+
 /* On PREEMPT_RT the scheduler's probes could not allocate. Kbuild has the same condition. */
 #if defined(CONFIG_CPU_SUP_INTEL) && !defined(CONFIG_PREEMPT_RT)
 
@@ -66,6 +86,14 @@ void lbr_cs_lbr_switch_to(struct task_struct *next);
 void lbr_cs_lbr_foreign_event_comes(void);
 void lbr_cs_lbr_foreign_event_goes(void);
 
+/*
+ * In perf's NMI, for adaptive PEBS. The first gets the ring of each record, and returns
+ * whether that is the module's. The second then compares it with the ring of now, as it
+ * was before the call at @executed, if there is one. It returns false if it cannot.
+ */
+bool lbr_cs_lbr_take_pebs_ring(const struct lbr_entry *entries);
+bool lbr_cs_lbr_read_skid(u64 executed, struct lbr_cs_skid *skid);
+
 /* Process context, IRQs on. @claimant is the argument of x86_add_exclusive(). */
 void lbr_cs_lbr_exclusive_claim(unsigned int claimant);
 void lbr_cs_lbr_set_guest(bool loaded);
@@ -103,6 +131,8 @@ static inline void lbr_cs_lbr_task_exits(void) {}
 static inline void lbr_cs_lbr_switch_to(struct task_struct *next) {}
 static inline void lbr_cs_lbr_foreign_event_comes(void) {}
 static inline void lbr_cs_lbr_foreign_event_goes(void) {}
+static inline bool lbr_cs_lbr_take_pebs_ring(const struct lbr_entry *entries) { return false; }
+static inline bool lbr_cs_lbr_read_skid(u64 executed, struct lbr_cs_skid *skid) { return false; }
 static inline void lbr_cs_lbr_exclusive_claim(unsigned int claimant) {}
 static inline void lbr_cs_lbr_set_guest(bool loaded) {}
 static inline void lbr_cs_lbr_set_suspended(bool suspended) {}

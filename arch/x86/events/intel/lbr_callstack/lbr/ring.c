@@ -15,6 +15,7 @@
 
 #include "lbr/entries.h"
 #include "lbr/ring.h"
+#include "lbr/skid.h"
 #include "lbr/xstate.h"
 
 /* Placeholders lie in the first page, where no code does. */
@@ -148,6 +149,56 @@ unsigned int lbr_cs_ring_read(const struct lbr_cs_ring *ring, const struct lbr_c
 	struct changes changes = read_registers(calls);
 
 	return lbr_cs_stack_read(stack, returns(ring, &changes), calls, changes.calls);
+}
+
+/* A placeholder is unique, so nothing after the first is needed. */
+static void picture_registers(struct lbr_cs_picture *picture)
+{
+	struct lbr_cs_entries entries = lbr_cs_entries(lbr_cs_read_top());
+	u64 from;
+
+	picture->nr = 0;
+	do {
+		from = lbr_cs_read_from(&entries, picture->nr);
+		picture->from[picture->nr++] = from;
+	} while (is_call(from) && picture->nr < lbr_cs_format.depth);
+}
+
+/* Its "from" is 0 if it is unknown, or stands for a return that no call preceded. */
+static struct lbr_cs_call call_of(const struct lbr_cs_ring *ring, const struct lbr_cs_stack *stack,
+				  const struct lbr_entry *entry)
+{
+	unsigned int age = returns(ring, &(struct changes){ .below = entry->from });
+
+	if (is_call(entry->from))
+		return (struct lbr_cs_call){ entry->from, entry->to };
+	if (age >= stack->depth)
+		return (struct lbr_cs_call){};
+	return stack->calls[(stack->top + age) % LBR_CS_MAX_CALLS];
+}
+
+bool lbr_cs_ring_read_skid(const struct lbr_cs_ring *ring, const struct lbr_cs_stack *stack,
+			   const struct lbr_entry *earlier, u64 executed, struct lbr_cs_skid *skid)
+{
+	unsigned int age, skip = executed && earlier[0].from == executed;
+	struct lbr_cs_picture then, now;
+
+	earlier += skip;
+	then.nr = lbr_cs_format.depth - skip;
+	for (age = 0; age < then.nr; age++)
+		then.from[age] = earlier[age].from;
+	picture_registers(&now);
+	if (!lbr_cs_skid_align(&then, &now, skid))
+		return false;
+
+	for (age = 0; age < skid->nr_returned; age++) {
+		skid->returned[age] = call_of(ring, stack, &earlier[age]);
+		if (!skid->returned[age].from) {
+			skid->nr_returned = age;
+			skid->is_joined = false;
+		}
+	}
+	return true;
 }
 
 static noinline void restore_by_registers(struct lbr_cs_ring *ring,

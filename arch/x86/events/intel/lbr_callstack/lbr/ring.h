@@ -3,6 +3,7 @@
 #ifndef LBR_CS_RING_H
 #define LBR_CS_RING_H
 
+#include "lbr/lbr.h"
 #include "lbr/stack.h"
 
 /**
@@ -44,5 +45,9 @@ bool lbr_cs_ring_save(struct lbr_cs_ring *ring, struct lbr_cs_stack *stack);
  */
 unsigned int lbr_cs_ring_read(const struct lbr_cs_ring *ring, const struct lbr_cs_stack *stack,
 			      struct lbr_cs_call *calls);
+
+/* As lbr_cs_lbr_read_skid(), from the @earlier entries since the same restore. */
+bool lbr_cs_ring_read_skid(const struct lbr_cs_ring *ring, const struct lbr_cs_stack *stack,
+			   const struct lbr_entry *earlier, u64 executed, struct lbr_cs_skid *skid);
 
 #endif

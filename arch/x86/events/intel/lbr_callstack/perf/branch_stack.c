@@ -10,6 +10,8 @@
 #include "lbr/lbr.h"
 #include "perf/adoption.h"
 #include "perf/branch_stack.h"
+#include "perf/precise.h"
+#include "perf/records.h"
 #include "sample/chain.h"
 
 /* perf reads the first record even if there is none. This pads one, and perf skips it. */
@@ -18,19 +20,8 @@
 /* How many dead entries of the ring to look past for a call's target. */
 #define SEARCH_SPAN	4
 
-/* Laid out as struct perf_branch_stack, which ends in a flexible array. */
-struct records {
-	u64 nr;
-	u64 hw_idx;
-	struct perf_branch_entry entries[LBR_CS_MAX_CALLS];
-};
-
-static_assert(offsetof(struct records, entries) == offsetof(struct perf_branch_stack, entries));
-
-/* perf copies them out after the hook returns. An NMI may sample in between. */
-static struct records __percpu *cpu_records;
-
-static void add_record(struct records *records, u64 from, u64 to, enum lbr_cs_call_kind kind)
+static void add_record(struct perf_branch_stack *records, u64 from, u64 to,
+		       enum lbr_cs_call_kind kind)
 {
 	static const u8 types[] = {
 		[LBR_CS_NO_CALL] = PERF_BR_UNKNOWN,
@@ -53,18 +44,18 @@ static u64 sampled_address(const struct lbr_cs_buffer *buffer)
 	return buffer->chain.nr ? buffer->ips[0] : NO_FRAME;
 }
 
-static void record_chain(struct records *records, struct lbr_cs_buffer *buffer, unsigned int room,
-			 bool typed)
+/* Add the calls of the chain after its @skip innermost. @inner is an address in their callee. */
+static void record_chain(struct perf_branch_stack *records, struct lbr_cs_buffer *buffer,
+			 unsigned int room, bool typed, unsigned int skip, u64 inner)
 {
 	const struct lbr_cs_call *next, *end;
-	unsigned int frames, frame;
-	u64 inner = sampled_address(buffer);
+	unsigned int frames, frame, count = lbr_cs_read_hints(&buffer->memory, &next);
 	bool cut;
 
-	frame = lbr_cs_read_hints(&buffer->memory, &next);
-	end = next + frame;
-	frames = lbr_cs_buffer_fit(buffer, room + 1, &cut);
-	for (frame = 1; frame < frames; frame++) {
+	end = next + count;
+	next += skip;
+	frames = lbr_cs_buffer_fit(buffer, room - records->nr + skip + 1, &cut);
+	for (frame = skip + 1; frame < frames; frame++) {
 		const struct lbr_cs_call *seen = lbr_cs_find_call(next, min(next + SEARCH_SPAN, end),
 								  buffer->ips[frame]);
 		enum lbr_cs_call_kind kind = LBR_CS_NO_CALL;
@@ -78,7 +69,7 @@ static void record_chain(struct records *records, struct lbr_cs_buffer *buffer, 
 		}
 
 		/* The first "to" must lie in the sampled function, even after a tail call. */
-		if (frame == 1 || !call.to || call.to >= TASK_SIZE_MAX)
+		if (!records->nr || !call.to || call.to >= TASK_SIZE_MAX)
 			call.to = inner;
 		add_record(records, call.from, call.to, typed ? kind : LBR_CS_NO_CALL);
 		inner = call.from;
@@ -88,8 +79,33 @@ static void record_chain(struct records *records, struct lbr_cs_buffer *buffer, 
 		add_record(records, cut ? LBR_CALLSTACK_CUT : NO_FRAME, inner, LBR_CS_NO_CALL);
 }
 
+/* With adaptive PEBS, the chain as it was at the precise instruction. */
+static bool record_precise_chain(struct perf_branch_stack *records, struct lbr_cs_buffer *buffer,
+				 unsigned int room, bool typed, struct pt_regs *regs)
+{
+	struct lbr_cs_skid skid;
+	u64 inner = lbr_cs_undo_skid(buffer, regs, &skid);
+	unsigned int age;
+
+	if (!inner || skid.nr_returned >= room)
+		return false;
+	for (age = 0; age < skid.nr_returned; age++) {
+		const struct lbr_cs_call *call = &skid.returned[age];
+
+		add_record(records, call->from, age ? call->to : inner,
+			   typed ? lbr_cs_kind_of_call(buffer, call->from) : LBR_CS_NO_CALL);
+		inner = call->from;
+	}
+	if (skid.is_joined)
+		record_chain(records, buffer, room, typed, skid.nr_entered, inner);
+	else
+		add_record(records, LBR_CALLSTACK_CUT, inner, LBR_CS_NO_CALL);
+	return true;
+}
+
 /* 32-bit code is not unwound. As from Linux's driver, it gets the ring as it is. */
-static void record_ring(struct records *records, struct lbr_cs_buffer *buffer, unsigned int room)
+static void record_ring(struct perf_branch_stack *records, struct lbr_cs_buffer *buffer,
+			unsigned int room)
 {
 	const struct lbr_cs_call *calls;
 	unsigned int age, count = lbr_cs_read_hints(&buffer->memory, &calls);
@@ -101,33 +117,37 @@ static void record_ring(struct records *records, struct lbr_cs_buffer *buffer, u
 		add_record(records, LBR_CALLSTACK_CUT, sampled_address(buffer), LBR_CS_NO_CALL);
 }
 
-static void record_current(struct records *records, struct perf_event *event)
+static void record_current(struct perf_branch_stack *records, unsigned int room,
+			   struct perf_event *event, struct pt_regs *regs)
 {
-	unsigned int room = lbr_cs_lbr_depth();
+	bool typed = wants_types(event);
 	/* As deep as the call chain will need, which then comes from the same chain. */
 	struct lbr_cs_buffer *buffer = lbr_cs_buffer_get(max_t(u32, room + 1,
-							   event->attr.sample_max_stack));
+							       event->attr.sample_max_stack));
 
 	if (!buffer)
 		return;
-	if (user_64bit_mode(task_pt_regs(current)))
-		record_chain(records, buffer, room, wants_types(event));
-	else
+	if (!user_64bit_mode(task_pt_regs(current)))
 		record_ring(records, buffer, room);
+	else if (!event->attr.precise_ip ||
+		 !record_precise_chain(records, buffer, room, typed, regs))
+		record_chain(records, buffer, room, typed, 0, sampled_address(buffer));
 	lbr_cs_buffer_put(buffer);
 }
 
-static noinline void supply(struct perf_event *event, struct perf_sample_data *data)
+static noinline void supply(struct perf_event *event, struct perf_sample_data *data,
+			    struct pt_regs *regs)
 {
-	struct records *records = this_cpu_ptr(cpu_records) + !!in_nmi();
 	struct task_struct *target = event->ctx->task;
-	unsigned int i;
+	struct perf_branch_stack *records;
+	unsigned int i, room;
 
+	records = lbr_cs_records(event, &room);
 	records->nr = 0;
 	/* The records come from no position in the ring, so perf must not stitch them. */
 	records->hw_idx = -1ULL;
 	if (lbr_cs_has_user_state() && (!target || target == current))
-		record_current(records, event);
+		record_current(records, room, event, regs);
 	if (!records->nr && current->mm)
 		add_record(records, LBR_CALLSTACK_CUT, NO_FRAME, LBR_CS_NO_CALL);
 	if (event->attr.branch_sample_type & PERF_SAMPLE_BRANCH_PRIV_SAVE)
@@ -135,24 +155,12 @@ static noinline void supply(struct perf_event *event, struct perf_sample_data *d
 			records->entries[i].priv = PERF_BR_PRIV_USER;
 
 	/* Always: what Linux's driver attached may be another user's, with kernel addresses. */
-	lbr_cs_replace_branch_stack(data, event, (struct perf_branch_stack *)records);
+	lbr_cs_replace_branch_stack(data, event, records);
 }
 
-void lbr_cs_supply_branch_stack(struct perf_event *event, struct perf_sample_data *data)
+void lbr_cs_supply_branch_stack(struct perf_event *event, struct perf_sample_data *data,
+				struct pt_regs *regs)
 {
 	if (lbr_cs_is_adopted(event))
-		supply(event, data);
-}
-
-int __init lbr_cs_branch_stack_init(void)
-{
-	if (!lbr_cs_lbr_depth())
-		return 0;
-	cpu_records = __alloc_percpu(2 * sizeof(struct records), __alignof__(struct records));
-	return cpu_records ? 0 : -ENOMEM;
-}
-
-void lbr_cs_branch_stack_exit(void)
-{
-	free_percpu(cpu_records);
+		supply(event, data, regs);
 }

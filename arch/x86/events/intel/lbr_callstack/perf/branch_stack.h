@@ -5,10 +5,8 @@
 
 #include <linux/perf_event.h>
 
-int lbr_cs_branch_stack_init(void);
-void lbr_cs_branch_stack_exit(void);
-
 /* Replace the branch records in a sample, if @event is adopted. IRQs off, or an NMI. */
-void lbr_cs_supply_branch_stack(struct perf_event *event, struct perf_sample_data *data);
+void lbr_cs_supply_branch_stack(struct perf_event *event, struct perf_sample_data *data,
+				struct pt_regs *regs);
 
 #endif

@@ -13,6 +13,7 @@ static void fake_write(u32 msr, u64 value);
 #define native_wrmsrq	fake_write
 #define __rdmsr		fake_read
 #include "lbr/ring.c"
+#include "lbr/skid.c"
 
 #define TASKS		3
 #define TRUE_DEPTH	128
@@ -316,6 +317,75 @@ static void sleep_costs_no_saved_call(struct kunit *test)
 	check(test, thread);
 }
 
+static void take_pebs_record(struct lbr_entry *record)
+{
+	unsigned int age;
+
+	for (age = 0; age < lbr_cs_format.depth; age++)
+		record[age] = *entry(hw.top, age);
+}
+
+/* Returned calls may be real or saved. Each is the true one, and a join is never wrong. */
+static void random_skids_are_undone(struct kunit *test)
+{
+	struct lbr_entry *record = kunit_kzalloc(test, sizeof(hw.entries), GFP_KERNEL);
+	struct machine *machine = test->priv;
+	struct thread *thread = machine->threads;
+	struct thread *then = thread + 1;
+	unsigned int slice, age, joined = 0;
+	struct lbr_cs_skid skid;
+	struct rnd_state random;
+
+	KUNIT_ASSERT_NOT_NULL(test, record);
+	prandom_seed_state(&random, 20190901);
+	for (slice = 0; slice < SLICES; slice++) {
+		unsigned int entered = prandom_u32_state(&random) % 4;
+		unsigned int returned = prandom_u32_state(&random) % 4;
+
+		lbr_cs_ring_restore(&machine->ring, &thread->stack);
+		unwind(thread, prandom_u32_state(&random) % 20);
+		call(machine, thread, prandom_u32_state(&random) % 20);
+		take_pebs_record(record);
+		*then = *thread;
+		returned = min(returned, thread->depth);
+		entered = min(entered, TRUE_DEPTH - thread->depth);
+		unwind(thread, returned);
+		call(machine, thread, entered);
+
+		if (lbr_cs_ring_read_skid(&machine->ring, &thread->stack, record, 0, &skid)) {
+			KUNIT_ASSERT_LE(test, skid.nr_returned, returned);
+			for (age = 0; age < skid.nr_returned; age++)
+				KUNIT_ASSERT_EQ(test, skid.returned[age].from,
+						then->truth[then->depth - 1 - age].from);
+			if (skid.is_joined) {
+				KUNIT_ASSERT_EQ(test, skid.nr_returned, returned);
+				KUNIT_ASSERT_EQ(test, skid.nr_entered, entered);
+				joined++;
+			}
+		}
+		KUNIT_ASSERT_TRUE(test, lbr_cs_ring_save(&machine->ring, &thread->stack));
+	}
+	KUNIT_EXPECT_GT(test, joined, SLICES * 3 / 4);
+}
+
+static void precise_call_is_not_yet_made(struct kunit *test)
+{
+	struct lbr_entry *record = kunit_kzalloc(test, sizeof(hw.entries), GFP_KERNEL);
+	struct machine *machine = test->priv;
+	struct thread *thread = machine->threads;
+	struct lbr_cs_skid skid;
+
+	KUNIT_ASSERT_NOT_NULL(test, record);
+	lbr_cs_ring_restore(&machine->ring, &thread->stack);
+	call(machine, thread, 3);
+	take_pebs_record(record);
+	KUNIT_ASSERT_TRUE(test, lbr_cs_ring_read_skid(&machine->ring, &thread->stack, record,
+						      record->from, &skid));
+	KUNIT_EXPECT_TRUE(test, skid.is_joined);
+	KUNIT_EXPECT_EQ(test, skid.nr_returned, 0);
+	KUNIT_EXPECT_EQ(test, skid.nr_entered, 1);
+}
+
 static struct kunit_case ring_cases[] = {
 	KUNIT_CASE_PARAM(random_tasks_keep_their_stacks, variant_gen_params),
 	KUNIT_CASE_PARAM(switch_touches_only_what_changed, variant_gen_params),
@@ -323,6 +393,8 @@ static struct kunit_case ring_cases[] = {
 	KUNIT_CASE_PARAM(save_notices_a_stopped_ring, variant_gen_params),
 	KUNIT_CASE_PARAM(kernel_addresses_are_never_read, variant_gen_params),
 	KUNIT_CASE_PARAM(sleep_costs_no_saved_call, variant_gen_params),
+	KUNIT_CASE_PARAM(random_skids_are_undone, variant_gen_params),
+	KUNIT_CASE_PARAM(precise_call_is_not_yet_made, variant_gen_params),
 	{}
 };
 
