@@ -32,6 +32,18 @@
 #define LBR_CS_HAS_URETPROBE_SYSCALL
 #endif
 
+/* A pending uretprobe may be freed while the task's list still leads to it. */
+#ifdef HAVE_URETPROBE_POOL
+#define LBR_CS_FREES_LISTED_URETPROBES	false
+#else
+#define LBR_CS_FREES_LISTED_URETPROBES	true
+#endif
+
+/* BPF copies each address into its frame before it looks for build IDs. These came together. */
+#ifdef HAVE_BUILD_ID_NOFAULT
+#define LBR_CS_BPF_KEEPS_IPS_WITH_IDS
+#endif
+
 /* RHEL 9 keeps it private to FUSE. */
 #ifndef FUSE_SUPER_MAGIC
 #define FUSE_SUPER_MAGIC	0x65735546
@@ -41,6 +53,16 @@
 #define ftrace_regs_get_argument(fregs, n)	regs_get_kernel_argument(&(fregs)->regs, n)
 #define ftrace_regs_set_instruction_pointer	ftrace_instruction_pointer_set
 #endif
+
+/* For the first four. Every form of ftrace_regs begins with the pt_regs that it restores. */
+static __always_inline void lbr_cs_set_argument(struct ftrace_regs *fregs, unsigned int index,
+						unsigned long value)
+{
+	struct pt_regs *regs = (struct pt_regs *)fregs;
+	unsigned long *arguments[] = { &regs->di, &regs->si, &regs->dx, &regs->cx };
+
+	*arguments[index] = value;
+}
 
 #ifndef HAVE_MSRQ
 #define rdmsrq_safe	rdmsrl_safe

@@ -52,6 +52,17 @@ static inline void probe(list_lru_walk_cb callback, spinlock_t *lock)
 	callback(NULL, NULL, lock, NULL);
 }
 
+#elif defined(PROBE_URETPROBE_POOL)
+#include <linux/uprobes.h>
+
+static_assert(sizeof_field(struct uprobe_task, ri_pool));
+
+#elif defined(PROBE_BUILD_ID_NOFAULT)
+#include <linux/mm_types.h>
+#include <linux/buildid.h>
+
+static_assert(sizeof(&build_id_parse_nofault));
+
 #elif defined(PROBE_EXIT_GROUP_DEAD)
 #include <trace/events/sched.h>
 

@@ -88,7 +88,9 @@ static void look_up(int map, uint32_t key, void *value)
 
 static size_t stack_size(const struct bpf_probe *probe)
 {
-	return sizeof(probe->result.data);
+	size_t frame = probe->flags ? sizeof(struct bpf_stack_build_id) : sizeof(uint64_t);
+
+	return sizeof(probe->result.data) / frame * frame;
 }
 
 /* The context is in r6. */
@@ -100,7 +102,7 @@ static void pass_arguments(struct program *program, const struct bpf_probe *prob
 		copy(program, BPF_REG_1, BPF_REG_6);
 		load_map(program, BPF_REG_2, BPF_PSEUDO_MAP_VALUE, probe->results, data);
 		set(program, BPF_REG_3, stack_size(probe));
-		set(program, BPF_REG_4, BPF_F_USER_STACK);
+		set(program, BPF_REG_4, BPF_F_USER_STACK | probe->flags);
 	} else if (probe->helper == BPF_FUNC_get_stackid) {
 		copy(program, BPF_REG_1, BPF_REG_6);
 		load_map(program, BPF_REG_2, BPF_PSEUDO_MAP_FD, probe->stacks, 0);
@@ -151,13 +153,14 @@ static int load_program(const struct bpf_probe *probe, pid_t pid)
 	return load(&program, BPF_PROG_TYPE_TRACEPOINT);
 }
 
-struct bpf_probe *bpf_probe_attach(enum bpf_func_id helper, pid_t pid)
+static struct bpf_probe *attach(enum bpf_func_id helper, int flags, pid_t pid)
 {
 	struct bpf_probe *probe = calloc(1, sizeof(*probe));
 
 	if (!probe)
 		die("out of memory");
 	probe->helper = helper;
+	probe->flags = flags;
 	probe->results = create_map(BPF_MAP_TYPE_ARRAY, sizeof(probe->result), 1);
 	probe->stacks = create_map(BPF_MAP_TYPE_STACK_TRACE, stack_size(probe), MAX_STACKS);
 
@@ -165,6 +168,16 @@ struct bpf_probe *bpf_probe_attach(enum bpf_func_id helper, pid_t pid)
 	if (probe->event < 0)
 		die("cannot open a tracepoint");
 	return probe;
+}
+
+struct bpf_probe *bpf_probe_attach(enum bpf_func_id helper, pid_t pid)
+{
+	return attach(helper, 0, pid);
+}
+
+struct bpf_probe *bpf_probe_attach_for_build_ids(pid_t pid)
+{
+	return attach(BPF_FUNC_get_stack, BPF_F_USER_BUILD_ID, pid);
 }
 
 struct sample bpf_probe_read(struct bpf_probe *probe)

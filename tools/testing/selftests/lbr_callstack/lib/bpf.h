@@ -10,6 +10,8 @@
 /* It runs when a workload calls getppid(). */
 struct bpf_probe {
 	enum bpf_func_id helper;
+	/* For BPF_FUNC_get_stack, beside BPF_F_USER_STACK. */
+	int flags;
 	int event;
 	int results;
 	int stacks;
@@ -22,6 +24,8 @@ struct bpf_probe {
 
 /* @helper is BPF_FUNC_get_stack, BPF_FUNC_get_stackid or BPF_FUNC_get_branch_snapshot. */
 struct bpf_probe *bpf_probe_attach(enum bpf_func_id helper, pid_t pid);
+/* BPF_FUNC_get_stack, which fills the result's data with struct bpf_stack_build_id. */
+struct bpf_probe *bpf_probe_attach_for_build_ids(pid_t pid);
 /* The stack or the branches of the latest hit. They stay valid until the next call. */
 struct sample bpf_probe_read(struct bpf_probe *probe);
 void bpf_probe_detach(struct bpf_probe *probe);

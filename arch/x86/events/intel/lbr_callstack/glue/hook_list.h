@@ -6,6 +6,8 @@
  *	runs the action on entry. The parameters, at most four, are members of "arg".
  * NOTICE(flags, function, action)
  *	does the same for an action that needs none.
+ * ADJUST(flags, result type, function, (parameters), parameter, value)
+ *	gives one parameter another value.
  * REPLACE(flags, result type, function, (parameters), condition, replacement)
  *	runs the replacement instead, if the condition holds.
  *
@@ -24,6 +26,17 @@ REPLACE(ESSENTIAL, int, unwind_user, (struct unwind_stacktrace *trace, unsigned 
 #ifdef CONFIG_USER_STACKTRACE_SUPPORT
 REPLACE(DISPENSABLE, unsigned int, stack_trace_save_user, (unsigned long *store, unsigned int size),
 	lbr_cs_replaces_callchain(), lbr_cs_stack_trace_save_user)
+#endif
+
+/* BPF's stacks of build IDs. */
+#if defined(CONFIG_BPF_SYSCALL) && defined(LBR_CS_BPF_KEEPS_IPS_WITH_IDS)
+ADJUST(DISPENSABLE, void, stack_map_get_build_id_offset,
+       (struct bpf_stack_build_id *frames, u32 nr, bool user, bool may_fault),
+       nr, lbr_cs_build_id_settle_marker(arg.frames, NULL, arg.nr))
+#elif defined(CONFIG_BPF_SYSCALL)
+ADJUST(DISPENSABLE, void, stack_map_get_build_id_offset,
+       (struct bpf_stack_build_id *frames, u64 *ips, u32 nr, bool user),
+       nr, lbr_cs_build_id_settle_marker(arg.frames, arg.ips, arg.nr))
 #endif
 
 /* The life of an event. */

@@ -17,6 +17,7 @@
 #include "lbr/lbr.h"
 #include "perf/adoption.h"
 #include "perf/branch_stack.h"
+#include "perf/build_id.h"
 #include "perf/callchain.h"
 #include "perf/events.h"
 #include "sample/signals.h"
@@ -71,6 +72,9 @@ static void *on_##function(struct ftrace_regs *regs)					\
 #define NOTICE(flags, function, action)							\
 	static_assert(sizeof(&function));						\
 	HANDLER(function, (long unused), (action, NULL))
+#define ADJUST(flags, type, function, parameters, name, value)				\
+	WATCH(flags, type, function, parameters,					\
+	      lbr_cs_set_argument(regs, offsetof(typeof(arg), name) / sizeof(long), value))
 #define REPLACE(flags, type, function, parameters, condition, replacement)		\
 	HAS_TYPE(function, type parameters);						\
 	HAS_TYPE(replacement, type parameters);						\
@@ -78,10 +82,12 @@ static void *on_##function(struct ftrace_regs *regs)					\
 #include "glue/hook_list.h"
 #undef WATCH
 #undef NOTICE
+#undef ADJUST
 #undef REPLACE
 
 #define NOTICE(flags, function, ...)		{ #function, on_##function, flags },
 #define WATCH(flags, type, function, ...)	NOTICE(flags, function)
+#define ADJUST(flags, type, function, ...)	NOTICE(flags, function)
 #define REPLACE(flags, type, function, ...)	NOTICE((flags) | REPLACES, function)
 static struct lbr_cs_hook hooks[] = {
 #include "glue/hook_list.h"

@@ -11,6 +11,15 @@ struct lbr_entry;
 /* Static in kernel/events/core.c. */
 void perf_install_in_context(struct perf_event_context *ctx, struct perf_event *event, int cpu);
 
+/* Static in kernel/bpf/stackmap.c. */
+#ifdef LBR_CS_BPF_KEEPS_IPS_WITH_IDS
+void stack_map_get_build_id_offset(struct bpf_stack_build_id *id_offs, u32 trace_nr, bool user,
+				   bool may_fault);
+#else
+void stack_map_get_build_id_offset(struct bpf_stack_build_id *id_offs, u64 *ips, u32 trace_nr,
+				   bool user);
+#endif
+
 /* From arch/x86/events/perf_event.h. */
 void intel_pmu_lbr_add(struct perf_event *event);
 void intel_pmu_lbr_del(struct perf_event *event);

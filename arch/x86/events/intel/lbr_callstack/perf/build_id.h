@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The marker of a cut chain, in BPF's stacks of build IDs and offsets. Any context. */
+#ifndef LBR_CS_BUILD_ID_H
+#define LBR_CS_BUILD_ID_H
+
+#include <linux/types.h>
+
+struct bpf_stack_build_id;
+
+/*
+ * The kernel is about to find the build IDs of @nr addresses, which are in @ips or, if
+ * that is NULL, in @frames. Return how many of them are left for it.
+ */
+u32 lbr_cs_build_id_settle_marker(struct bpf_stack_build_id *frames, const u64 *ips, u32 nr);
+
+#endif
