@@ -62,8 +62,12 @@ NOTICE(ESSENTIAL, __x64_sys_rt_sigreturn, lbr_cs_signal_hold_frame())
 NOTICE(ESSENTIAL, fpu__restore_sig, lbr_cs_signal_release_frame())
 NOTICE(ESSENTIAL, signal_fault, lbr_cs_signal_release_frame())
 
+/* Uprobes, before the kernel changes the stack or its list of uretprobes. */
+#ifdef CONFIG_UPROBES
+WATCH(ESSENTIAL, void, uprobe_notify_resume, (struct pt_regs *regs), lbr_cs_uprobe_traps(arg.regs))
+#endif
 #ifdef LBR_CS_HAS_URETPROBE_SYSCALL
-WATCH(FOR_RING, void, uprobe_handle_trampoline, (struct pt_regs *regs),
+WATCH(ESSENTIAL, void, uprobe_handle_trampoline, (struct pt_regs *regs),
       lbr_cs_uretprobe_returns(arg.regs))
 #endif
 

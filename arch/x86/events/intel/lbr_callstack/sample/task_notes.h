@@ -23,8 +23,28 @@ struct lbr_cs_signal_note {
 	unsigned long seal;
 };
 
+/**
+ * struct lbr_cs_uprobe_note - the task's last trap for a uprobe, and the uretprobes that outlast it
+ * @trap: the address of the int3
+ * @sp: the stack pointer
+ * @top_word: the word there
+ * @head: the task's list, or NULL. The rest holds only while that still begins there.
+ * @top_address: what a uretprobe once took from @sp, or 0
+ * @after_entry: the first that stays, if the trap is a probe's
+ * @after_return: the same, if it is the trampoline's
+ * @seal: as above
+ */
+struct lbr_cs_uprobe_note {
+	unsigned long trap, sp, top_word;
+	struct return_instance *head;
+	unsigned long top_address;
+	struct return_instance *after_entry, *after_return;
+	unsigned long seal;
+};
+
 struct lbr_cs_task_notes {
 	struct lbr_cs_signal_note signal;
+	struct lbr_cs_uprobe_note uprobe;
 };
 
 /* Differs from one start of the module to the next, and is never 0. */

@@ -6,7 +6,9 @@
 #include <linux/uaccess.h>
 #include <asm/irq_regs.h>
 
+#include "compat.h"
 #include "lbr/lbr.h"
+#include "sample/task_notes.h"
 #include "sample/uprobes.h"
 #include "unwind/x86/uprobe.h"
 
@@ -27,21 +29,74 @@ static bool is_trampoline(struct lbr_cs_memory *memory, u64 address)
 	       !(lbr_cs_page(memory, address - 1) & LBR_CS_PAGE_EXECUTABLE);
 }
 
+/*
+ * While it handles a trap, the kernel may free the uretprobes of frames that are gone, and
+ * only then move the head of the list past them. So note beforehand which will stay.
+ */
+static void note_survivors(struct lbr_cs_uprobe_note *note, struct return_instance *head)
+{
+	struct return_instance *pending;
+
+	note->head = head;
+	for (pending = head; pending && pending->stack <= note->sp; pending = pending->next)
+		if (pending->stack == note->sp && !note->top_address)
+			note->top_address = pending->orig_ret_vaddr;
+	note->after_entry = pending;
+
+	/* A return takes the first and those chained to it, wherever the stack pointer is. */
+	for (pending = head; pending->chained && pending->next; pending = pending->next)
+		;
+	do
+		pending = pending->next;
+	while (pending && pending->stack < note->sp);
+	note->after_return = pending;
+}
+
+static void note_trap(unsigned long trap, unsigned long sp)
+{
+	struct lbr_cs_uprobe_note *note = &lbr_cs_task_notes()->uprobe;
+	unsigned long word;
+
+	/* Not straight into the note: hardened copies refuse the stack's unused part. */
+	if (copy_from_user_nofault(&word, (void __user *)sp, sizeof(word)))
+		word = 0;
+	lbr_cs_note_set_seal(&note->seal, false);
+	*note = (struct lbr_cs_uprobe_note){ .trap = trap, .sp = sp, .top_word = word };
+	if (LBR_CS_FREES_LISTED_URETPROBES && lbr_cs_has_uretprobes())
+		note_survivors(note, current->utask->return_instances);
+	lbr_cs_note_set_seal(&note->seal, true);
+}
+
+void lbr_cs_uprobe_traps(const struct pt_regs *regs)
+{
+	note_trap(regs->ip - UPROBE_SWBP_INSN_SIZE, regs->sp);
+}
+
+/* A trampoline that enters by a system call takes no trap, and returns without a call. */
+void lbr_cs_uretprobe_returns(const struct pt_regs *regs)
+{
+	if (offset_in_page(regs->ip) <= UPROBE_SWBP_INSN_SIZE)
+		return;
+	note_trap(regs->ip & PAGE_MASK, regs->sp);
+	lbr_cs_lbr_expect_return();
+}
+
 u64 lbr_cs_original_return(struct lbr_cs_memory *memory, u64 slot, u64 word)
 {
-	struct return_instance *next = READ_ONCE(current->utask->return_instances);
-	struct return_instance pending;
+	const struct lbr_cs_uprobe_note *note = &lbr_cs_task_notes()->uprobe;
+	struct return_instance *pending = READ_ONCE(current->utask->return_instances);
 	unsigned int i;
 
 	if (!is_trampoline(memory, word))
 		return word;
-	/* Some kernels free an instance before they unlink it. The result gets checked. */
-	for (i = 0; next && i < MAX_PENDING; i++, next = pending.next) {
-		if (copy_from_kernel_nofault(&pending, next, sizeof(pending)))
-			break;
-		if (pending.stack == slot)
-			return pending.orig_ret_vaddr;
+	if (lbr_cs_note_is_sealed(&note->seal) && note->head && note->head == pending) {
+		if (note->top_address && note->sp == slot)
+			return note->top_address;
+		pending = is_trampoline(memory, note->trap) ? note->after_return : note->after_entry;
 	}
+	for (i = 0; pending && i < MAX_PENDING; i++, pending = pending->next)
+		if (pending->stack == slot)
+			return pending->orig_ret_vaddr;
 	return word;
 }
 
@@ -108,6 +163,18 @@ static bool is_handling_probe(struct lbr_cs_memory *memory, const struct lbr_cs_
 	       (current->utask && has_saved_registers(memory, sample));
 }
 
+/* After a probe's handlers, the kernel replaces the return address before it lists it. */
+static bool is_replacing_return(struct lbr_cs_memory *memory, const struct lbr_cs_sample *sample)
+{
+	const struct lbr_cs_uprobe_note *note = &lbr_cs_task_notes()->uprobe;
+	u64 word;
+
+	return lbr_cs_note_is_sealed(&note->seal) && note->trap == sample->ip &&
+	       note->sp == sample->regs[LBR_CS_SP] &&
+	       lbr_cs_read(memory, note->sp, &word, sizeof(word)) && word != note->top_word &&
+	       is_trampoline(memory, word);
+}
+
 /* Whether the kernel's work for this task may have been stopped at any instruction. */
 static bool interrupts_kernel(struct pt_regs *nmi)
 {
@@ -128,7 +195,7 @@ bool lbr_cs_undo_uprobe_step(struct lbr_cs_memory *memory, struct lbr_cs_sample 
 			sample->ip += utask->vaddr - utask->xol_vaddr;
 			return !untimely;
 		}
-		if (is_in_trampoline(memory, sample->ip))
+		if (is_in_trampoline(memory, sample->ip) || is_replacing_return(memory, sample))
 			return false;
 	}
 	if (is_in_probe_call(memory, sample->ip))
@@ -139,11 +206,4 @@ bool lbr_cs_undo_uprobe_step(struct lbr_cs_memory *memory, struct lbr_cs_sample 
 		return !is_handling_probe(memory, sample);
 	return !(in_task() && (utask || test_thread_flag(TIF_UPROBE)) &&
 		 is_behind_probe(memory, sample->ip));
-}
-
-/* The trampoline that enters by a system call returns without having been called. */
-void lbr_cs_uretprobe_returns(const struct pt_regs *regs)
-{
-	if (offset_in_page(regs->ip) > UPROBE_SWBP_INSN_SIZE)
-		lbr_cs_lbr_expect_return();
 }

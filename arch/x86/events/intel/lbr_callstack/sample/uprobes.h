@@ -25,7 +25,8 @@ u64 lbr_cs_original_return(struct lbr_cs_memory *memory, u64 slot, u64 word);
 bool lbr_cs_undo_uprobe_step(struct lbr_cs_memory *memory, struct lbr_cs_sample *sample,
 			     struct pt_regs *nmi);
 
-/* From the hook, in process context. @regs are the user's, in the trampoline. */
+/* From the hooks, in process context. @regs are the user's. */
+void lbr_cs_uprobe_traps(const struct pt_regs *regs);
 void lbr_cs_uretprobe_returns(const struct pt_regs *regs);
 
 #else
