@@ -254,7 +254,7 @@ static bool ring_records(void)
 	return read_number(USERS "recording_cpus");
 }
 
-/* One look proves nothing: the ring also pauses whenever the workload is off its CPU. */
+/* One look shows nothing: the ring also pauses whenever the workload is off its CPU. */
 static bool rings_stay_stopped(void)
 {
 	for (int look = 0; look < LOOKS; look++) {
@@ -268,6 +268,23 @@ static bool rings_stay_stopped(void)
 static bool rings_are(bool recording)
 {
 	return recording ? eventually(ring_records()) : rings_stay_stopped();
+}
+
+static void spins_in_generated_code(void)
+{
+	char *code = map_code(0, PAGE_SIZE);
+
+	/* jmp . */
+	(void)emit(code, "\xeb\xfe");
+	((void (*)(void))code)();
+}
+
+/* An event for branch records would keep PT and BTS out, so this task wants hints instead. */
+static void keep_a_task_tracked(void)
+{
+	profile_run(cycles(), workload_create(spins_in_generated_code));
+	if (!eventually(counter("tracked_tasks")))
+		die("generated code did not get its task tracked");
 }
 
 TEST_F(tracer, comes_second)
@@ -284,6 +301,7 @@ TEST_F(tracer, comes_second)
 	ASSERT_EQ(write_number(variant->claim, 0), 0);
 
 	set_switch(true);
+	keep_a_task_tracked();
 	ours = profile_open(cycles(), pid);
 	ASSERT_TRUE(rings_are(true));
 	yields = counter("ring_yields");
@@ -311,6 +329,7 @@ TEST_F(tracer, comes_first)
 	excluded = excludes_lbr(pid);
 
 	set_switch(true);
+	keep_a_task_tracked();
 	EXPECT_TRUE(chains_are_true(profile_open(cycles(), pid), 1));
 	EXPECT_TRUE(rings_are(!excluded));
 

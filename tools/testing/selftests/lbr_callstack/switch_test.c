@@ -87,6 +87,34 @@ TEST_F(off, earlier_event_gains_and_loses_chains)
 	EXPECT_TRUE(chains_are_stock(profile));
 }
 
+static bool new_program_is_read(void)
+{
+	long reads;
+
+	if (!eventually(!counter("table_reads_pending")))
+		die("the loader does not come to rest");
+	reads = counter("table_reads");
+	if (!shell("rm -f true && cp /bin/true . && ./true"))
+		die("cannot run a new program");
+	return eventually(!counter("table_reads_pending")) && counter("table_reads") > reads;
+}
+
+/* This event takes no sample that could ask for a table. */
+TEST_F(off, earlier_cpu_wide_event_counts)
+{
+	struct profile *profile;
+
+	ASSERT_TRUE(is_idle());
+	enter_scratch_dir();
+	profile = profile_open(event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY, 1), ALL_TASKS);
+	set_switch(true);
+	/* The first has the tables of the shell and its tools read too. */
+	new_program_is_read();
+	EXPECT_TRUE(new_program_is_read());
+	profile_close(profile);
+	EXPECT_TRUE(eventually(!new_program_is_read()));
+}
+
 TEST_F(off, earlier_lbr_event_keeps_mainline)
 {
 	struct profile *profile;
@@ -140,9 +168,10 @@ static void forks_and_stays_down(void)
 TEST_F(on, child_of_adopted_event_is_adopted)
 {
 	pid_t pid = workload_create(forks_and_stays_down);
-	struct profile *profile = profile_open(with_lbr(cycles()), pid);
+	struct profile *profile;
 
 	SKIP_WITHOUT_RING();
+	profile = profile_open(with_lbr(cycles()), pid);
 	set_switch(false);
 	workload_resume(pid);
 	EXPECT_TRUE(records_are_ours(profile));
@@ -177,7 +206,7 @@ TEST_F(on, only_the_profiled_task_is_tracked)
 	EXPECT_TRUE(chains_are_exact(profile, 1));
 	EXPECT_EQ(counter("tracked_tasks"), 1);
 	workload_kill(pid);
-	EXPECT_TRUE(is_idle());
+	EXPECT_TRUE(eventually(!counter("tracked_tasks")));
 }
 
 CALL_GRAPH_FIXTURE(unprivileged)

@@ -133,19 +133,27 @@ struct cost {
 	unsigned int accesses;
 };
 
-/* Of one switch between two processes. The cheapest of several tries had no tick. */
-static struct cost switch_cost(void)
+static int ping[2], pong[2];
+
+static void start_echoing(void)
 {
-	struct cost cost = { .instructions = 1e9, .accesses = -lbr_register_accesses() };
-	int ping[2], pong[2];
-	char byte = 0;
-	pid_t child;
+	char byte;
 
 	if (pipe(ping) || pipe(pong))
 		die("cannot make pipes");
-	child = fork_tied();
-	while (!child && read(ping[0], &byte, 1) == 1 && write(pong[1], &byte, 1) == 1)
+	if (fork_tied())
+		return;
+	while (read(ping[0], &byte, 1) == 1 && write(pong[1], &byte, 1) == 1)
 		;
+	_exit(1);
+}
+
+/* Of one switch to or from that child. The cheapest of several tries had no tick. */
+static struct cost switch_cost(void)
+{
+	struct cost cost = { .instructions = 1e9, .accesses = -lbr_register_accesses() };
+	char byte = 0;
+
 	for (int try = 0; try < ROUND_TRIPS / 10; try++) {
 		double start = seconds();
 
@@ -155,7 +163,6 @@ static struct cost switch_cost(void)
 		cost.instructions = MIN(cost.instructions, (seconds() - start) * 1e9 / 20);
 	}
 	cost.accesses += lbr_register_accesses();
-	workload_kill(child);
 	return cost;
 }
 
@@ -171,11 +178,12 @@ TEST_F(tracking, costs_other_tasks_no_register_access)
 
 	SKIP_UNLESS_COUNTING();
 	become_real_time();
+	start_echoing();
 	profile_open(silent(), ALL_TASKS);
+	on = switch_cost();
 	set_switch(false);
 	off = switch_cost();
 	set_switch(true);
-	on = switch_cost();
 	printf("# %.0f instructions a switch, %.0f with the module\n", off.instructions,
 	       on.instructions);
 	EXPECT_EQ(on.accesses, 0);
@@ -213,6 +221,22 @@ TEST_F(tracking, of_a_crowd_holds_no_cpu)
 	EXPECT_TRUE(late < LATENESS_SECONDS);
 }
 
+FIXTURE(no_ring) {};
+
+FIXTURE_SETUP(no_ring)
+{
+	SKIP_UNLESS_COUNTING();
+	SKIP_UNLESS(!is_built_in(), "lbr_callstack is not a module");
+	if (has_ring())
+		ASSERT_TRUE(eventually(!unload_module()) && shell("modprobe lbr_callstack lbr=off"));
+}
+
+FIXTURE_TEARDOWN(no_ring)
+{
+	if (has_ring() && !counter("ring_depth") && !unload_module())
+		shell("modprobe lbr_callstack");
+}
+
 static void do_nothing(int signal)
 {
 }
@@ -222,6 +246,25 @@ static void takes_a_signal_and_works(void)
 	signal(SIGUSR1, do_nothing);
 	raise(SIGUSR1);
 	goes_up_and_down();
+}
+
+/* Generated code, signals, forks and two seconds in which a sweep or a poll would come. */
+TEST_F(no_ring, no_register_is_touched)
+{
+	unsigned int accesses = lbr_register_accesses();
+	pid_t pid = workload_create(generates_code);
+
+	set_switch(true);
+	profile_open(getppid_calls(), ALL_TASKS);
+	run_to_stop(pid);
+	workload_advance();
+	run_to_stop(pid);
+	sleep(2);
+	EXPECT_EQ(tracked(), 0);
+	pid = workload_create(takes_a_signal_and_works);
+	EXPECT_TRUE(chains_are_exact(profile_run(cpu_clock(), pid), 1));
+	set_switch(false);
+	EXPECT_EQ(lbr_register_accesses(), accesses);
 }
 
 /* A chain from inside a restore finds the ring stopped, and asks for another restore. */
