@@ -2,20 +2,23 @@
 # SPDX-License-Identifier: GPL-2.0
 """Count what call chains cost in the lab: the module beside the other ways to get them.
 
-Prints tables as TAP comments, then one TAP test for each limit.
+Prints tables as TAP comments, and one TAP test for each limit.
 """
 
 import argparse
 import subprocess
 import sys
-import tempfile
-from collections.abc import Callable, Iterable
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from limits import limits
-from results import LOOPS, PROGRAMS, RETURNS, THREADS, Results
+import limits
+import tables
+from results import Results
 
 CHECKOUT = Path(__file__).resolve().parents[2]
+sys.path.append(str(CHECKOUT / "tools/testing"))
+import tap  # noqa: E402
+
 LAB = CHECKOUT / "tools/lab"
 MACHINES = {
     "haswell": ["--cpu", "haswell"],
@@ -23,48 +26,52 @@ MACHINES = {
     "sapphirerapids": ["--cpu", "sapphirerapids", "--model", "xsaves=absent"],
     "sapphirerapids-xsaves": ["--cpu", "sapphirerapids", "--model", "xsaves=keeps-enable"],
 }
-SECTIONS = ("switches", "samples", "threads", "bystanders", "memory")
-MODES = ("fp", "dwarf", "mainline", "module", "module-lbr")
+SECTIONS = {
+    "switches": (tables.switches, limits.switches),
+    "samples": (tables.samples, limits.samples),
+    "processes": (tables.processes, limits.processes),
+    "threads": (tables.threads, limits.threads),
+    "bystanders": (tables.bystanders, limits.bystanders),
+    "memory": (lambda results: None, limits.memory),
+}
+COMPILE = """
+    cd tools/bench
+    gcc -O2 -Wall -pthread -o /mnt/workload workload.c
+    gcc -O2 -Wall -o /mnt/workers workers.c handlers.S
+"""
 
 
-def measure(machine: str, sections: list[str], share: str) -> Results:
-    return Results(subprocess.run(
-        [LAB / "vm", *MACHINES[machine], "--smp", "1", "--icount", "--share", share, "--",
-         "sh", "/src/tools/bench/guest.sh", *sections],
-        check=True, text=True, stdout=subprocess.PIPE).stdout)
+def measure(machine: str, sections: Sequence[str], directory: Path) -> None:
+    directory.mkdir(parents=True, exist_ok=True)
+    for section in sections:
+        (directory / section).unlink(missing_ok=True)
+    subprocess.run([LAB / "lab", "run", "--share", directory, "--", "sh", "-ec", COMPILE],
+                   check=True)
+    subprocess.run([LAB / "vm", *MACHINES[machine], "--smp", "1", "--icount", "--share", directory,
+                    "--", "sh", "/src/tools/bench/guest.sh", *sections], check=True)
 
 
-def table(title: str, rows: Iterable[str], cell: Callable[[str, str], float],
-          columns: Iterable[str] = MODES) -> None:
-    print(f"#\n# {title}\n# {'':14}" + "".join(f"{column:>15}" for column in columns))
-    for row in rows:
-        print(f"# {row:14}" + "".join(f"{cell(column, row):15,.1f}" for column in columns))
+def judge(machine: str, section: str, path: Path) -> Iterator[tap.Result]:
+    show, check = SECTIONS[section]
+    print(f"#\n# {section} on {machine}, emulated")
+    try:
+        results = Results(path.read_text())
+        show(results)
+        for limit in check(results, machine):
+            yield tap.Result(f"{machine} {limit}", limit.holds)
+    except (OSError, KeyError, TypeError, ZeroDivisionError) as error:
+        yield tap.Result(f"{machine} {section}: a figure is missing: {error!r}", False)
 
 
-def report(results: Results) -> None:
-    workloads = [name for name in (*LOOPS, *RETURNS, *THREADS, "syscall", "fork-exec")
-                 if results.has("module", name)]
-    if workloads:
-        table("LBR and DEBUGCTL accesses a switch, system call or fork", workloads,
-              results.accesses)
-        if results.xstate("mainline", workloads[0]):
-            table("XSAVES and XRSTORS", workloads, results.xstate)
-        table("Instructions beyond those with frame pointers", workloads, results.added,
-              MODES[1:])
-        table("Instructions beyond those with no profiler", workloads,
-              lambda mode, workload: results.added(mode, workload, "none"), ("idle", "fp"))
-    if results.has("module", PROGRAMS[0]):
-        for title, figure in (("Instructions a sample", results.per_sample),
-                              ("Accesses a sample", results.accesses_per_sample),
-                              ("Bytes of perf.data a sample", results.bytes_per_sample)):
-            table(title, (*PROGRAMS, "all"),
-                  lambda mode, row: figure(mode, *(PROGRAMS if row == "all" else [row])))
-    if results.has("bpftrace", "loop-12"):
-        modes = ("outside-cgroup", "bpftrace", "after-bpftrace")
-        table("Accesses a switch", ["loop-12"], results.accesses, modes)
-        if results.has("none", "loop-12"):
-            table("Instructions a switch, beyond those with no profiler", ["loop-12"],
-                  lambda mode, workload: results.added(mode, workload, "none"), modes)
+def run(options: argparse.Namespace) -> Iterator[tap.Result]:
+    sections = options.section or list(SECTIONS)
+    for machine in options.cpu or MACHINES:
+        directory = options.results / machine
+        if not options.report:
+            measure(machine, sections, directory)
+        for section in sections:
+            if not options.report or (directory / section).exists():
+                yield from judge(machine, section, directory / section)
 
 
 def main() -> int:
@@ -73,28 +80,15 @@ def main() -> int:
                         help="may be repeated (default: all)")
     parser.add_argument("--section", action="append", choices=SECTIONS,
                         help="may be repeated (default: all)")
-    options = parser.parse_args()
-
-    count = failures = 0
-    print("TAP version 13")
-    with tempfile.TemporaryDirectory() as share:
-        subprocess.run([LAB / "lab", "run", "--share", share, "--", "gcc", "-O2", "-Wall",
-                        "-pthread", "-o", "/mnt/workload", "tools/bench/workload.c"], check=True)
-        for machine in options.cpu or MACHINES:
-            print(f"#\n# {machine}, emulated", flush=True)
-            results = measure(machine, options.section or list(SECTIONS), share)
-            report(results)
-            for limit in limits(results, machine):
-                count += 1
-                failures += not limit.holds
-                print(f"{'ok' if limit.holds else 'not ok'} {count} {machine} {limit.name}: "
-                      f"{limit.value:,.1f}, at most {limit.most:,.1f}")
-    print(f"1..{count}")
-    return 1 if failures or not count else 0
+    parser.add_argument("--results", type=Path, default=CHECKOUT / "build/bench", metavar="DIR",
+                        help="where each section's counts are kept (default: build/bench)")
+    parser.add_argument("--report", action="store_true",
+                        help="measure nothing, and show what has been measured so far")
+    try:
+        return tap.report(run(parser.parse_args()))
+    except subprocess.CalledProcessError as error:
+        sys.exit(f"bench: {error.cmd[0]} exited with status {error.returncode}")
 
 
 if __name__ == "__main__":
-    try:
-        sys.exit(main())
-    except subprocess.CalledProcessError as error:
-        sys.exit(f"bench: {error.cmd[0]} exited with status {error.returncode}")
+    sys.exit(main())

@@ -1,32 +1,47 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0
-# The benchmark inside the guest. Each line of output is
+# The benchmark inside the guest. Each line of results is
 #   MODE WORKLOAD UNITS ACCESSES XSTATE INSTRUCTIONS [SAMPLES BYTES]
-# Arguments are the sections to run.
+# Arguments are the sections to run. Each writes /mnt/SECTION.
 set -eu
 
-SWITCH=/sys/bus/event_source/devices/cpu/lbr_callstack
+MODULE=/sys/kernel/lbr_callstack
+SWITCH=$MODULE/enabled
+NMIS=/sys/kernel/tracing/events/nmi/nmi_handler
 # Long enough that switching workloads take no sample.
 NEVER=2000000000
 PERIOD=50021
+SPARSE=1000003
 
-cp workload /tmp
+cp workload workers /tmp
 cd /tmp
 # Whether a huge page happens to be free would change the count by millions.
 echo never >/sys/kernel/mm/transparent_hugepage/enabled
 
-# record MODE PERIOD COMMAND...: run COMMAND as that mode profiles it.
+loaded=auto
+load()
+{
+	if [ "$1" != "$loaded" ]; then
+		rmmod lbr_callstack
+		modprobe lbr_callstack "lbr=$1"
+		loaded=$1
+	fi
+}
+
+# record MODE PERIOD COMMAND...: run COMMAND as that mode profiles it. MODE-a is on all CPUs.
 record()
 {
-	mode=$1 every=$2 buffer=-m8M
+	mode=$1 every=$2 buffer=-m8M lbr=auto scope=
 	shift 2
-	case $mode in
+	[ "$mode" = "${mode%-a}" ] || scope=-a
+	case ${mode%-a} in
 	none) on=0 graph= ;;
 	idle) on=1 graph= ;;
 	fp) on=0 graph=fp ;;
 	dwarf) on=0 graph=dwarf ;;
 	mainline) on=0 graph=lbr ;;
 	module) on=1 graph=fp ;;
+	no-lbr) on=1 graph=fp lbr=off ;;
 	module-lbr) on=1 graph=lbr ;;
 	esac
 	# Buffers are big enough that perf writes only after the measurement.
@@ -36,11 +51,12 @@ record()
 	elif [ "$mode" = dwarf ]; then
 		every=$((every * 4)) buffer=-m32M
 	fi
+	load $lbr
 	echo "$on" >$SWITCH
 	if [ -z "$graph" ]; then
 		"$@"
 	elif ! perf record -N --no-bpf-event -o perf.data "$buffer" -e cycles:u -c "$every" \
-		--call-graph "$graph" -- "$@" 2>log; then
+		$scope --call-graph "$graph" -- "$@" 2>log; then
 		cat log >&2
 		exit 1
 	fi
@@ -48,15 +64,24 @@ record()
 
 switch_between()
 {
-	for mode in none idle fp dwarf mainline module module-lbr; do
-		record $mode $NEVER ./workload "$@" >result
+	for mode in $modes; do
+		record "$mode" $NEVER ./workload "$@" >result
 		sed "s/^/$mode /" result
 	done
 }
 
 switches()
 {
+	modes="none idle fp fp-a mainline module module-a module-lbr no-lbr"
 	switch_between loop-2 loop-12 loop-40 return-2 return-12 return-40 syscall fork-exec
+	# Samples of code that has unwind tables must not start the tracking.
+	record module $PERIOD ./workload return-12 return-12 >result
+	echo "module-sampled $(tail -n 1 result)"
+}
+
+samples_taken()
+{
+	sed -n 's/.*(\([0-9]*\) samples).*/\1/p' log
 }
 
 sample()
@@ -66,8 +91,7 @@ sample()
 		if [ "$mode" = none ]; then
 			echo "$mode $(cat result)"
 		else
-			echo "$mode $(cat result)" \
-			     "$(sed -n 's/.*(\([0-9]*\) samples).*/\1/p' log)" "$(stat -c %s perf.data)"
+			echo "$mode $(cat result) $(samples_taken) $(stat -c %s perf.data)"
 		fi
 	done
 }
@@ -83,7 +107,7 @@ program()
 
 samples()
 {
-	modes="none fp dwarf mainline module module-lbr" period=$PERIOD
+	modes="none fp dwarf mainline module module-lbr no-lbr" period=$PERIOD
 	program sqlite3 sqlite3 :memory: "
 		create table t as with recursive n(i) as (select 1 union all
 			select i + 1 from n where i < 30000) select i, hex(i * i) s from n;
@@ -97,38 +121,89 @@ for _ in range(8):
 	program xz xz -c -3 /usr/bin/sqlite3
 }
 
+# What all NMIs and unbound workers have run so far. With --icount, a nanosecond is an instruction.
+in_nmis_and_workers()
+{
+	{
+		sed -n 's/.*delta_ns: *\([0-9]*\)$/\1/p' $NMIS/hist
+		for worker in $(pgrep kworker/u); do
+			cat "/proc/$worker/schedstat"
+		done
+	} | awk '{ sum += $1 } END { printf "%.0f\n", sum }'
+}
+
+# job NAME PERIOD COMMAND...: with so few samples, the machine's total would be all noise.
+job()
+{
+	name=$1 period=$2
+	shift 2
+	for mode in fp-a mainline-a module-a no-lbr-a; do
+		# The module has seen the files before.
+		case $mode in module-a | no-lbr-a) record "$mode" "$period" "$@" 1 >/dev/null ;; esac
+		before=$(in_nmis_and_workers)
+		record "$mode" "$period" "$@" 4 >/dev/null
+		echo "$mode $name 1 0 0 $(($(in_nmis_and_workers) - before)) $(samples_taken) 0"
+	done
+}
+
+# Each command's last argument is how much to do.
+processes()
+{
+	echo hist:keys=handler:vals=delta_ns >$NMIS/trigger
+	cp /src/tools/bench/workload.c /src/tools/bench/jobs.sh .
+	sh jobs.sh build 1
+	job script $SPARSE sh jobs.sh script
+	job build $SPARSE sh jobs.sh build
+	job workers-10 $((SPARSE / 5)) ./workers 10
+	job workers-100 $((SPARSE / 5)) ./workers 100
+	echo '!hist:keys=handler:vals=delta_ns' >$NMIS/trigger
+}
+
 threads()
 {
+	modes="none fp mainline module module-lbr no-lbr"
 	switch_between threads-100 threads-1000
 	modes="none module" period=20011
 	sample spin-100
 	sample spin-1000
 }
 
+chains()
+{
+	echo $(($(cat $MODULE/chains_whole) + $(cat $MODULE/chains_cut)))
+}
+
 bystanders()
 {
+	modes="none fp-a"
+	switch_between loop-12
 	echo 1 >$SWITCH
 	mkdir /sys/fs/cgroup/profiled
 	perf record -q -B -o perf.data --no-bpf-event -a -g -e cycles:u -c $NEVER -G profiled -- \
-		./workload loop-12 | sed 's/^/outside-cgroup /'
+		./workload loop-12 >result
+	sed 's/^/outside-cgroup /' result
 
-	bpftrace -q -e 'profile:hz:997 { @[ustack] = count(); }' -c '/tmp/workload loop-12' |
-		sed -n 's/^loop-12/bpftrace &/p'
+	before=$(chains)
+	bpftrace -q -e 'profile:hz:997 { @[ustack] = count(); }' -c '/tmp/workload loop-12' >result
+	echo "bpftrace $(grep ^loop-12 result) $(($(chains) - before)) 0"
 	# This shell's children inherit whatever tracking is left.
 	sleep 10
-	./workload loop-12 | sed 's/^/after-bpftrace /'
+	./workload loop-12 >result
+	sed 's/^/after-bpftrace /' result
 }
 
 memory()
 {
 	slab=/sys/kernel/slab/lbr_cs_task
+	load auto
 	echo 1 >$SWITCH
 	echo "module memory $(cat $slab/objs_per_slab) 0 0 0 0 $((4096 << $(cat $slab/order)))"
 }
 
 for section; do
 	case $section in
-	switches | samples | threads | bystanders | memory) "$section" ;;
+	switches | samples | processes | threads | bystanders | memory)
+		"$section" >"/mnt/$section" ;;
 	*) echo "there is no section '$section'" >&2; exit 2 ;;
 	esac
 done

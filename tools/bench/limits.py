@@ -1,14 +1,20 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The costs that the module must stay within."""
+"""The costs that the module must stay within, by section."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from results import LOOPS, MODULE_MODES, PROGRAMS, RETURNS, THREADS, Results
+from results import LOOPS, PROGRAMS, RETURNS, THREADS, Results
 
+# With -g, a task whose code has unwind tables is not tracked.
+UNTRACKED_MODES = ("module", "module-a", "no-lbr")
+UNTRACKED_SWITCH_INSTRUCTIONS = 100
 SAMPLE_INSTRUCTIONS = 10_000
+SPARSE_OVER_FRAME_POINTERS = 2.5
+TEN_TIMES_THE_WORKERS = 1.2
 TASK_BYTES = 1024
 ACCESSES_WITH_XSAVES = 20
+BPFTRACE_STACKS = 5
 # How much ten times the threads may add, for the noise of timers and hashing.
 SAME = 1.1
 
@@ -17,73 +23,97 @@ SAME = 1.1
 class Limit:
     name: str
     value: float
-    most: float
+    bound: float
+    is_floor: bool = False
 
     @property
     def holds(self) -> bool:
-        return self.value <= self.most
+        return self.value >= self.bound if self.is_floor else self.value <= self.bound
+
+    def __str__(self) -> str:
+        return (f"{self.name}: {self.value:,.1f}, "
+                f"at {'least' if self.is_floor else 'most'} {self.bound:,.1f}")
 
 
-def _register_limits(results: Results, cpu: str, mode: str) -> Iterator[Limit]:
-    xsaves = results.xstate("mainline", LOOPS[0]) > 0
+def _no_access(results: Results, mode: str, workload: str) -> Limit:
+    run = results.runs[mode, workload]
+    return Limit(f"{mode} {workload}: accesses in all", run.accesses + run.xstate, 0)
+
+
+def _untracked(results: Results, mode: str, workload: str, base: str = "fp") -> Iterator[Limit]:
+    yield _no_access(results, mode, workload)
+    yield Limit(f"{mode} {workload}: instructions added to a switch",
+                results.added(mode, workload, base), UNTRACKED_SWITCH_INSTRUCTIONS)
+
+
+def _tracked(results: Results, cpu: str, workload: str) -> Iterator[Limit]:
+    name = f"module-lbr {workload}"
+    accesses = results.accesses("module-lbr", workload)
+    if results.xstate("mainline", workload):
+        yield Limit(f"{name}: XSAVES and XRSTORS a switch",
+                    round(results.xstate("module-lbr", workload), 1), 2)
+        yield Limit(f"{name}: accesses a switch", accesses, ACCESSES_WITH_XSAVES)
+    else:
+        share = 1 / 3 if workload not in RETURNS else 1 / 2 if cpu == "skylake" else 0.99
+        yield Limit(f"{name}: accesses a switch", accesses,
+                    share * results.accesses("mainline", workload))
+    yield Limit(f"{name}: instructions added to a switch",
+                results.added("module-lbr", workload), results.added("mainline", workload))
+
+
+def switches(results: Results, cpu: str) -> Iterator[Limit]:
     for workload in (*LOOPS, *RETURNS):
-        name = f"{mode} {workload}"
-        accesses = results.accesses(mode, workload)
-        if xsaves:
-            yield Limit(f"{name}: XSAVES and XRSTORS a switch",
-                        round(results.xstate(mode, workload), 1), 2)
-            yield Limit(f"{name}: accesses a switch", accesses, ACCESSES_WITH_XSAVES)
-        else:
-            share = 1 / 3 if workload in LOOPS else 1 / 2 if cpu == "skylake" else 0.99
-            yield Limit(f"{name}: accesses a switch", accesses,
-                        share * results.accesses("mainline", workload))
-    yield Limit(f"{mode}: accesses a system call",
-                results.accesses(mode, "syscall") + results.xstate(mode, "syscall"), 0)
+        yield _no_access(results, "idle", workload)
+        for mode in UNTRACKED_MODES:
+            yield from _untracked(results, mode, workload)
+        yield from _tracked(results, cpu, workload)
+    yield _no_access(results, "module-sampled", "return-12")
+    for mode in (*UNTRACKED_MODES, "module-lbr"):
+        yield _no_access(results, mode, "syscall")
 
 
-def _switch_limits(results: Results, cpu: str) -> Iterator[Limit]:
-    for mode in MODULE_MODES:
-        yield from _register_limits(results, cpu, mode)
-        for workload in (*LOOPS, *RETURNS):
-            yield Limit(f"{mode} {workload}: instructions added to a switch",
-                        results.added(mode, workload), results.added("mainline", workload))
-    yield Limit("switch on, nothing profiled: accesses",
-                sum(run.accesses + run.xstate
-                    for (mode, _), run in results.runs.items() if mode == "idle"), 0)
-
-
-def _thread_limits(results: Results) -> Iterator[Limit]:
-    for workload in THREADS:
-        yield Limit(f"module {workload}: instructions added to a switch",
-                    results.added("module", workload), results.added("mainline", workload))
-    yield Limit("ten times the threads: instructions a sample",
-                results.per_sample("module", "spin-1000"),
-                SAME * results.per_sample("module", "spin-100"))
-    for name, measure in (("accesses", results.accesses), ("instructions", results.instructions)):
-        yield Limit(f"ten times the threads: {name} a switch",
-                    round(measure("module", "threads-1000"), 1),
-                    SAME * round(measure("module", "threads-100"), 1))
-
-
-def _sample_limits(results: Results) -> Iterator[Limit]:
-    for mode in MODULE_MODES:
-        yield Limit(f"{mode}: instructions added to a sample",
-                    results.per_sample(mode, *PROGRAMS) - results.per_sample("fp", *PROGRAMS),
-                    SAMPLE_INSTRUCTIONS)
+def samples(results: Results, cpu: str) -> Iterator[Limit]:
+    for mode in ("module", "no-lbr"):
+        yield Limit(f"{mode}: instructions a sample, beside mainline's LBR",
+                    results.per_sample(mode, *PROGRAMS), results.per_sample("mainline", *PROGRAMS))
+    yield Limit("module-lbr: instructions added to a sample",
+                results.per_sample("module-lbr", *PROGRAMS) - results.per_sample("fp", *PROGRAMS),
+                SAMPLE_INSTRUCTIONS)
+    for mode in ("module", "module-lbr", "no-lbr"):
         yield Limit(f"{mode}: bytes a sample", results.bytes_per_sample(mode, *PROGRAMS),
                     results.bytes_per_sample("dwarf", *PROGRAMS) / 15)
 
 
-def limits(results: Results, cpu: str) -> Iterator[Limit]:
-    """Those of the sections that ran."""
-    if results.has("module", LOOPS[0]):
-        yield from _switch_limits(results, cpu)
-    if results.has("module", PROGRAMS[0]):
-        yield from _sample_limits(results)
-    if results.has("module", "spin-100"):
-        yield from _thread_limits(results)
-    if results.has("after-bpftrace", "loop-12"):
-        run = results.runs["after-bpftrace", "loop-12"]
-        yield Limit("ten seconds after bpftrace: accesses", run.accesses + run.xstate, 0)
-    if results.has("module", "memory"):
-        yield Limit("bytes a tracked task", results.bytes_per_task(), TASK_BYTES)
+def processes(results: Results, cpu: str) -> Iterator[Limit]:
+    cost = results.per_sparse_sample
+    for mode in ("module-a", "no-lbr-a"):
+        yield Limit(f"{mode}: instructions a sample of short processes", cost(mode, "script"),
+                    SPARSE_OVER_FRAME_POINTERS * cost("fp-a", "script"))
+        yield Limit(f"{mode}: instructions a sample with ten times the workers",
+                    cost(mode, "workers-100"), TEN_TIMES_THE_WORKERS * cost(mode, "workers-10"))
+
+
+def threads(results: Results, cpu: str) -> Iterator[Limit]:
+    for workload in THREADS:
+        yield from _untracked(results, "module", workload)
+        yield from _untracked(results, "no-lbr", workload)
+        yield from _tracked(results, cpu, workload)
+    yield Limit("ten times the threads: instructions a sample",
+                results.per_sample("module", "spin-1000"),
+                SAME * results.per_sample("module", "spin-100"))
+    for name, measure in (("accesses", results.accesses), ("instructions", results.instructions)):
+        yield Limit(f"ten times the tracked threads: {name} a switch",
+                    round(measure("module-lbr", "threads-1000"), 1),
+                    SAME * round(measure("module-lbr", "threads-100"), 1))
+
+
+def bystanders(results: Results, cpu: str) -> Iterator[Limit]:
+    yield from _untracked(results, "outside-cgroup", "loop-12", "fp-a")
+    yield Limit("chains that the module made for bpftrace",
+                results.runs["bpftrace", "loop-12"].samples, BPFTRACE_STACKS, is_floor=True)
+    yield _no_access(results, "bpftrace", "loop-12")
+    yield _no_access(results, "after-bpftrace", "loop-12")
+
+
+def memory(results: Results, cpu: str) -> Iterator[Limit]:
+    yield Limit("bytes a tracked task", results.bytes_per_task(), TASK_BYTES)

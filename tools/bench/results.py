@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""One boot's measurements, and the figures that derive from them."""
+"""One section's measurements, and the figures that derive from them."""
 
 from dataclasses import dataclass
 
@@ -7,7 +7,7 @@ LOOPS = ("loop-2", "loop-12", "loop-40")
 RETURNS = ("return-2", "return-12", "return-40")
 THREADS = ("threads-100", "threads-1000")
 PROGRAMS = ("sqlite3", "python3", "xz")
-MODULE_MODES = ("module", "module-lbr")
+JOBS = ("script", "build", "workers-10", "workers-100")
 
 # The task table has 8-byte buckets, and shrinks below 30% full.
 TABLE_BYTES_PER_TASK = 27
@@ -30,9 +30,6 @@ class Results:
         self.runs = {(mode, workload): Run(*map(int, counts))
                      for mode, workload, *counts in map(str.split, text.splitlines())}
 
-    def has(self, mode: str, workload: str) -> bool:
-        return (mode, workload) in self.runs
-
     def accesses(self, mode: str, workload: str) -> float:
         run = self.runs[mode, workload]
         return run.accesses / run.units
@@ -47,6 +44,7 @@ class Results:
 
     def added(self, mode: str, workload: str, base: str = "fp") -> float:
         """Instructions per unit beyond @base. Every perf event pays what "fp" does."""
+        base = "fp-a" if base == "fp" and mode.endswith("-a") else base
         return self.instructions(mode, workload) - self.instructions(base, workload)
 
     def per_sample(self, mode: str, *workloads: str) -> float:
@@ -54,6 +52,10 @@ class Results:
         added = sum(self.runs[mode, name].instructions - self.runs["none", name].instructions
                     for name in workloads)
         return added / sum(self.runs[mode, name].samples for name in workloads)
+
+    def per_sparse_sample(self, mode: str, job: str) -> float:
+        """The instructions of NMIs and of the kernel's workers."""
+        return self.runs[mode, job].instructions / self.runs[mode, job].samples
 
     def accesses_per_sample(self, mode: str, *workloads: str) -> float:
         runs = [self.runs[mode, name] for name in workloads]

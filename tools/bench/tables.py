@@ -1,0 +1,56 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Each section's figures, as TAP comments."""
+
+from collections.abc import Callable, Sequence
+
+from results import JOBS, LOOPS, PROGRAMS, RETURNS, THREADS, Results
+
+MODES = ("mainline", "module", "no-lbr", "module-lbr")
+
+
+def _table(title: str, rows: Sequence[str], columns: Sequence[str],
+           cell: Callable[[str, str], float]) -> None:
+    print(f"#\n# {title}\n# {'':14}" + "".join(f"{column:>15}" for column in columns))
+    for row in rows:
+        print(f"# {row:14}" + "".join(f"{cell(column, row):15,.1f}" for column in columns))
+
+
+def _switch_tables(results: Results, workloads: Sequence[str], modes: Sequence[str]) -> None:
+    _table("LBR and DEBUGCTL accesses a switch, system call or fork", workloads, modes,
+           results.accesses)
+    if results.xstate("mainline", workloads[0]):
+        _table("XSAVES and XRSTORS", workloads, modes, results.xstate)
+    _table("Instructions beyond those with frame pointers", workloads, modes, results.added)
+
+
+def switches(results: Results) -> None:
+    workloads = (*LOOPS, *RETURNS, "syscall", "fork-exec")
+    _switch_tables(results, workloads, (*MODES, "module-a"))
+    _table("Instructions beyond those with no profiler", workloads, ("idle", "fp", "fp-a"),
+           lambda mode, workload: results.added(mode, workload, "none"))
+
+
+def samples(results: Results) -> None:
+    for title, figure in (("Instructions a sample", results.per_sample),
+                          ("Accesses a sample", results.accesses_per_sample),
+                          ("Bytes of perf.data a sample", results.bytes_per_sample)):
+        _table(title, (*PROGRAMS, "all"), ("fp", "dwarf", *MODES),
+               lambda mode, row: figure(mode, *(PROGRAMS if row == "all" else [row])))
+
+
+def processes(results: Results) -> None:
+    modes = ("fp-a", "mainline-a", "module-a", "no-lbr-a")
+    _table("Instructions a sparse sample, in NMIs and workers", JOBS, modes,
+           results.per_sparse_sample)
+    _table("Samples", JOBS, modes, lambda mode, job: results.runs[mode, job].samples)
+
+
+def threads(results: Results) -> None:
+    _switch_tables(results, THREADS, MODES)
+
+
+def bystanders(results: Results) -> None:
+    modes = ("outside-cgroup", "bpftrace", "after-bpftrace")
+    _table("Accesses a switch", ["loop-12"], modes, results.accesses)
+    _table("Instructions a switch, beyond those with no profiler", ["loop-12"], modes,
+           lambda mode, workload: results.added(mode, workload, "none"))
