@@ -143,9 +143,6 @@ def main() -> int:
         return status
     except KeyboardInterrupt:
         return EXIT_INTERRUPTED
-    except ModuleNotFoundError as error:
-        package = {"elftools": "pyelftools", "google": "protobuf"}[str(error.name).split(".")[0]]
-        warn(f"this needs the package python3-{package}.")
     except Error as error:
         warn(error)
     except OSError as error:

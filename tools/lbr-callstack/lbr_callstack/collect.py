@@ -13,7 +13,7 @@ from pathlib import Path
 
 from . import Error, perf, perf_data, switch, warn
 from .machine import Machine
-from .output import Output
+from .output import Output, prepare
 from .progress import Progress
 from .record import stop_requests
 
@@ -78,10 +78,10 @@ class Collector:
 
 
 def run(options: argparse.Namespace) -> int:
-    perf.require()
     machine = Machine()
+    switch.check(machine, options.enable)
     options.directory.mkdir(parents=True, exist_ok=True)
-    Output(options.directory / NAME)
+    prepare([options.directory / NAME])
     arguments = ["-a", "-g", "-e", EVENT, "-F", str(options.frequency or FREQUENCY),
                  *["--all-cgroups"] * machine.samples_cgroups(),
                  f"--switch-output={options.interval}s", f"--switch-max-files={BACKLOG}"]

@@ -10,9 +10,6 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from elftools.dwarf.callframe import FDE
-from elftools.elf.elffile import ELFFile
-
 # The version and encodings with which every linker begins .eh_frame_hdr.
 INDEX_HEADER = b"\x01\x1b\x03\x3b"
 LARGEST_TABLE = 256 << 20
@@ -75,12 +72,15 @@ class Binary:
         # A static program has no index.
         if not elf.get_section_by_name(".eh_frame"):
             return ()
+        from elftools.dwarf.callframe import FDE
         return ((entry["initial_location"], entry["initial_location"] + entry["address_range"])
                 for entry in elf.get_dwarf_info(False).EH_CFI_entries() if isinstance(entry, FDE))
 
 
 def load(path: Path, wanted_id: str) -> Binary | None:
     """Nothing if the file is gone, another build, or damaged."""
+    # Not at the top, so that packages.require() can first say that it is missing.
+    from elftools.elf.elffile import ELFFile
     try:
         if not path.is_file():
             return None

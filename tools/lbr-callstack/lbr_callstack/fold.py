@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import io
 import itertools
 import sys
@@ -64,6 +65,8 @@ def folded_lines(stacks: Mapping[str, int]) -> Iterator[bytes]:
 
 
 def run(options: argparse.Namespace) -> int:
+    # Nothing here makes a cycle, and the collector would walk the caches again and again.
+    gc.disable()
     stacks: dict[str, dict[str, int]] = defaultdict(lambda: defaultdict(int))
     samples: Counter[str] = Counter()
     text = io.TextIOWrapper(options.file, "utf-8-sig", "surrogateescape")

@@ -11,7 +11,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from . import Error
+from . import Error, flame_graph, packages
 from .fold import folded_lines
 from .profile import Profile, Style
 
@@ -20,28 +20,27 @@ def render_folded(profile: Profile, style: Style) -> bytes:
     return b"".join(folded_lines(profile.folded()))
 
 
-def renderer(path: Path) -> Callable[[Profile, Style], bytes]:
-    """Each format needs only its own tools."""
+def render_pprof(profile: Profile, style: Style) -> bytes:
+    from . import pprof  # Only this format needs protobuf.
+    return pprof.render(profile, style)
+
+
+def format_of(path: Path) -> tuple[Callable[[Profile, Style], bytes], list[packages.Package]]:
     name = path.name.lower()
     if name.endswith(".svg"):
-        from . import flame_graph
-        flame_graph.find_program()
-        return flame_graph.render
+        return flame_graph.render, [packages.FLAMEGRAPH]
     if name.endswith((".pb.gz", ".pprof")):
-        from . import pprof
-        return pprof.render
+        return render_pprof, [packages.PROTOBUF]
     if name.endswith((".folded", ".collapsed", ".txt")):
-        return render_folded
+        return render_folded, []
     raise Error(f"{path}: the name must end in .svg for a flame graph, .folded for folded stacks, "
                 "or .pb.gz for pprof.")
 
 
 class Output:
-    """Made before the recording, so that none is lost to a wrong name or a missing tool."""
-
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.render = renderer(path)
+        self.render, self.packages = format_of(path)
         if path.exists() and not path.is_file():
             raise Error(f"{path} is not a regular file.")
         try:
@@ -64,3 +63,11 @@ class Output:
             raise Error(f"cannot write {self.path}: {error.strerror}") from None
         finally:
             draft.unlink(missing_ok=True)
+
+
+def prepare(paths: list[Path]) -> list[Output]:
+    """Before the recording, so that none is lost to a wrong name or a missing package."""
+    outputs = [Output(path) for path in paths]
+    packages.require([packages.PERF, packages.ELFTOOLS,
+                      *(package for output in outputs for package in output.packages)])
+    return outputs

@@ -7,7 +7,6 @@ import contextlib
 import ctypes
 import functools
 import os
-import shutil
 import signal
 import subprocess
 import tempfile
@@ -19,12 +18,6 @@ from . import Error
 
 PR_SET_PDEATHSIG = 1
 LINES_OF_COMPLAINT = 12
-
-
-def require() -> None:
-    if not shutil.which("perf"):
-        raise Error("perf is not installed. It is in the package linux-perf on Debian, "
-                    "linux-tools-$(uname -r) on Ubuntu, and perf on RHEL and Fedora.")
 
 
 def failure(job: str, log: IO[bytes]) -> Error:

@@ -143,12 +143,14 @@ def take(data: Path, machine: Machine, options: argparse.Namespace, stops: list[
 
 def run(options: argparse.Namespace) -> int:
     check_options(options)
-    outputs, machine = report.prepare_outputs(options), Machine()
+    machine = Machine()
+    switch.check(machine, options.enable)
+    check_rights(machine, options)
+    outputs = report.prepare_outputs(options)
     with Progress(options.quiet) as progress, tempfile.TemporaryDirectory(
             prefix="lbr-callstack-") as directory:
         data, from_ring = Path(directory, "perf.data"), options.call_graph == "lbr"
         with stop_requests() as stops, switch.working(machine, options.enable):
-            check_rights(machine, options)
             if from_ring:
                 check_ring(machine)
             start, end, status = take(data, machine, options, stops, progress)

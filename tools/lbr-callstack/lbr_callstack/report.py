@@ -6,9 +6,9 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-from . import Error, perf, perf_data, summary
+from . import Error, perf_data, summary
 from .machine import Machine
-from .output import Output
+from .output import Output, prepare
 from .profile import Profile, Style
 from .progress import Progress
 
@@ -16,9 +16,7 @@ DEFAULT_MAX_STACK = 127
 
 
 def prepare_outputs(options: argparse.Namespace) -> list[Output]:
-    perf.require()
-    return [Output(path) for path in
-            options.output or [Path("off-cpu.svg" if options.off_cpu else "cpu.svg")]]
+    return prepare(options.output or [Path("off-cpu.svg" if options.off_cpu else "cpu.svg")])
 
 
 def deliver(profile: Profile, outputs: list[Output], style: Style, progress: Progress,

@@ -13,7 +13,7 @@ from .machine import SYSFS, Machine
 CUT_REASONS = {
     "too_deep": "more frames than the depth limit allows",
     "no_rule": "no return address could be found",
-    "missing_page": "code was not in memory yet",
+    "missing_page": "code was not in memory",
     "bad_stack": "the stack was unreadable or corrupt",
     "low_address": "an address lay below vm.mmap_min_addr",
     "budget": "the work allowed for one sample was spent",

@@ -71,19 +71,22 @@ def give_back(machine: Machine, users: IO[str]) -> None:
             (STATE / "borrowed").unlink()
 
 
-@contextlib.contextmanager
-def working(machine: Machine, enable: bool) -> Iterator[None]:
+def check(machine: Machine, enable: bool) -> None:
     problems = find_problems(machine)
+    curable = any(problem.cause in CURED_BY_ENABLE for problem in problems)
     if not enable:
-        curable = any(problem.cause in CURED_BY_ENABLE for problem in problems)
         refuse(problems, "\n\nOr run this as root with --enable." if curable else "")
     elif os.geteuid():
-        refuse(problems, "\n\n--enable needs root.")
+        refuse(problems, "\n\n--enable needs root." if curable else "")
+    else:
+        refuse([problem for problem in problems if problem.cause not in CURED_BY_ENABLE])
+
+
+@contextlib.contextmanager
+def working(machine: Machine, enable: bool) -> Iterator[None]:
     if not enable or os.geteuid():
         yield
         return
-
-    refuse([problem for problem in problems if problem.cause not in CURED_BY_ENABLE])
     STATE.mkdir(mode=0o700, exist_ok=True)
     with locked("users", fcntl.LOCK_SH) as users:
         try:

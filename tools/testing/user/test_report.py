@@ -198,3 +198,9 @@ def test_summary_of_cut_chains(frames, wanted):
             + 3 * switch_out(1, 1, *["1 f (/p)"] * 3))
     expect(f"^4 samples.*\n.*\n  p +4 +25.0%  {wanted}",
            "\n".join(summary.describe(read_text(text), 127)))
+
+
+def test_one_message_names_all_missing_packages():
+    """Python's -S hides the installed libraries."""
+    text = sh(f"PATH=/absent /usr/bin/python3 -S '{COMMAND}' report -o a.pb.gz -o b.pb.gz", 1)
+    expect("apt-get install linux-perf python3-pyelftools python3-protobuf\n", text)
