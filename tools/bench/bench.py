@@ -34,10 +34,14 @@ SECTIONS = {
     "bystanders": (tables.bystanders, limits.bystanders),
     "memory": (lambda results: None, limits.memory),
 }
+# The other sections count all that the machine does, by a clock that needs a single CPU.
+ON_TWO_CPUS = ("processes",)
+TIMEOUT = 3600
 COMPILE = """
     cd tools/bench
     gcc -O2 -Wall -pthread -o /mnt/workload workload.c
     gcc -O2 -Wall -o /mnt/workers workers.c handlers.S
+    gcc -O2 -Wall -o /mnt/nmis nmis.c
 """
 
 
@@ -47,8 +51,12 @@ def measure(machine: str, sections: Sequence[str], directory: Path) -> None:
         (directory / section).unlink(missing_ok=True)
     subprocess.run([LAB / "lab", "run", "--share", directory, "--", "sh", "-ec", COMPILE],
                    check=True)
-    subprocess.run([LAB / "vm", *MACHINES[machine], "--smp", "1", "--icount", "--share", directory,
-                    "--", "sh", "/src/tools/bench/guest.sh", *sections], check=True)
+    for cpus in (1, 2):
+        names = [name for name in sections if (name in ON_TWO_CPUS) == (cpus == 2)]
+        if names:
+            subprocess.run([LAB / "vm", *MACHINES[machine], "--smp", str(cpus), "--icount",
+                            "--timeout", str(TIMEOUT), "--share", directory, "--",
+                            "sh", "/src/tools/bench/guest.sh", *names], check=True)
 
 
 def judge(machine: str, section: str, path: Path) -> Iterator[tap.Result]:

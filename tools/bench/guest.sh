@@ -1,24 +1,23 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0
 # The benchmark inside the guest. Each line of results is
-#   MODE WORKLOAD UNITS ACCESSES XSTATE INSTRUCTIONS [SAMPLES BYTES]
+#   MODE WORKLOAD UNITS ACCESSES XSTATE INSTRUCTIONS [SAMPLES BYTES [WORKERS]]
 # Arguments are the sections to run. Each writes /mnt/SECTION.
 set -eu
 
 MODULE=/sys/kernel/lbr_callstack
 SWITCH=$MODULE/enabled
-NMIS=/sys/kernel/tracing/events/nmi/nmi_handler
 # Long enough that switching workloads take no sample.
 NEVER=2000000000
 PERIOD=50021
 SPARSE=1000003
 
-cp workload workers /tmp
+cp workload workers nmis /tmp
 cd /tmp
 # Whether a huge page happens to be free would change the count by millions.
 echo never >/sys/kernel/mm/transparent_hugepage/enabled
 
-loaded=auto
+loaded=auto counter=
 load()
 {
 	if [ "$1" != "$loaded" ]; then
@@ -55,7 +54,7 @@ record()
 	echo "$on" >$SWITCH
 	if [ -z "$graph" ]; then
 		"$@"
-	elif ! perf record -N --no-bpf-event -o perf.data "$buffer" -e cycles:u -c "$every" \
+	elif ! $counter perf record -N --no-bpf-event -o perf.data "$buffer" -e cycles:u -c "$every" \
 		$scope --call-graph "$graph" -- "$@" 2>log; then
 		cat log >&2
 		exit 1
@@ -121,42 +120,39 @@ for _ in range(8):
 	program xz xz -c -3 /usr/bin/sqlite3
 }
 
-# What all NMIs and unbound workers have run so far. With --icount, a nanosecond is an instruction.
-in_nmis_and_workers()
+# Print the instructions of all the kernel's workers while COMMAND runs. New ones inherit from 2.
+in_workers()
 {
-	{
-		sed -n 's/.*delta_ns: *\([0-9]*\)$/\1/p' $NMIS/hist
-		for worker in $(pgrep kworker/u); do
-			cat "/proc/$worker/schedstat"
-		done
-	} | awk '{ sum += $1 } END { printf "%.0f\n", sum }'
+	perf stat -x, -o counted -e instructions:k -p "2,$(pgrep -d, -P 2 kworker)" -- "$@" >/dev/null &&
+		sed -n 's/^\([0-9][0-9]*\),.*/\1/p' counted
 }
 
-# job NAME PERIOD COMMAND...: with so few samples, the machine's total would be all noise.
+# With so few samples the machine's total would be all noise, so NMIs and workers are counted.
 job()
 {
-	name=$1 period=$2
-	shift 2
+	name=$1 period=$2 size=$3
+	shift 3
 	for mode in fp-a mainline-a module-a no-lbr-a; do
 		# The module has seen the files before.
 		case $mode in module-a | no-lbr-a) record "$mode" "$period" "$@" 1 >/dev/null ;; esac
-		before=$(in_nmis_and_workers)
-		record "$mode" "$period" "$@" 4 >/dev/null
-		echo "$mode $name 1 0 0 $(($(in_nmis_and_workers) - before)) $(samples_taken) 0"
+		before=$(./nmis)
+		counter=in_workers
+		record "$mode" "$period" "$@" "$size" >result
+		counter=
+		after=$(./nmis)
+		echo "$mode $name $((${after% *} - ${before% *})) 0 0 $((${after#* } - ${before#* }))" \
+			"$(samples_taken) 0 $(cat result)"
 	done
 }
 
-# Each command's last argument is how much to do.
+# Each command takes one more argument, which is how much to do.
 processes()
 {
-	echo hist:keys=handler:vals=delta_ns >$NMIS/trigger
 	cp /src/tools/bench/workload.c /src/tools/bench/jobs.sh .
-	sh jobs.sh build 1
-	job script $SPARSE sh jobs.sh script
-	job build $SPARSE sh jobs.sh build
-	job workers-10 $((SPARSE / 5)) ./workers 10
-	job workers-100 $((SPARSE / 5)) ./workers 100
-	echo '!hist:keys=handler:vals=delta_ns' >$NMIS/trigger
+	job script $SPARSE 8 sh jobs.sh script
+	job build $SPARSE 4 sh jobs.sh build
+	job workers-10 $((SPARSE / 5)) 4 ./workers 10
+	job workers-100 $((SPARSE / 5)) 4 ./workers 100
 }
 
 threads()

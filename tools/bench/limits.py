@@ -4,13 +4,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from results import LOOPS, PROGRAMS, RETURNS, THREADS, Results
+from results import JOBS, LOOPS, PROGRAMS, RETURNS, THREADS, Results
 
 # With -g, a task whose code has unwind tables is not tracked.
 UNTRACKED_MODES = ("module", "module-a", "no-lbr")
 UNTRACKED_SWITCH_INSTRUCTIONS = 100
 SAMPLE_INSTRUCTIONS = 10_000
 SPARSE_OVER_FRAME_POINTERS = 2.5
+SPARSE_SAMPLES = 500
 TEN_TIMES_THE_WORKERS = 1.2
 TASK_BYTES = 1024
 ACCESSES_WITH_XSAVES = 20
@@ -87,6 +88,11 @@ def samples(results: Results, cpu: str) -> Iterator[Limit]:
 def processes(results: Results, cpu: str) -> Iterator[Limit]:
     cost = results.per_sparse_sample
     for mode in ("module-a", "no-lbr-a"):
+        runs = [results.runs[mode, job] for job in JOBS]
+        yield Limit(f"{mode}: samples of the shortest job", min(run.samples for run in runs),
+                    SPARSE_SAMPLES, is_floor=True)
+        yield Limit(f"{mode}: instructions counted in workers", min(run.in_workers for run in runs),
+                    1, is_floor=True)
         yield Limit(f"{mode}: instructions a sample of short processes", cost(mode, "script"),
                     SPARSE_OVER_FRAME_POINTERS * cost("fp-a", "script"))
         yield Limit(f"{mode}: instructions a sample with ten times the workers",

@@ -21,6 +21,7 @@ class Run:
     instructions: int
     samples: int = 0
     size: int = 0
+    in_workers: int = 0
 
 
 class Results:
@@ -53,9 +54,14 @@ class Results:
                     for name in workloads)
         return added / sum(self.runs[mode, name].samples for name in workloads)
 
+    def in_workers(self, mode: str, job: str) -> float:
+        """Instructions a sample, beyond what the kernel's workers do without the module."""
+        run = self.runs[mode, job]
+        return max(run.in_workers - self.runs["fp-a", job].in_workers, 0) / run.samples
+
     def per_sparse_sample(self, mode: str, job: str) -> float:
-        """The instructions of NMIs and of the kernel's workers."""
-        return self.runs[mode, job].instructions / self.runs[mode, job].samples
+        """The instructions of its NMI, and its share of the workers'."""
+        return self.instructions(mode, job) + self.in_workers(mode, job)
 
     def accesses_per_sample(self, mode: str, *workloads: str) -> float:
         runs = [self.runs[mode, name] for name in workloads]

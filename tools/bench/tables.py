@@ -42,6 +42,7 @@ def processes(results: Results) -> None:
     modes = ("fp-a", "mainline-a", "module-a", "no-lbr-a")
     _table("Instructions a sparse sample, in NMIs and workers", JOBS, modes,
            results.per_sparse_sample)
+    _table("Of those, in workers", JOBS, modes, results.in_workers)
     _table("Samples", JOBS, modes, lambda mode, job: results.runs[mode, job].samples)
 
 

@@ -21,6 +21,11 @@ static void far_branch(struct lab_pmu *pmu, uint64_t from, uint64_t from_sp)
 	lab_plan(pmu);
 	lab_lbr_far_branch(pmu, from, from_user);
 	lab_wake_monitors();
+	if (pmu->nmis.running && pmu->user) {
+		pmu->nmis.running = false;
+		pmu->nmis.instructions += lab_now(pmu) - pmu->nmis.began;
+		pmu->nmis.count++;
+	}
 
 	if (lab_config.truth && from_user && !pmu->user)
 		shadow_enter_kernel(pmu->env, from, from_sp);
@@ -43,6 +48,10 @@ void lab_interrupt_begin(CPUX86State *env, int vector, bool software)
 	if (vector == EXCP01_DB && !software &&
 	    !(lab_config.step_keeps_enable && (env->dr[6] & DR6_BS)))
 		lab_lbr_disable(pmu);
+	if (vector == EXCP02_NMI && pmu->user) {
+		pmu->nmis.running = true;
+		pmu->nmis.began = lab_now(pmu);
+	}
 	if (vector == EXCP02_NMI && lab_config.truth && pmu->user)
 		truth_write_sample(pmu);
 }

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-/* CPUID: the features that the model adds to QEMU's, and the lab's own two leaves. */
+/* CPUID: the features that the model adds to QEMU's, and the lab's own leaves. */
 #include "qemu/osdep.h"
 #include "pmu.h"
 
 #define LEAF_ACCESSES		0x4c425200
 #define LEAF_TRIPWIRE		0x4c425201
+#define LEAF_NMIS		0x4c425202
 
 #define MWAIT_SUBSTATES		0x11142120
 #define CORE_TYPE_ATOM		0x20000001
@@ -95,6 +96,10 @@ void lab_cpuid(CPUX86State *env, uint32_t leaf, uint32_t subleaf,
 		break;
 	case LEAF_TRIPWIRE:
 		out.eax = lab_tripwire_arm(pmu, env->regs[R_EDX], subleaf, env->regs[R_EBX]);
+		break;
+	case LEAF_NMIS:
+		out = (struct leaf) { pmu->nmis.instructions, pmu->nmis.instructions >> 32,
+				      pmu->nmis.count };
 		break;
 	default:
 		cpu_x86_cpuid(env, leaf, subleaf, &out.eax, &out.ebx, &out.ecx, &out.edx);

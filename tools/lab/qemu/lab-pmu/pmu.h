@@ -100,6 +100,13 @@ struct lab_accesses {
 	uint32_t reads, writes;
 };
 
+/* The NMIs that interrupted user mode. Each lasts until the CPU is back there. */
+struct lab_nmis {
+	bool running;
+	int64_t began, instructions;
+	uint32_t count;
+};
+
 struct lab_pmu {
 	CPUX86State *env;
 	bool user;		/* the ring that instructions now count for */
@@ -111,6 +118,7 @@ struct lab_pmu {
 	struct lab_pebs pebs;
 	struct lab_lbr lbr;
 	struct lab_tripwire tripwire;
+	struct lab_nmis nmis;
 	struct lab_monitor monitor;
 	struct shadow_thread shadow;
 	struct lab_accesses msr_accesses[LAB_COUNTED_MSRS], xsaves_accesses;
