@@ -139,6 +139,7 @@ FIXTURE_VARIANT_ADD(feedback, workqueue) {{
 	"queue_work_on", "queue_delayed_work_on", "mod_delayed_work_on", "__queue_work",
 	"insert_work", "kick_pool", "process_one_work", "workqueue/workqueue_queue_work",
 	"workqueue/workqueue_activate_work", "workqueue/workqueue_execute_start",
+	"delayed_work_timer_fn", "timer/timer_start",
 }};
 
 FIXTURE_VARIANT_ADD(feedback, scheduler) {{
@@ -151,6 +152,7 @@ FIXTURE_VARIANT_ADD(feedback, scheduler) {{
 FIXTURE_VARIANT_ADD(feedback, mappings_and_hooks) {{
 	"up_read", "down_read_trylock", "find_vma", "mtree_load", "mmput_async", "fput",
 	"mmap_lock/mmap_lock_released", "perf_callchain_user", "perf_event_mmap",
+	"exit_mmap", "security_inode_free",
 }};
 
 FIXTURE_SETUP(feedback)

@@ -9,8 +9,8 @@
 #include "tabled.h"
 
 #define RUN_OF_SAMPLES	10
-/* Samples may ask the loader again, for a while. */
-#define MAX_IDLE_RUNS	50
+/* Samples may ask the loader again, for some seconds. */
+#define MAX_IDLE_RUNS	500
 
 const struct library small_frames = { "plugin_small_frames.so", SMALL_FRAME };
 const struct library large_frames = { "plugin_large_frames.so", LARGE_FRAME };

@@ -18,13 +18,13 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/user.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "../lib/workload.h"
 #include "tabled.h"
 
 #define WORKERS		100
-#define SPIN_ROUNDS	50000
 
 static const char *habit = "";
 static struct truth truth;
@@ -49,6 +49,7 @@ static void fork_workers(int count)
 
 static FRAME __attribute__((section("judged"))) void leaf(void *caller)
 {
+	const struct timespec nap = { .tv_nsec = has_habit("serves") ? 50000000 : 1000000 };
 	bool remaps = has_habit("remaps");
 
 	truth.callers[0] = (uintptr_t)__builtin_return_address(0);
@@ -62,11 +63,10 @@ static FRAME __attribute__((section("judged"))) void leaf(void *caller)
 
 	for (;;) {
 		inline_syscall(SYS_getppid, 0, 0, 0);
-		spin(SPIN_ROUNDS);
 		if (remaps)
 			munmap(mmap(NULL, PAGE_SIZE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
 			       PAGE_SIZE);
-		inline_syscall(SYS_sched_yield, 0, 0, 0);
+		inline_syscall(SYS_nanosleep, (long)&nap, 0, 0);
 	}
 }
 
