@@ -113,6 +113,14 @@ TEST_F(beside, nmis)
 	EXPECT_TRUE(is_on_time_under(attr, COUNTERS, variant->program));
 }
 
+SWITCH_FIXTURE(worker, true)
+
+TEST_F(worker, lists_30000_mappings)
+{
+	SKIP_WITHOUT_ICOUNT();
+	EXPECT_TRUE(is_on_time_under(cpu_clock(), 1, many_mappings));
+}
+
 static void is_a_crowd(void)
 {
 	start_sleeping_tasks(CROWD);

@@ -337,6 +337,25 @@ TEST_F(memory, of_a_full_cgroup_kills_nothing)
 	workload_kill(pid);
 }
 
+/* Whoever charges such a cgroup sleeps for seconds, and other files would wait meanwhile. */
+TEST_F(memory, of_a_throttled_cgroup_delays_nothing)
+{
+	struct profile *profile;
+	pid_t pid;
+
+	SKIP_WITHOUT_CGROUPS();
+	pid = start_in_cgroup(&huge_library);
+	must_write(CGROUP "/memory.high", "4096");
+	profile = profile_open(tabled_calls(), pid);
+	EXPECT_TRUE(loader_comes_to_rest());
+	EXPECT_EQ(counter("table_bytes"), 0);
+
+	must_write(CGROUP "/memory.high", "max");
+	workload_resume(pid);
+	EXPECT_TRUE(becomes_exact(profile));
+	workload_kill(pid);
+}
+
 FIXTURE(cap) {};
 
 FIXTURE_SETUP(cap)

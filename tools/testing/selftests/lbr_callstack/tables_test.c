@@ -145,10 +145,21 @@ TEST_F(seen_before, in_another_container_of_the_same_layer)
 	expect_shared(_metadata, "second/library.so", NULL, FIRST_SAMPLES);
 }
 
+/* An absent page needs the list of mappings, which the opening of an event asks for. */
 TEST_F(seen_before, with_its_code_unmapped)
 {
+	struct profile *profile;
+	long reads;
+	pid_t pid;
+
 	ASSERT_TRUE(library_works(&small_frames, LIBRARY));
-	expect_shared(_metadata, LIBRARY, "drops", FIRST_SAMPLES);
+	ASSERT_TRUE(loader_comes_to_rest());
+	reads = counter("table_reads");
+	pid = tabled_start(&small_frames, LIBRARY, "drops");
+	profile = profile_open(tabled_calls(), pid);
+	ASSERT_TRUE(loader_comes_to_rest());
+	EXPECT_TRUE(is_exact_at_once(profile, pid, FIRST_SAMPLES));
+	EXPECT_EQ(counter("table_reads"), reads);
 }
 
 TEST_F(seen_before, in_a_forked_child)
@@ -356,6 +367,26 @@ TEST_F(changed, truncated_under_a_process)
 	profile = profile_run(tabled_calls(), pid);
 	EXPECT_TRUE(chains_are_true(profile, 1));
 	EXPECT_TRUE(loader_comes_to_rest());
+}
+
+SWITCH_FIXTURE(moved, true)
+
+/* The first library's table does not fit the frame. The page that takes its place is absent. */
+TEST_F(moved, over_another_file)
+{
+	struct profile *profile;
+	pid_t pid;
+
+	SKIP_UNLESS(shell("grep -qw mremap_userfaultfd_prep /proc/kallsyms"),
+		    "the kernel has no userfaultfd");
+	prepare_files();
+	install(&large_frames, LIBRARY);
+	install(&small_frames, REPLACEMENT);
+	pid = tabled_start(&small_frames, LIBRARY, "moves");
+	profile = profile_open(tabled_calls(), pid);
+	ASSERT_TRUE(loader_comes_to_rest());
+	workload_resume(pid);
+	EXPECT_TRUE(becomes_exact(profile));
 }
 
 int main(int argc, char **argv)

@@ -33,6 +33,7 @@
 #define NR_REGIONS		256
 #define REGIONS_PER_PATH	128
 #define NR_MAPPINGS		2000
+#define NR_DATA_MAPPINGS	30000
 
 /* Where they are without KASLR, and the page of the first CPU's entry stack. */
 #define KERNEL_TEXT		0xffffffff81000000
@@ -355,6 +356,17 @@ void absent_code(void)
 			die("cannot map a file of code");
 	}
 	stand_on_any_of(first, NR_MAPPINGS, PAGE_SIZE);
+}
+
+/* The worker has to pass all the others on its way to the code. */
+void many_mappings(void)
+{
+	for (long i = 0; i < NR_DATA_MAPPINGS; i++) {
+		if (mmap((void *)FIRST_REGION + 2 * i * PAGE_SIZE, PAGE_SIZE, PROT_NONE,
+			 MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == MAP_FAILED)
+			die("cannot make a mapping");
+	}
+	absent_code();
 }
 
 /* See programs/sites.S. */

@@ -27,6 +27,7 @@ void many_call_sites(void);
 void costly_frames(void);
 void scattered_code(void);
 void absent_code(void);
+void many_mappings(void);
 void long_table_rows(void);
 void long_expressions(void);
 

@@ -9,10 +9,12 @@
  *   drops	it first unmaps the pages of the library's code
  *   forks	a child does the work, and has none of its callers' pages
  *   serves	a hundred children do
+ *   moves	it first moves a page of REPLACEMENT over that of the library's code
  *   remaps	it changes its mappings between the calls
  */
 #include <dlfcn.h>
 #include <error.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -28,7 +30,7 @@
 
 static const char *habit = "";
 static struct truth truth;
-static void *code_page;
+static void *code_page, *other_page;
 
 static bool has_habit(const char *name)
 {
@@ -58,6 +60,8 @@ static FRAME __attribute__((section("judged"))) void leaf(void *caller)
 	if (has_habit("drops"))
 		madvise(code_page, PAGE_SIZE, MADV_DONTNEED);
 	signal_self(SIGSTOP);
+	if (other_page)
+		mremap(other_page, PAGE_SIZE, PAGE_SIZE, MREMAP_MAYMOVE | MREMAP_FIXED, code_page);
 	if (has_habit("forks") || has_habit("serves"))
 		fork_workers(has_habit("forks") ? 1 : WORKERS);
 
@@ -98,6 +102,7 @@ int main(int argc, char **argv)
 {
 	void *library = argc > 2 ? dlopen(argv[1], RTLD_NOW) : NULL;
 	char *through;
+	Dl_info object;
 
 	if (!library)
 		error(2, 0, "%s", argc > 2 ? dlerror() : "too few arguments");
@@ -108,6 +113,9 @@ int main(int argc, char **argv)
 	through = (char *)dlsym(library, "through") +
 		  *(int *)dlsym(library, "nr_functions") * 2 / 3 * THROUGH_SIZE;
 	code_page = (void *)((uintptr_t)through & PAGE_MASK);
+	if (has_habit("moves") && dladdr(through, &object))
+		other_page = mmap(NULL, PAGE_SIZE, PROT_READ | PROT_EXEC, MAP_PRIVATE,
+				  open(REPLACEMENT, O_RDONLY), code_page - object.dli_fbase);
 	enter((void *)through, atol(argv[2]));
 	return 1;
 }

@@ -3,6 +3,8 @@
 #ifndef TABLED_H
 #define TABLED_H
 
+#define REPLACEMENT	"files/replacement.so"
+
 #define SMALL_FRAME	40
 #define LARGE_FRAME	104
 #define THROUGH_SIZE	32

@@ -76,6 +76,21 @@ static struct request *claim(u64 key)
 	return oldest;
 }
 
+/* After too many echoes. A later sample asks again. */
+static void withdraw(struct request *request)
+{
+	/* Ours was served, and a hook has taken the place. No sample can repeat that. */
+	if (request->kind == FILE) {
+		/* Pairs with the cmpxchg in serve_queue(). */
+		atomic_set_release(&request->state, READY);
+		lbr_cs_defer_reliably(&queue_work_item);
+		return;
+	}
+	WRITE_ONCE(request->quiet_until, jiffies);
+	/* Pairs with the cmpxchg in claim(). */
+	atomic_set_release(&request->state, FREE);
+}
+
 static void post(u64 key, enum kind kind, pid_t pid, u64 address, bool from_sample)
 {
 	struct request *request = claim(key);
@@ -91,9 +106,7 @@ static void post(u64 key, enum kind kind, pid_t pid, u64 address, bool from_samp
 		lbr_cs_defer_reliably(&queue_work_item);
 	} else if (!lbr_cs_defer(&queue_work_item) &&
 		   atomic_cmpxchg(&request->state, READY, FILLING) == READY) {
-		/* Too many echoes: a later sample asks again. Only a request for a file stays. */
-		WRITE_ONCE(request->quiet_until, jiffies);
-		atomic_set_release(&request->state, request->kind == FILE ? READY : FREE);
+		withdraw(request);
 	}
 }
 
@@ -109,7 +122,8 @@ void lbr_cs_want_table(const struct lbr_cs_stamp *stamp, u64 address)
 
 static u64 space_key(const struct mm_struct *mm, unsigned int changes)
 {
-	return (mm->context.ctx_id << 32 | changes) * 4 + MAPPINGS;
+	/* However often a huge address space changes, it is listed once a second. */
+	return (mm->context.ctx_id << 32 | (lbr_cs_is_quick_to_list(mm) ? changes : 0)) * 4 + MAPPINGS;
 }
 
 void lbr_cs_want_mappings(unsigned int changes)
@@ -164,9 +178,7 @@ bool lbr_cs_note_mapping(struct vm_area_struct *vma)
 	/* A store through a shared mapping need not move the file's time of change. */
 	if ((vma->vm_flags & VM_SHARED) && (vma->vm_flags & VM_MAYWRITE) && vma->vm_file)
 		lbr_cs_forget_inode(vma->vm_file->f_mapping->host);
-	if (!(vma->vm_flags & VM_EXEC))
-		return false;
-	lbr_cs_note_code_mapping(vma);
+	lbr_cs_update_mappings(vma);
 	return needs_read(vma);
 }
 
@@ -193,6 +205,7 @@ static struct file *next_unread(struct mm_struct *mm, unsigned long *address, un
 			*address = vma->vm_end;
 			break;
 		}
+		cond_resched();
 	}
 	mmap_read_unlock(mm);
 	return file;
@@ -213,7 +226,7 @@ static int queue_reads(struct mm_struct *mm, struct mem_cgroup *memcg, unsigned 
 	return 0;
 }
 
-/* Whether a list of @mm's mappings is needed for @address, and is missing or out of date. */
+/* Whether the list of @mm's mappings has a file at @address that is no longer as it was. */
 static bool list_is_stale(struct mm_struct *mm, u64 address)
 {
 	const struct lbr_cs_mapping *mapping;
@@ -242,12 +255,14 @@ static int serve_process(enum kind kind, pid_t pid, u64 address)
 		return -ESRCH;
 
 	memcg = get_mem_cgroup_from_mm(mm);
-	if (kind == TABLE)
+	if (lbr_cs_is_throttled(memcg))
+		err = -EBUSY;
+	else if (kind == TABLE)
 		err = queue_reads(mm, memcg, address, address + 1, true);
 	/* A file's stamp also changes when it is renamed or unlinked. */
 	if (!err && (kind != TABLE || list_is_stale(mm, address))) {
 		old = set_active_memcg(memcg);
-		err = lbr_cs_list_mappings(mm, LBR_CS_GFP_CHARGED);
+		err = lbr_cs_list_mappings(mm, LBR_CS_GFP_LOADER);
 		set_active_memcg(old);
 	}
 	if (!err && kind == PROCESS)
@@ -269,7 +284,10 @@ static void serve(struct request *request)
 	int err = 0;
 
 	if (request->kind == FILE) {
-		lbr_cs_queue_read(request->file, request->memcg, true);
+		if (lbr_cs_is_throttled(request->memcg))
+			err = -EBUSY;
+		else
+			lbr_cs_queue_read(request->file, request->memcg, true);
 		put_file(request);
 	} else {
 		err = serve_process(request->kind, request->pid, request->address);

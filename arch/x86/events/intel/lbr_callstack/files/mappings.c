@@ -5,15 +5,14 @@
 #include "files/mappings.h"
 
 #define MAX_MAPPINGS	1024
-#define MAX_BUCKET	64
-/* A fork's hook may run with preemption off, so it lists no larger address space. */
-#define MAX_VMAS_AT_FORK 2000
+/* A lookup is charged to a sample's budget as if it were this long. */
+#define MAX_BUCKET	16
 
 /**
  * struct space - an address space, freed by RCU when it ends
  * @node: in the hash table
  * @id: the address space's, which is never reused
- * @list: its mappings, or NULL since other code took the place of one
+ * @list: its mappings, or NULL since something took the place of one
  * @changes: code that was mapped after @list was made
  * @rcu: for freeing
  */
@@ -111,13 +110,16 @@ static bool publish(const struct mm_struct *mm, struct lbr_cs_mappings *list, st
 }
 
 /* Under the mmap lock. Count the mappings, and enter as many as @list has room for. */
-static unsigned int collect(struct mm_struct *mm, struct lbr_cs_mappings *list, unsigned int room)
+static unsigned int collect(struct mm_struct *mm, struct lbr_cs_mappings *list, unsigned int room,
+			    gfp_t gfp)
 {
 	VMA_ITERATOR(iterator, mm, 0);
 	struct vm_area_struct *vma;
 	unsigned int count = 0;
 
 	for_each_vma(iterator, vma) {
+		if (gfpflags_allow_blocking(gfp))
+			cond_resched();
 		if (!lbr_cs_maps_code_file(vma))
 			continue;
 		if (count < room)
@@ -141,7 +143,7 @@ int lbr_cs_list_mappings(struct mm_struct *mm, gfp_t gfp)
 	/* Not under the lock: reclaim may wait for a disk. */
 	if (!mmap_read_trylock(mm))
 		return -EBUSY;
-	room = collect(mm, NULL, 0);
+	room = collect(mm, NULL, 0, gfp);
 	mmap_read_unlock(mm);
 	list = kmalloc(struct_size(list, at, room), gfp);
 	spare = kmalloc(sizeof(*spare), gfp);
@@ -152,7 +154,7 @@ int lbr_cs_list_mappings(struct mm_struct *mm, gfp_t gfp)
 	if (!mmap_read_trylock(mm))
 		goto free;
 	refcount_set(&list->users, 1);
-	list->count = collect(mm, list, room);
+	list->count = collect(mm, list, room, gfp);
 	if (list->count <= room) {
 		/* Under the lock, so that no new mapping is missed by both the list and the hook. */
 		err = publish(mm, list, spare) ? 0 : -ENOMEM;
@@ -187,11 +189,11 @@ bool lbr_cs_share_mappings(struct mm_struct *parent, struct mm_struct *child)
 	struct lbr_cs_mappings *list;
 	struct space *spare;
 
-	if (IS_ENABLED(CONFIG_PREEMPT_RT) && !preemptible())
+	/* The allocator's locks sleep there, and ftrace does not wait for a hook that sleeps. */
+	if (IS_ENABLED(CONFIG_PREEMPT_RT))
 		return false;
 	list = get_complete_list(parent);
-	if (!list && READ_ONCE(parent->map_count) <= MAX_VMAS_AT_FORK &&
-	    !lbr_cs_list_mappings(parent, gfp))
+	if (!list && lbr_cs_is_quick_to_list(parent) && !lbr_cs_list_mappings(parent, gfp))
 		list = get_complete_list(parent);
 	spare = list ? kmalloc(sizeof(*spare), gfp) : NULL;
 	if (spare)
@@ -201,7 +203,7 @@ bool lbr_cs_share_mappings(struct mm_struct *parent, struct mm_struct *child)
 }
 
 /* The caller holds the mmap lock for writing. */
-void lbr_cs_note_code_mapping(const struct vm_area_struct *vma)
+void lbr_cs_update_mappings(const struct vm_area_struct *vma)
 {
 	struct lbr_cs_mappings *list, *replaced = NULL;
 	const struct lbr_cs_mapping *next;
@@ -213,7 +215,7 @@ void lbr_cs_note_code_mapping(const struct vm_area_struct *vma)
 	next = list ? search(list, vma->vm_start) : NULL;
 	if (next && next->start >= vma->vm_end)
 		next = NULL;
-	/* Generated code comes and goes often, and is not listed. */
+	/* Data and generated code come and go often, and are not listed. */
 	if (space && (next || lbr_cs_maps_code_file(vma))) {
 		raw_spin_lock(&spaces_lock);
 		WRITE_ONCE(space->changes, space->changes + 1 ?: 1);

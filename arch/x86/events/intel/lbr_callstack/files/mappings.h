@@ -31,6 +31,12 @@ static inline bool lbr_cs_maps_code_file(const struct vm_area_struct *vma)
 	       S_ISREG(vma->vm_file->f_mapping->host->i_mode);
 }
 
+/* Quick enough for a hook, and for a worker to do it often. */
+static inline bool lbr_cs_is_quick_to_list(const struct mm_struct *mm)
+{
+	return READ_ONCE(mm->map_count) <= 2000;
+}
+
 void lbr_cs_mappings_stop(void);
 
 /*
@@ -46,9 +52,12 @@ const struct lbr_cs_mapping *lbr_cs_find_mapping(const struct mm_struct *mm, u64
  */
 int lbr_cs_list_mappings(struct mm_struct *mm, gfp_t gfp);
 
-/* From hooks, which may not sleep. Sharing returns false if @child is left without a list. */
+/*
+ * From hooks, which may not sleep. Sharing returns false if @child is left without a
+ * list. Updating is for any mapping that is new, has moved or has other permissions.
+ */
 bool lbr_cs_share_mappings(struct mm_struct *parent, struct mm_struct *child);
-void lbr_cs_note_code_mapping(const struct vm_area_struct *vma);
+void lbr_cs_update_mappings(const struct vm_area_struct *vma);
 void lbr_cs_forget_mappings(struct mm_struct *mm);
 
 #endif

@@ -60,14 +60,30 @@ unsigned long lbr_cs_reads_pending(void)
 	return atomic_long_read(&reads_pending);
 }
 
-/*
- * Any user can make a FUSE mount wait for ever. In tmpfs and ramfs, what is not
- * in the page cache is a hole, which a read would fill for good.
- */
+bool lbr_cs_is_throttled(struct mem_cgroup *memcg)
+{
+#ifdef CONFIG_MEMCG
+	const struct page_counter *counter;
+
+	/* A busy cgroup is often a little above it, until its tasks have reclaimed. */
+	for (counter = memcg ? &memcg->memory : NULL; counter; counter = counter->parent)
+		if (atomic_long_read(&counter->usage) / 33 * 32 > READ_ONCE(counter->high))
+			return true;
+#endif
+	return false;
+}
+
+/* Any user can make such a mount wait for ever. Behind virtiofs is the machine's host. */
+static bool is_served_by_a_user(const struct super_block *sb)
+{
+	return sb->s_magic == FUSE_SUPER_MAGIC && strcmp(sb->s_type->name, "virtiofs");
+}
+
+/* In tmpfs and ramfs, what is not in the page cache is a hole, which a read would fill for good. */
 static bool may_wait_for(struct address_space *mapping)
 {
 	return mapping->a_ops->read_folio && !mapping_unevictable(mapping) &&
-	       !IS_DAX(mapping->host) && mapping->host->i_sb->s_magic != FUSE_SUPER_MAGIC;
+	       !IS_DAX(mapping->host) && !is_served_by_a_user(mapping->host->i_sb);
 }
 
 /*
@@ -133,7 +149,8 @@ void *lbr_cs_alloc_table_part(struct lbr_cs_file *source, size_t size)
 	void *part = NULL;
 
 	size = size > PAGE_SIZE ? PAGE_ALIGN(size) : roundup_pow_of_two(size);
-	if (lbr_cs_reserve_table_bytes(source->held, size, source->soon))
+	if (!lbr_cs_is_throttled(source->memcg) &&
+	    lbr_cs_reserve_table_bytes(source->held, size, source->soon))
 		part = size > PAGE_SIZE ? __vmalloc(size, LBR_CS_GFP_CHARGED) :
 					  kmalloc(size, LBR_CS_GFP_CHARGED);
 	source->try_again |= !part;
@@ -271,8 +288,8 @@ void lbr_cs_queue_read(struct file *file, struct mem_cgroup *memcg, bool soon)
 {
 	struct lbr_cs_stamp stamp = lbr_cs_stamp(file->f_mapping->host);
 	struct mem_cgroup *old = set_active_memcg(memcg);
-	struct lbr_cs_file *source = kzalloc(sizeof(*source), LBR_CS_GFP_CHARGED);
-	struct reader *spare = kmalloc(sizeof(*spare), LBR_CS_GFP_CHARGED);
+	struct lbr_cs_file *source = kzalloc(sizeof(*source), LBR_CS_GFP_LOADER);
+	struct reader *spare = kmalloc(sizeof(*spare), LBR_CS_GFP_LOADER);
 	bool queued = false;
 	u32 id = source && spare ? lbr_cs_begin_read(&stamp, soon, &queued) : 0;
 

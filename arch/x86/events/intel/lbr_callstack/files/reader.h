@@ -12,6 +12,9 @@ extern struct workqueue_struct *lbr_cs_files_wq;
 int lbr_cs_readers_init(void);
 void lbr_cs_readers_exit(void);
 
+/* Whether @memcg is so far above memory.high that a worker would sleep for charging it. */
+bool lbr_cs_is_throttled(struct mem_cgroup *memcg);
+
 /*
  * Have @file's table read if it is due, at the cost of @memcg; @soon if a sample
  * needs it. This takes references of its own. It may sleep, but not for the file.

@@ -15,6 +15,8 @@
 #define IDLE		HZ
 #define FIRST_WAIT	(HZ / 4)
 #define MAX_DOUBLINGS	7
+/* A table that lasts this long starts again with the first wait. */
+#define FORGIVEN_AFTER	(60 * HZ)
 
 static unsigned int table_limit_mib = 64;
 module_param(table_limit_mib, uint, 0444);
@@ -100,6 +102,8 @@ static struct lbr_cs_held_table *table_of(struct lbr_cs_record *record)
 
 static void wait_before_next_read(struct lbr_cs_record *record)
 {
+	if (time_after(jiffies, record->retry_at + FORGIVEN_AFTER))
+		record->failures = 0;
 	WRITE_ONCE(record->retry_at, jiffies + (FIRST_WAIT << record->failures));
 	WRITE_ONCE(record->state, LBR_CS_UNREAD);
 	record->failures += record->failures < MAX_DOUBLINGS;
@@ -280,7 +284,7 @@ u32 lbr_cs_begin_read(const struct lbr_cs_stamp *stamp, bool soon, bool *queued)
 	struct lbr_cs_record *record, *spare;
 	u32 id = 0;
 
-	spare = kmem_cache_alloc_lru(record_cache, &lru, LBR_CS_GFP_CHARGED);
+	spare = kmem_cache_alloc_lru(record_cache, &lru, LBR_CS_GFP_LOADER);
 	mutex_lock(&records_mutex);
 	record = lbr_cs_find_record(stamp);
 	/* When the IDs are used up, new files go without tables until the module is reloaded. */

@@ -11,6 +11,8 @@
 
 /* On behalf of a cgroup, whose tasks must never be killed for it. */
 #define LBR_CS_GFP_CHARGED	(GFP_KERNEL_ACCOUNT | __GFP_NORETRY | __GFP_NOWARN)
+/* For the worker that all files share, and that must not wait for a disk even in reclaim. */
+#define LBR_CS_GFP_LOADER	(LBR_CS_GFP_CHARGED & ~(__GFP_IO | __GFP_FS))
 
 enum lbr_cs_record_state {
 	LBR_CS_UNREAD,		/* the next sample after @retry_at asks for it */
@@ -35,7 +37,7 @@ struct lbr_cs_held_table {
  * @state: an enum lbr_cs_record_state
  * @dead: the inode is being freed, or can change unseen. Set without the mutex.
  * @evicted: the table is to go, or without one the record. Likewise.
- * @failures: reads and evictions so far, each of which doubles the next wait
+ * @failures: recent failed reads and evictions, each of which doubles the next wait
  * @used: when a sample last needed it, roughly. Written without the mutex.
  * @used_at_scan: what the shrinker last saw there
  * @retry_at: see LBR_CS_UNREAD

@@ -50,6 +50,12 @@ WATCH(ESSENTIAL | TRIED, void, security_perf_event_free, (struct perf_event *eve
 
 /* The lives of mappings, address spaces and files. */
 WATCH(ESSENTIAL, void, perf_event_mmap, (struct vm_area_struct *vma), lbr_cs_event_mmap(arg.vma))
+#ifdef CONFIG_USERFAULTFD
+/* mremap() tells only userfaultfd where a mapping has moved. */
+WATCH(DISPENSABLE, void, mremap_userfaultfd_prep,
+      (struct vm_area_struct *vma, struct vm_userfaultfd_ctx *context),
+      lbr_cs_update_mappings(arg.vma))
+#endif
 WATCH(DISPENSABLE, void, wake_up_new_task, (struct task_struct *child), lbr_cs_note_fork(arg.child))
 WATCH(ESSENTIAL, void, exit_mmap, (struct mm_struct *mm), lbr_cs_forget_mappings(arg.mm))
 WATCH(ESSENTIAL, void, security_inode_free, (struct inode *inode), lbr_cs_forget_inode(arg.inode))

@@ -4,6 +4,7 @@
 #include <linux/signal.h>
 #include <linux/slab.h>
 #include <linux/stacktrace.h>
+#include <linux/userfaultfd_k.h>
 #include <asm/fpu/signal.h>
 #include <asm/sighandling.h>
 
@@ -224,6 +225,7 @@ int lbr_cs_hooks_start(void)
 
 void lbr_cs_hooks_stop(void)
 {
-	unregister_ftrace_function(&watching.ops);
+	/* In this order: a chain follows inodes, and relies on hearing of their end. */
 	stop_replacing();
+	unregister_ftrace_function(&watching.ops);
 }
