@@ -10,6 +10,10 @@
 #define NR_EXIT		60
 #define NR_EXIT_GROUP	231
 
+#define BRANCH_COST	60
+/* For each store that a load may have to pass. */
+#define STORE_COST	8
+
 #define BELOW_OR_EQUAL	0x6
 #define SHORT_JNE	0x75
 #define PROBE_LOOP_SIZE	32
@@ -114,6 +118,7 @@ static bool branch(struct lbr_cs_flow *flow)
 
 	if (!first_visit(flow))
 		return false;
+	*flow->code->budget -= BRANCH_COST;
 	path->history &= ~LBR_CS_PATH_STRAIGHT;
 
 	if (ends_probe_loop(flow)) {
@@ -277,6 +282,8 @@ static bool step(struct lbr_cs_flow *flow)
 	if (insn->disp == -LBR_CS_RED_ZONE)
 		lbr_cs_skip_probe_call(flow->code, path->ip, insn);
 	path->ip += insn->length;
+	if (insn->memory || insn->op == LBR_CS_OP_POP)
+		*flow->code->budget -= STORE_COST * flow->machine.stores[path->state.last_store].depth;
 
 	switch (insn->op) {
 	case LBR_CS_OP_BRANCH:

@@ -4,6 +4,8 @@
 
 #include "unwind/x86/reader.h"
 
+#define MOVE_COST	150
+
 /* Append to the window as much of the page at @address as fits. */
 static bool append(struct lbr_cs_code *code, u64 address)
 {
@@ -19,6 +21,7 @@ static bool append(struct lbr_cs_code *code, u64 address)
 
 static void move_window(struct lbr_cs_code *code, u64 address)
 {
+	*code->budget -= MOVE_COST;
 	code->start = address;
 	code->size = 0;
 	if (append(code, address) && code->size < LBR_CS_WINDOW)
@@ -38,6 +41,7 @@ bool lbr_cs_fetch(struct lbr_cs_code *code, u64 address, struct lbr_cs_insn *ins
 
 	bytes = code->window + (address - code->start);
 	lbr_cs_decode(bytes, insn);
+	*code->budget -= LBR_CS_INSN_BYTE_COST * insn->length;
 	if (address - code->start + insn->length <= code->size)
 		return bytes[0] || bytes[1];	/* zeroes decode, but are never code */
 
