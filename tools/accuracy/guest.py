@@ -21,7 +21,7 @@ from workloads import Kind, Workload
 
 HEAD_START = 25_000_000  # instructions before a late attach
 NR_PERF_EVENT_OPEN = 298
-POLL_SECONDS = 0.05
+POLL_SECONDS = 0.02
 # perf runs this once it records, and would die of the signal with which it stops it.
 RECORD_UNTIL_EOF = "trap '' TERM; echo; exec cat"
 

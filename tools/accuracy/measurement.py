@@ -47,12 +47,12 @@ def _lab(*arguments: str | Path, plan: str | None = None) -> str:
 
 def record(directory: Path, runs: Sequence[Run], cpu: str, memory: bool = False,
            rounds: int = 1) -> None:
-    """In one guest, which has two CPUs for sparse runs."""
+    """In one guest, so all @runs need the same machine."""
     shutil.rmtree(directory, ignore_errors=True)
     _lab("run", "--", "make", "-s", "-f", "tools/accuracy/programs/Makefile")
     inputs.write(directory / "inputs", PROGRAMS)
     names = [str(run) for run in runs]
-    _lab("vm", f"--cpu={cpu}", f"--smp={1 + any(run.method.is_sparse for run in runs)}",
+    _lab("vm", f"--cpu={cpu}", *runs[0].machine,
          f"--model=truth={'memory' if memory else 'chains'}",
          *([] if any(run.method.lbr for run in runs) else ["--no-module"]),
          f"--timeout={SECONDS_A_RUN * (len(runs) + 1)}", f"--share={directory}", "--",

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from measurement import Chain
 from runs import Run
-from verdicts import Tally
+from verdicts import AGREES, Tally, agrees
 from workloads import Workload
 
 
@@ -19,7 +19,8 @@ class Results:
         """A run that made no chain is there too, so that its checks fail."""
         self.runs: dict[Run, dict[str, Tally]] = {run: defaultdict(Tally) for run in runs}
         for chain in chains:
-            self.runs[chain.run][chain.method].update(chain.findings)
+            self.runs[chain.run][chain.method].update(
+                [*chain.findings, *[AGREES] * agrees(chain.callers, chain.truth)])
 
     @classmethod
     def load(cls, directory: Path, runs: Iterable[Run]) -> "Results":

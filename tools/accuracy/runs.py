@@ -34,7 +34,7 @@ METHODS = {
     "sparse": Method({"fp": 4_000_037}, "require", is_sparse=True),
     "sparse-no-lbr": Method({"fp": 4_000_037}, "off", is_sparse=True),
     "others": Method({"fp": 200003, "dwarf": 400009}),
-    "ring": Method({"lbr": 100003}, length=200_000_000),
+    "ring": Method({"lbr": 100003}, length=150_000_000),
 }
 
 
@@ -54,6 +54,14 @@ class Run(NamedTuple):
     @property
     def method(self) -> Method:
         return METHODS[self.methods]
+
+    @property
+    def machine(self) -> tuple[str, ...]:
+        """The guest's options. By the host's clock, a slow runtime would spend its time on
+        timer ticks."""
+        if self.workload.kind is Kind.RUNTIME:
+            return "--smp=1", "--icount"
+        return ("--smp=2",) if self.method.is_sparse else ("--smp=1",)
 
     def events(self, turn: int) -> list[str]:
         periods = ({"fp": MANY_PROCESSES_PERIOD} if self.workload.is_many else self.method.periods)

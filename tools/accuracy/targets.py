@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from results import Results
 from runs import Run
-from verdicts import Flaw, Tally, Verdict
+from verdicts import AGREES, Flaw, Tally, Verdict
 from workloads import HALVES, Kind, Workload
 
 
@@ -97,9 +97,9 @@ def agrees_with_truth(results: Results, workload: Workload) -> Check:
     method, percent = workload.witness
     tally = results.of([workload], method)
     return (f"the truth of {workload.name}: {method} gives the same for "
-            f"{tally.percent(Verdict.EXACT):.1f}% (at least {percent}) of {tally.judged}",
+            f"{tally.percent(AGREES):.1f}% (at least {percent}) of {tally.judged}",
             tally[Verdict.UNJUDGED] <= UNJUDGED_AT_MOST * tally.samples
-            and tally.percent(Verdict.EXACT) >= percent)
+            and tally.percent(AGREES) >= percent)
 
 
 def checks(results: Results) -> Iterator[Check]:

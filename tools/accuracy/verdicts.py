@@ -9,6 +9,9 @@ from runs import MAX_FRAMES
 from truth import Truth
 
 CUT_MARKER = 0xfff
+# The C library starts a thread in this many frames, and keeps no frame pointer in them.
+START_FRAMES = 3
+AGREES = "true but for the start"
 
 
 class Verdict(enum.StrEnum):
@@ -26,7 +29,7 @@ class Flaw(enum.StrEnum):
 
 
 class Tally(Counter[str]):
-    """Chains by verdict and by flaw."""
+    """Chains by verdict and by flaw, and those that agree with the truth."""
 
     @property
     def samples(self) -> int:
@@ -36,7 +39,7 @@ class Tally(Counter[str]):
     def judged(self) -> int:
         return self.samples - self[Verdict.UNJUDGED]
 
-    def percent(self, finding: Verdict | Flaw) -> float:
+    def percent(self, finding: str) -> float:
         return 100 * self[finding] / self.judged if self.judged else float("nan")
 
 
@@ -66,6 +69,14 @@ def judge(callers: Sequence[int], truth: Truth | None) -> list[Verdict | Flaw]:
         found = [Verdict.EXACT if _may_end(truth, length) else Verdict.FALSE]
     # The sampled address and the marker take a place each.
     return found + [Flaw.SHORTER] * (length < min(truth.by_frame_pointer, MAX_FRAMES - 2))
+
+
+def agrees(callers: Sequence[int], truth: Truth | None) -> bool:
+    """Whether another method bears the truth out, in all that frame pointers could show."""
+    if not truth or not truth.is_certain:
+        return False
+    return (judge(callers, truth)[0] is Verdict.EXACT or len(truth.returns) > 2 * START_FRAMES
+            and true_length(callers, truth) >= len(truth.returns) - START_FRAMES)
 
 
 def in_our_form(callers: Sequence[int], truth: Truth) -> list[int]:

@@ -107,7 +107,7 @@ GO_SOURCE = "/usr/share/go/src/net/http/h2_bundle.go"
 POSTGRES = "/usr/lib/postgresql/17/bin"
 PSQL = f"{POSTGRES}/psql -h /tmp -U postgres -c"
 
-JAVA_WARM_UP = 2_000_000_000
+JAVA_WARM_UP = 1_000_000_000
 FRAME_POINTER = "-XX:+PreserveFramePointer"
 ERL = "erl +JPperf true -noshell -s"
 
@@ -141,16 +141,17 @@ TUNING = (
     Workload("gofmt", f"/usr/lib/go/bin/gofmt {GO_SOURCE}", Kind.SCRIPT, runtime="go"),
     Workload("go-compile", f"{GO_TOOLS}/compile -p p -o p.o source.go", Kind.SCRIPT, runtime="go"),
     Workload("node-1", f"node -e {quote(NODE_TUNING)}", Kind.SCRIPT, runtime="node"),
+    Workload("java-quick", "java -Dorders=100 Shop", Kind.SCRIPT, runtime="java"),
     _endless("java", 1, "java Shop", JAVA_WARM_UP),
     _endless("java-fp", 1, f"java {FRAME_POINTER} Shop", JAVA_WARM_UP, ("fp", 0)),
     _endless("java-virtual", 1, "java Shop virtual", JAVA_WARM_UP),
     _endless("java-virtual", 1, f"java {FRAME_POINTER} Shop virtual", JAVA_WARM_UP,
              ("fp", 0))._replace(name="java-virtual-fp"),
     _endless("luajit", 1, "luajit particles.lua"),
-    _endless("pypy", 1, "pypy3 catalog.py", 1_500_000_000),
-    _endless("sbcl", 1, "sbcl --script algebra.lisp", 300_000_000, ("fp", 0)),
+    _endless("pypy", 1, "pypy3 catalog.py", 600_000_000),
+    _endless("sbcl", 1, "sbcl --script algebra.lisp", 100_000_000, ("fp", 0)),
     _endless("ocaml", 1, "./parser", witness=("dwarf", 0)),
-    _endless("erlang", 1, f"{ERL} router main", 2_000_000_000, ("fp", 0)),
+    _endless("erlang", 1, f"{ERL} router main", 1_200_000_000, ("fp", 0)),
     _endless("boost", 1, "./pipeline", witness=("dwarf", 0)),
     Workload("ffi", "./ffi", Kind.SHAPE, witness=("dwarf", 99)),
     Workload("thunks", "./thunks", Kind.SHAPE, witness=("dwarf", 99)),
@@ -191,10 +192,10 @@ HELD_OUT = (
     _endless("java-fp", 2, f"java {FRAME_POINTER} Library", JAVA_WARM_UP),
     _endless("java-virtual", 2, "java Library virtual", JAVA_WARM_UP),
     _endless("luajit", 2, "luajit markov.lua"),
-    _endless("pypy", 2, "pypy3 elevators.py", 1_500_000_000),
-    _endless("sbcl", 2, "sbcl --script zoo.lisp", 1_000_000_000),
+    _endless("pypy", 2, "pypy3 elevators.py", 600_000_000),
+    _endless("sbcl", 2, "sbcl --script zoo.lisp", 600_000_000),
     _endless("ocaml", 2, "./graph"),
-    _endless("erlang", 2, f"{ERL} ledger main", 2_000_000_000),
+    _endless("erlang", 2, f"{ERL} ledger main", 1_200_000_000),
     _endless("boost", 2, "./walker"),
 )
 

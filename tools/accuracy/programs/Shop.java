@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// Prices orders without end, on a pool of threads or, with an argument, on virtual ones.
+// Prices -Dorders=N orders, or without end, on a pool of threads or, with an argument, on virtual ones.
 import java.util.*;
 import java.util.concurrent.*;
 import java.util.stream.*;
@@ -76,11 +76,12 @@ public class Shop {
         boolean virtual = arguments.length > 0;
         ExecutorService pool = virtual ? Executors.newVirtualThreadPerTaskExecutor()
                                        : Executors.newFixedThreadPool(3);
-        for (int first = 0;; first += 50) {
+        for (int first = 0; first < Integer.getInteger("orders", Integer.MAX_VALUE); first += 50) {
             List<Callable<Long>> orders = IntStream.range(first, first + 50)
                 .<Callable<Long>>mapToObj(number -> () -> order(number, virtual)).toList();
             for (Future<Long> result : pool.invokeAll(orders))
                 result.get();
         }
+        pool.shutdown();
     }
 }
