@@ -42,12 +42,15 @@ void shadow_drop_passed(CPUX86State *env, uint64_t sp)
 
 /*
  * A callee may move its return address: into a frame record, which its caller may have
- * prepared, or before a jump to the top of the stack. Return the place, or 0.
+ * prepared, a little above RBP, or before a jump to the top of the stack. Return the place, or 0.
  */
 uint64_t shadow_find_top(CPUX86State *env, uint64_t sp, bool may_be_on_top)
 {
 	const struct shadow_frame *top = shadow_of(env)->top;
-	uint64_t places[] = { top->bp + WORD, may_be_on_top ? sp : 0, env->regs[R_EBP] + WORD };
+	uint64_t bp = env->regs[R_EBP];
+	uint64_t places[] = {
+		top->bp + WORD, may_be_on_top ? sp : 0, bp + WORD, bp + 2 * WORD, bp + 3 * WORD
+	};
 
 	for (int i = 0; i < ARRAY_SIZE(places); i++)
 		if (places[i] >= sp && places[i] < (top->left_sp ? sp + TARGET_PAGE_SIZE :
@@ -91,8 +94,9 @@ static void follow_push(CPUX86State *env, uint64_t sp)
 
 	if (has_frame_here(thread) && thread->top->slot == sp)
 		return;
-	/* With no frame built since the call, the same address is a copy and no recursion. */
-	if (has_frame_here(thread) && word == thread->top->ret && bp == thread->top->bp)
+	/* The same address is a copy and no recursion if a CALL left it, or no frame was built. */
+	if (has_frame_here(thread) && word == thread->top->ret &&
+	    (thread->top->origin == SHADOW_CALL || bp == thread->top->bp))
 		shadow_move_top(thread, sp);
 	else if (shadow_is_code(env, word))
 		shadow_push(thread, (struct shadow_frame) {
@@ -128,6 +132,12 @@ static void follow_return(CPUX86State *env, uint64_t to, uint64_t sp, bool is_ju
 	}
 }
 
+/* "call 1f; 1: pop" only reads RIP. */
+static bool is_pop(uint64_t code)
+{
+	return (code & 0xf8) == 0x58 || (code & 0xf8ff) == 0x5841;
+}
+
 /* RSP is as the branch left it. */
 void shadow_branch(CPUX86State *env, enum lab_branch kind, uint64_t from, uint64_t to)
 {
@@ -136,9 +146,12 @@ void shadow_branch(CPUX86State *env, enum lab_branch kind, uint64_t from, uint64
 	bool after_load = thread->loaded_sp || thread->passed_top;
 
 	switch (kind) {
+	case LAB_ZERO_LENGTH_CALL:
+		if (!is_pop(shadow_peek(env, to)))
+			follow_call(env, from, sp);
+		break;
 	case LAB_DIRECT_CALL:
 	case LAB_INDIRECT_CALL:
-	case LAB_ZERO_LENGTH_CALL:
 		follow_call(env, from, sp);
 		break;
 	case LAB_RETURN:

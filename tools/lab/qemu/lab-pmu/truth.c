@@ -10,6 +10,8 @@
 
 /* How far a JIT moves a return address, to make room for arguments. */
 #define SLOT_RANGE	256
+/* What follows a thunk's call. */
+#define PAUSE		0x90f3
 
 void truth_write(uint64_t type, const void *data, size_t size)
 {
@@ -58,14 +60,13 @@ static bool is_certain(CPUX86State *env, const struct shadow_frame *frame, uint6
 }
 
 /*
- * A call is none if its target at once discards the return address, as in "call 1f; 1: pop"
- * and in the thunks that stand for returns and indirect jumps.
+ * A call is none if its target at once discards the return address, as in the thunks
+ * that stand for returns and indirect jumps.
  */
 static bool top_is_no_call(CPUX86State *env)
 {
 	const struct shadow_frame *top = shadow_of(env)->top;
 	uint64_t code = shadow_peek(env, env->eip), sp = env->regs[R_ESP];
-	bool pops = (code & 0xf8) == 0x58 || (code & 0xf8ff) == 0x5841;
 	bool skips = (code & 0xffffffffff) == 0x0824648d48;	/* lea 8(%rsp), %rsp */
 	bool replaces = (code & 0xffffc7fffb) == 0xc324048948;	/* mov REG, (%rsp); ret */
 	bool returns = (code & 0xff) == 0xc3;
@@ -74,7 +75,8 @@ static bool top_is_no_call(CPUX86State *env)
 		return false;
 	if (top->slot == sp - WORD)
 		return returns;
-	return top->slot == sp && ((pops && env->eip == top->ret) || skips || replaces);
+	return top->slot == sp && (skips || replaces ||
+				   (returns && (uint16_t)shadow_peek(env, top->ret) == PAUSE));
 }
 
 /* As Linux walks them. */
