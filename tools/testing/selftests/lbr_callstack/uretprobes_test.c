@@ -113,6 +113,44 @@ TEST_F(uretprobes, abandoned_one_is_not_taken_for_a_new_one)
 		print_sample("wrong", tally.examples[WRONG]);
 }
 
+/* Once noted, it leaves with every uretprobe above it pending. */
+static FRAME void exits_when_told(void)
+{
+	NOTE_CHAIN();
+	if (!in_phase(0))
+		inline_syscall(SYS_exit_group, 0, 0, 0);
+}
+
+static FRAME void exits_below_probes(void)
+{
+	for (;;) {
+		recurse(ABANDONED, exits_when_told);
+		map_in_code();
+		signal_self(SIGSTOP);
+	}
+}
+
+SWITCH_FIXTURE(leaving, true)
+
+/* In exit the kernel frees them one by one, and each kfree() takes a chain. */
+TEST_F(leaving, with_pending_ones_has_no_wrong_chain)
+{
+	struct perf_event_attr attr = uprobe_at(recurse, true);
+	pid_t pid = workload_run_to_stop(exits_below_probes);
+	struct profile *frees;
+	struct tally tally;
+
+	attr.sample_period = 0;
+	profile_open(attr, pid);
+	frees = profile_open(tracepoint("kmem/kfree"), ALL_TASKS);
+	workload_advance();
+	workload_resume(pid);
+	ASSERT_TRUE(succeeds(pid));
+	tally = collect(frees, 0, 1);
+	EXPECT_EQ(tally.verdicts[WRONG], 0)
+		print_sample("wrong", tally.examples[WRONG]);
+}
+
 int main(int argc, char **argv)
 {
 	prepare_any_machine();

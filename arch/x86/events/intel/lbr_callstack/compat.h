@@ -34,9 +34,9 @@
 
 /* A pending uretprobe may be freed while the task's list still leads to it. */
 #ifdef HAVE_URETPROBE_POOL
-#define LBR_CS_FREES_LISTED_URETPROBES	false
+#define LBR_CS_FREES_LISTED_URETPROBES	0
 #else
-#define LBR_CS_FREES_LISTED_URETPROBES	true
+#define LBR_CS_FREES_LISTED_URETPROBES	1
 #endif
 
 /* BPF copies each address into its frame before it looks for build IDs. These came together. */

@@ -72,6 +72,9 @@ NOTICE(ESSENTIAL, signal_fault, lbr_cs_signal_release_frame())
 #ifdef CONFIG_UPROBES
 WATCH(ESSENTIAL, void, uprobe_notify_resume, (struct pt_regs *regs), lbr_cs_uprobe_traps(arg.regs))
 #endif
+#if defined(CONFIG_UPROBES) && LBR_CS_FREES_LISTED_URETPROBES
+NOTICE(ESSENTIAL, uprobe_free_utask, lbr_cs_uprobes_end())
+#endif
 #ifdef LBR_CS_HAS_URETPROBE_SYSCALL
 WATCH(ESSENTIAL, void, uprobe_handle_trampoline, (struct pt_regs *regs),
       lbr_cs_uretprobe_returns(arg.regs))

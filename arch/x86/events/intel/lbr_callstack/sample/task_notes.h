@@ -29,16 +29,19 @@ struct lbr_cs_signal_note {
  * @sp: the stack pointer
  * @top_word: the word there
  * @head: the task's list, or NULL. The rest holds only while that still begins there.
+ * @head_slot: where on the stack its first took a return address
+ * @head_address: that address
  * @top_address: what a uretprobe once took from @sp, or 0
- * @after_entry: the first that stays, if the trap is a probe's
- * @after_return: the same, if it is the trampoline's
+ * @survivor: the first that the trap cannot free
+ * @have_ended: the note is of no trap, but of the kernel freeing them all
  * @seal: as above
  */
 struct lbr_cs_uprobe_note {
 	unsigned long trap, sp, top_word;
 	struct return_instance *head;
-	unsigned long top_address;
-	struct return_instance *after_entry, *after_return;
+	unsigned long head_slot, head_address, top_address;
+	struct return_instance *survivor;
+	bool have_ended;
 	unsigned long seal;
 };
 

@@ -30,26 +30,24 @@ static bool is_trampoline(struct lbr_cs_memory *memory, u64 address)
 }
 
 /*
- * While it handles a trap, the kernel may free the uretprobes of frames that are gone, and
- * only then move the head of the list past them. So note beforehand which will stay.
+ * While it handles a trap, the kernel may free uretprobes, and only then move the head of
+ * the list past them. A probe frees those of frames that are gone. A return also frees the
+ * first and those chained to it, wherever the stack pointer is. Only the kernel knows which
+ * kind a trap is, so find the first that outlasts both, and copy what matters of the others.
  */
-static void note_survivors(struct lbr_cs_uprobe_note *note, struct return_instance *head)
+static void note_survivor(struct lbr_cs_uprobe_note *note, struct return_instance *pending)
 {
-	struct return_instance *pending;
+	bool may_return = true;
 
-	note->head = head;
-	for (pending = head; pending && pending->stack <= note->sp; pending = pending->next)
+	note->head = pending;
+	note->head_slot = pending->stack;
+	note->head_address = pending->orig_ret_vaddr;
+	for (; pending && (may_return || pending->stack <= note->sp); pending = pending->next) {
 		if (pending->stack == note->sp && !note->top_address)
 			note->top_address = pending->orig_ret_vaddr;
-	note->after_entry = pending;
-
-	/* A return takes the first and those chained to it, wherever the stack pointer is. */
-	for (pending = head; pending->chained && pending->next; pending = pending->next)
-		;
-	do
-		pending = pending->next;
-	while (pending && pending->stack < note->sp);
-	note->after_return = pending;
+		may_return &= pending->chained;
+	}
+	note->survivor = pending;
 }
 
 static void note_trap(unsigned long trap, unsigned long sp)
@@ -63,7 +61,7 @@ static void note_trap(unsigned long trap, unsigned long sp)
 	lbr_cs_note_set_seal(&note->seal, false);
 	*note = (struct lbr_cs_uprobe_note){ .trap = trap, .sp = sp, .top_word = word };
 	if (LBR_CS_FREES_LISTED_URETPROBES && lbr_cs_has_uretprobes())
-		note_survivors(note, current->utask->return_instances);
+		note_survivor(note, current->utask->return_instances);
 	lbr_cs_note_set_seal(&note->seal, true);
 }
 
@@ -81,6 +79,18 @@ void lbr_cs_uretprobe_returns(const struct pt_regs *regs)
 	lbr_cs_lbr_expect_return();
 }
 
+/* The kernel frees the list and current->utask, and only then clears the pointer. */
+void lbr_cs_uprobes_end(void)
+{
+	struct lbr_cs_uprobe_note *note = &lbr_cs_task_notes()->uprobe;
+
+	if (!current->utask)
+		return;
+	lbr_cs_note_set_seal(&note->seal, false);
+	*note = (struct lbr_cs_uprobe_note){ .have_ended = true };
+	lbr_cs_note_set_seal(&note->seal, true);
+}
+
 u64 lbr_cs_original_return(struct lbr_cs_memory *memory, u64 slot, u64 word)
 {
 	const struct lbr_cs_uprobe_note *note = &lbr_cs_task_notes()->uprobe;
@@ -92,7 +102,9 @@ u64 lbr_cs_original_return(struct lbr_cs_memory *memory, u64 slot, u64 word)
 	if (lbr_cs_note_is_sealed(&note->seal) && note->head && note->head == pending) {
 		if (note->top_address && note->sp == slot)
 			return note->top_address;
-		pending = is_trampoline(memory, note->trap) ? note->after_return : note->after_entry;
+		if (note->head_slot == slot)
+			return note->head_address;
+		pending = note->survivor;
 	}
 	for (i = 0; pending && i < MAX_PENDING; i++, pending = pending->next)
 		if (pending->stack == slot)
@@ -186,7 +198,7 @@ static bool interrupts_kernel(struct pt_regs *nmi)
 bool lbr_cs_undo_uprobe_step(struct lbr_cs_memory *memory, struct lbr_cs_sample *sample,
 			     struct pt_regs *nmi)
 {
-	struct uprobe_task *utask = current->utask;
+	struct uprobe_task *utask = lbr_cs_utask();
 	bool untimely = interrupts_kernel(nmi);
 
 	if (unlikely(utask)) {
