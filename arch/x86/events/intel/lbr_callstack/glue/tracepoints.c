@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The scheduler's tracepoints. Probes run with preemption off, on PREEMPT_RT too. */
+/* The scheduler's tracepoints, which only the ring needs. Probes may not sleep. */
 #include <linux/binfmts.h>
 #include <linux/tracepoint.h>
 #include <trace/events/sched.h>
@@ -34,13 +34,12 @@ static void on_exit(void *data, LBR_CS_EXIT_PROBE_ARGS)
 static struct probe {
 	const char *name;
 	void *function;
-	bool only_with_ring;
 	struct tracepoint *tracepoint;
 } probes[] = {
-	{ "sched_process_exit", on_exit, true },
-	{ "sched_switch", on_switch, true },
-	{ "sched_process_fork", on_fork, true },
-	{ "sched_process_exec", on_exec, true },
+	{ "sched_process_exit", on_exit },
+	{ "sched_switch", on_switch },
+	{ "sched_process_fork", on_fork },
+	{ "sched_process_exec", on_exec },
 };
 
 /* These tracepoints are not exported by name. */
@@ -53,18 +52,12 @@ static void find_probe(struct tracepoint *tracepoint, void *unused)
 			probes[i].tracepoint = tracepoint;
 }
 
-static bool is_wanted(const struct probe *probe)
-{
-	return !probe->only_with_ring || lbr_cs_lbr_depth();
-}
-
 static void unregister_probes(unsigned int count)
 {
 	struct probe *probe;
 
 	for (probe = probes + count; probe-- > probes;)
-		if (is_wanted(probe))
-			tracepoint_probe_unregister(probe->tracepoint, probe->function, NULL);
+		tracepoint_probe_unregister(probe->tracepoint, probe->function, NULL);
 	tracepoint_synchronize_unregister();
 }
 
@@ -77,12 +70,12 @@ int lbr_cs_tracepoints_start(void)
 	check_trace_callback_type_sched_process_exec(on_exec);
 	check_trace_callback_type_sched_process_exit(on_exit);
 
+	if (!lbr_cs_lbr_depth())
+		return 0;
 	for_each_kernel_tracepoint(find_probe, NULL);
 	for (i = 0; i < ARRAY_SIZE(probes); i++) {
 		int err = -ENOENT;
 
-		if (!is_wanted(&probes[i]))
-			continue;
 		if (probes[i].tracepoint)
 			err = tracepoint_probe_register(probes[i].tracepoint, probes[i].function,
 							NULL);
@@ -96,5 +89,6 @@ int lbr_cs_tracepoints_start(void)
 
 void lbr_cs_tracepoints_stop(void)
 {
-	unregister_probes(ARRAY_SIZE(probes));
+	if (lbr_cs_lbr_depth())
+		unregister_probes(ARRAY_SIZE(probes));
 }
