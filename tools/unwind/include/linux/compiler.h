@@ -9,6 +9,7 @@
 #define unlikely(x)	__builtin_expect(!!(x), 0)
 #define READ_ONCE(x)	__atomic_load_n(&(x), __ATOMIC_RELAXED)
 #define WRITE_ONCE(x, value)	__atomic_store_n(&(x), value, __ATOMIC_RELAXED)
+#define __weak		__attribute__((__weak__))
 #define noinline	__attribute__((__noinline__))
 
 #endif

@@ -12,9 +12,6 @@
 #include "sample/page_table.h"
 #include "unwind/memory.h"
 
-/* Device memory, where a read may have effects, and mappings with no struct page. */
-#define NOT_ORDINARY	(_PAGE_SPECIAL | _PAGE_PCD | _PAGE_PWT)
-
 static_assert(LBR_CS_PAGE_SIZE == PAGE_SIZE);
 
 static void set_huge(struct lbr_cs_ptes *ptes, const pteval_t *leaf, unsigned long size)
@@ -98,7 +95,8 @@ void lbr_cs_find_mapped_page(const struct lbr_cs_ptes *ptes, u64 address,
 			return;
 		pfn = (pfn & ~PHYS_PFN(ptes->offset_mask)) | PHYS_PFN(address & ptes->offset_mask);
 	}
-	if (!flags || (value & NOT_ORDINARY) || !pfn_valid(pfn) || !is_ordinary(pfn_to_page(pfn)))
+	if (!flags || (value & LBR_CS_NOT_ORDINARY) || !pfn_valid(pfn) ||
+	    !is_ordinary(pfn_to_page(pfn)))
 		return;
 	/* The bytes of this page go on to index tables. */
 	barrier_nospec();

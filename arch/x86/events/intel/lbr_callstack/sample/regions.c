@@ -8,8 +8,6 @@
 #include "sample/regions.h"
 
 /* Instructions, for the budget. */
-#define WALK_COST	110
-#define PAGE_COST	130
 #define FILE_COST	260
 #define LIST_COST	200
 #define PAGE_CACHE_COST	450
@@ -17,31 +15,14 @@
 /* A sample notes a table's use no more often than this, since all CPUs share it. */
 #define USE_GRAIN	(HZ / 8)
 
-void lbr_cs_mapped_page(struct lbr_cs_memory *memory, u64 address, bool for_stack,
-			struct lbr_cs_user_page *page)
-{
-	u64 region = address >> PMD_SHIFT;
-	struct lbr_cs_ptes *ptes = &memory->ptes[for_stack ? LBR_CS_RECENT_PTES :
-							     region % LBR_CS_RECENT_PTES];
-
-	page->flags = 0;
-	if (address >= TASK_SIZE_MAX)
-		return;
-	if (ptes->region != region) {
-		memory->budget -= WALK_COST;
-		lbr_cs_find_ptes(memory->mm, address, ptes);
-	}
-	memory->budget -= PAGE_COST;
-	lbr_cs_find_mapped_page(ptes, address, page);
-}
-
-static void describe_file(struct lbr_cs_met_file *file, struct lbr_cs_record *record,
-			  const struct lbr_cs_stamp *stamp, u64 address)
+static __always_inline void describe_file(struct lbr_cs_met_file *file,
+					  struct lbr_cs_record *record,
+					  const struct lbr_cs_stamp *stamp, u64 address)
 {
 	struct lbr_cs_held_table *held;
 	u8 state;
 
-	*file = (struct lbr_cs_met_file){ stamp->inode, .kind = LBR_CS_REGION_UNREAD_FILE };
+	*file = (struct lbr_cs_met_file){ .kind = LBR_CS_REGION_UNREAD_FILE };
 	if (!record || lbr_cs_record_is_due(record))
 		lbr_cs_want_table(stamp, address);
 	if (!record)
@@ -59,26 +40,22 @@ static void describe_file(struct lbr_cs_met_file *file, struct lbr_cs_record *re
 		WRITE_ONCE(record->used, jiffies);
 }
 
-/* @inode is that of a page which is mapped at @address. */
-static const struct lbr_cs_met_file *meet_file(struct lbr_cs_memory *memory, struct inode *inode,
-					       u64 address)
+/* @mapping is that of a page which is mapped at @address. */
+static const struct lbr_cs_met_file *meet_file(struct lbr_cs_memory *memory,
+					       struct address_space *mapping, u64 address)
 {
-	struct lbr_cs_met_file *file;
+	struct lbr_cs_met_file *file = &memory->files[memory->nr_files++ % LBR_CS_RECENT_FILES];
 	struct lbr_cs_stamp stamp;
 
-	for (file = memory->files; file < memory->files + LBR_CS_RECENT_FILES; file++)
-		if (file->inode == inode)
-			return file;
-
 	memory->budget -= FILE_COST;
-	file = &memory->files[memory->nr_files++ % LBR_CS_RECENT_FILES];
 	/* Some runtimes write their code through a second mapping. */
-	if (mapping_writably_mapped(inode->i_mapping)) {
-		*file = (struct lbr_cs_met_file){ inode, .kind = LBR_CS_REGION_GENERATED };
+	if (mapping_writably_mapped(mapping)) {
+		*file = (struct lbr_cs_met_file){ .kind = LBR_CS_REGION_GENERATED };
 	} else {
-		stamp = lbr_cs_stamp(inode);
+		stamp = lbr_cs_stamp(mapping->host);
 		describe_file(file, lbr_cs_find_record(&stamp), &stamp, address);
 	}
+	file->mapping = mapping;
 	return file;
 }
 
@@ -139,7 +116,8 @@ static void find_by_page(struct lbr_cs_memory *memory, u64 address,
 	if (anonymous)
 		find_in_list(memory, address, true);
 	else if (mapping && IS_ALIGNED((unsigned long)mapping, sizeof(long)))
-		set_file(&memory->region, meet_file(memory, mapping->host, address),
+		set_file(&memory->region,
+			 lbr_cs_met_file(memory, mapping) ?: meet_file(memory, mapping, address),
 			 PFN_PHYS(index));
 	else
 		memory->region.kind = LBR_CS_REGION_SPECIAL;

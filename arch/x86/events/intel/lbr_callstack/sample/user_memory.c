@@ -15,8 +15,10 @@
 #include "sample/regions.h"
 #include "sample/uprobes.h"
 #include "sample/user_memory.h"
+#include "unwind/table/rows.h"
 
 #define NO_REGION	U64_MAX
+#define NO_PAGE		U64_MAX
 /* Instructions, for the budget. */
 #define READ_COST	50
 #define LBR_ENTRY_COST	35
@@ -108,8 +110,6 @@ static __always_inline bool read_aligned(const struct lbr_cs_view *view, u64 add
 	int failed = 0;
 	u64 value;
 
-	if (unlikely(!view->data))
-		return false;
 	load(value, view->data + (address & (PAGE_SIZE - sizeof(value))), failed);
 	*word = value;
 	return !failed && lbr_cs_page_stayed(&view->page);
@@ -119,8 +119,13 @@ static noinline bool read_stack_slowly(struct lbr_cs_memory *memory, u64 address
 {
 	struct lbr_cs_view *view = &memory->stack;
 
-	if (view->number != PHYS_PFN(address) + 1)
+	if (view->number != PHYS_PFN(address) + 1) {
 		fill(memory, view, address);
+		memory->plain_stack = view->data && !memory->has_uretprobes ? address & PAGE_MASK :
+									      NO_PAGE;
+	}
+	if (!view->data)
+		return false;
 	if (address % sizeof(*word) ? !lbr_cs_read(memory, address, word, sizeof(*word)) :
 				      !read_aligned(view, address, word))
 		return false;
@@ -129,13 +134,61 @@ static noinline bool read_stack_slowly(struct lbr_cs_memory *memory, u64 address
 	return true;
 }
 
-/* Every frame of every sample passes through here. */
+/* Whether @address is that of an aligned word in a page that is at hand, with no uretprobe. */
+static __always_inline bool is_plain_word(const struct lbr_cs_memory *memory, u64 address)
+{
+	return (address & (PAGE_MASK | (sizeof(u64) - 1))) == memory->plain_stack;
+}
+
 bool lbr_cs_read_stack(struct lbr_cs_memory *memory, u64 address, u64 *word)
 {
-	if (unlikely(memory->stack.number != PHYS_PFN(address) + 1 || address % sizeof(*word) ||
-		     memory->has_uretprobes))
+	if (unlikely(!is_plain_word(memory, address)))
 		return read_stack_slowly(memory, address, word);
 	return read_aligned(&memory->stack, address, word);
+}
+
+static __always_inline u64 key_in(struct lbr_cs_memory *memory, const struct lbr_cs_ptes *ptes,
+				  u64 address)
+{
+	const struct lbr_cs_met_file *file;
+	const void *mapping;
+	pgoff_t index;
+
+	if (!lbr_cs_peek_code_page(ptes, address, &mapping, &index))
+		return 0;
+	file = lbr_cs_met_file(memory, mapping);
+	if (unlikely(!file || !file->id || index >= PHYS_PFN(LBR_CS_BLOCK_KEY)))
+		return 0;
+	return lbr_cs_row_key(file->id, PFN_PHYS(index) | offset_in_page(address));
+}
+
+static noinline u64 key_after_walk(struct lbr_cs_memory *memory, u64 address)
+{
+	if (address >= TASK_SIZE_MAX || memory->budget <= 0)
+		return 0;
+	return key_in(memory, lbr_cs_ptes_of(memory, address, false), address);
+}
+
+static noinline u64 key_after_read(struct lbr_cs_memory *memory, u64 slot, u64 *ip)
+{
+	return read_stack_slowly(memory, slot, ip) ? key_after_walk(memory, *ip - 1) : 0;
+}
+
+/* Every frame of every sample passes through here, so the usual case makes no call. */
+u64 lbr_cs_return_key(struct lbr_cs_memory *memory, u64 slot, u64 *ip)
+{
+	const struct lbr_cs_ptes *ptes;
+	u64 word;
+
+	if (unlikely(!is_plain_word(memory, slot)))
+		return key_after_read(memory, slot, ip);
+	if (unlikely(!read_aligned(&memory->stack, slot, &word)))
+		return 0;
+	*ip = word--;
+	ptes = &memory->ptes[(word >> PMD_SHIFT) % LBR_CS_RECENT_PTES];
+	if (unlikely(ptes->region != word >> PMD_SHIFT))
+		return key_after_walk(memory, word);
+	return key_in(memory, ptes, word);
 }
 
 unsigned int lbr_cs_read_hints(struct lbr_cs_memory *memory, const struct lbr_cs_call **calls)
@@ -164,7 +217,9 @@ bool lbr_cs_memory_open(struct lbr_cs_memory *memory)
 	memory->budget = 0;
 	memory->has_uretprobes = lbr_cs_has_uretprobes();
 	memory->region.size = 0;
+	memory->nr_files = 0;
 	memory->nr_calls = -1;
+	memory->plain_stack = NO_PAGE;
 	forget(&memory->stack);
 	for (; memory->used_pages; memory->used_pages &= memory->used_pages - 1)
 		forget(&memory->pages[__ffs(memory->used_pages)]);
@@ -176,7 +231,7 @@ bool lbr_cs_memory_open(struct lbr_cs_memory *memory)
 	}
 #pragma GCC unroll 8
 	for (i = 0; i < LBR_CS_RECENT_FILES; i++)
-		memory->files[i].inode = NULL;
+		memory->files[i].mapping = LBR_CS_NO_MAPPING;
 	/* A thread that frees page tables waits only for the CPUs in this mask. */
 	return cpumask_test_cpu(smp_processor_id(), mm_cpumask(mm)) ||
 	       atomic_read(&mm->mm_users) == 1;

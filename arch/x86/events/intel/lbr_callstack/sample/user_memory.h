@@ -24,9 +24,11 @@ struct lbr_cs_view {
 	struct lbr_cs_user_page page;
 };
 
+#define LBR_CS_NO_MAPPING	ERR_PTR(-ENOENT)
+
 /* A file that this sample has met, and the part of a region that depends on it alone. */
 struct lbr_cs_met_file {
-	const struct inode *inode;
+	const struct address_space *mapping;
 	const struct lbr_cs_table *table;
 	u32 id;
 	u8 kind;
@@ -39,6 +41,7 @@ struct lbr_cs_met_file {
  * @has_uretprobes: some of its return addresses are replaced
  * @ptes: recent ones, the last of them the stack's
  * @stack: the page that the stack was last read from
+ * @plain_stack: its address, unless it cannot be read or @has_uretprobes
  * @used_pages: a bit for each of @pages that is filled
  * @pages: other recent pages
  * @nr_files: how many @files were entered, in turn
@@ -56,6 +59,7 @@ struct lbr_cs_memory {
 	bool has_uretprobes;
 	struct lbr_cs_ptes ptes[LBR_CS_RECENT_PTES + 1];
 	struct lbr_cs_view stack;
+	u64 plain_stack;
 	u32 used_pages;
 	struct lbr_cs_view pages[LBR_CS_RECENT_PAGES];
 	unsigned int nr_files;

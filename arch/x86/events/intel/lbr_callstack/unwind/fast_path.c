@@ -8,7 +8,7 @@
 #include "unwind/table/method.h"
 #include "unwind/table/rows.h"
 
-#define FRAME_COST	75
+#define FRAME_COST	100
 #define REGION_COST	40
 #define MISS_COST	300
 
@@ -64,7 +64,7 @@ static noinline u64 new_row(struct lbr_cs_unwinder *u, u64 ip)
 	bool cacheable;
 	u64 row;
 
-	if (!region.table || *u->code.budget <= 0 ||
+	if (!region.table || !lbr_cs_has_keys(&region) || *u->code.budget <= 0 ||
 	    lbr_cs_call_before(u->code.memory, ip, &call) == LBR_CS_NO_CALL)
 		return 0;
 	/* Others rely on this check, so the call's bytes must be the file's own. */
@@ -76,22 +76,34 @@ static noinline u64 new_row(struct lbr_cs_unwinder *u, u64 ip)
 	return row;
 }
 
-static __always_inline bool return_row(struct lbr_cs_unwinder *u, u64 ip, struct last_region *last,
-				       u64 *row)
+u64 __weak lbr_cs_return_key(struct lbr_cs_memory *memory, u64 slot, u64 *ip)
 {
-	if (ip - 1 - last->start >= last->size) {
-		const struct lbr_cs_region *region = lbr_cs_region(u->code.memory, ip - 1);
+	return 0;
+}
 
-		*u->code.budget -= REGION_COST;
-		if (unlikely(!lbr_cs_has_keys(region) || region->start < u->sample->min_address ||
-			     *u->code.budget <= 0))
-			return false;
-		*last = (struct last_region){ region->start, region->size, lbr_cs_key_bias(region) };
-	}
-	if (likely(lbr_cs_cached_row(u->rows, ip - 1 + last->key_bias, false, 0, row)))
-		return true;
-	*row = new_row(u, ip);
-	return *row;
+static noinline u64 key_by_region(struct lbr_cs_unwinder *u, u64 ip, struct last_region *last)
+{
+	const struct lbr_cs_region *region = lbr_cs_region(u->code.memory, ip - 1);
+
+	*u->code.budget -= REGION_COST;
+	if (unlikely(!lbr_cs_has_keys(region) || *u->code.budget <= 0))
+		return 0;
+	*last = (struct last_region){ region->start, region->size, lbr_cs_key_bias(region) };
+	return ip - 1 + last->key_bias;
+}
+
+/* Read the return address at @slot. Return its key, or 0. */
+static __always_inline u64 return_key(struct lbr_cs_unwinder *u, struct lbr_cs_memory *memory,
+				      u64 slot, u64 *ip, struct last_region *last)
+{
+	/* A whole mapping will hold the next address more often than not. */
+	u64 key = last->size > LBR_CS_PAGE_SIZE ? 0 : lbr_cs_return_key(memory, slot, ip);
+
+	if (key || !lbr_cs_read_stack(memory, slot, ip))
+		return key;
+	if (*ip - 1 - last->start < last->size)
+		return *ip - 1 + last->key_bias;
+	return key_by_region(u, *ip, last);
 }
 
 bool lbr_cs_fast_path(struct lbr_cs_unwinder *u, struct lbr_cs_frame *frame)
@@ -99,23 +111,31 @@ bool lbr_cs_fast_path(struct lbr_cs_unwinder *u, struct lbr_cs_frame *frame)
 	u64 *const first = u->chain->ip + u->depth, *next = first;
 	u64 *const end = u->chain->ip + u->chain->max;
 	struct lbr_cs_memory *memory = u->code.memory;
+	const u64 min_address = u->sample->min_address;
 	u64 sp = frame->sp, bp_slot = 0, saved = 0;
 	struct last_region last = {};
 	u64 row = first_row(u, frame, &last);
 
-	while (LBR_CS_ROW_KIND(row) < LBR_CS_ROW_OUTERMOST && next < end) {
-		u64 cfa = sp, next_row, bp;
+	while (!(row & LBR_CS_ROW_OUTERMOST) && next < end) {
+		u64 cfa = sp, next_row, key, bp;
 
-		if (LBR_CS_ROW_KIND(row) == LBR_CS_ROW_ON_BP) {
+		if (row & LBR_CS_ROW_ON_BP) {
 			if (bp_slot ? !lbr_cs_read_stack(memory, bp_slot, &bp) :
 				      !lbr_cs_register(u, frame, LBR_CS_BP, &bp))
 				break;
 			cfa = bp;
 		}
 		cfa += LBR_CS_ROW_CFA(row);
-		if (unlikely(cfa <= sp || !lbr_cs_read_stack(memory, cfa - 8, next) ||
-			     !return_row(u, *next, &last, &next_row)))
+		if (unlikely(cfa <= sp))
 			break;
+		key = return_key(u, memory, cfa - 8, next, &last);
+		if (unlikely(!key || *next <= min_address))
+			break;
+		if (unlikely(!lbr_cs_cached_row(u->rows, key, false, 0, &next_row))) {
+			next_row = new_row(u, *next);
+			if (!next_row)
+				break;
+		}
 
 		if (LBR_CS_ROW_BP(row))
 			bp_slot = cfa - 8 * LBR_CS_ROW_BP(row);

@@ -72,6 +72,16 @@ static bool read_augmentation(struct lbr_cs_stream data, u64 letters, struct lbr
 	return !data.failed;
 }
 
+/* Nearly every function has this CIE: "zR", the CFA at rsp + 8, the return address below it. */
+static bool is_usual_cie(const struct lbr_cs_table *table, u64 offset)
+{
+	struct lbr_cs_stream cie = lbr_cs_table_stream(table, offset);
+
+	return lbr_cs_stream_fixed(&cie, 8) == 0x14 &&
+	       lbr_cs_stream_fixed(&cie, 8) == 0x0110780100527a01 &&
+	       lbr_cs_stream_fixed(&cie, 8) == 0x019008070c1b && !cie.failed;
+}
+
 static bool open_cie(const struct lbr_cs_table *table, u64 offset, struct lbr_cs_fde *fde,
 		     bool *augmented)
 {
@@ -104,10 +114,19 @@ bool lbr_cs_open_fde(const struct lbr_cs_table *table, u64 offset, struct lbr_cs
 {
 	struct lbr_cs_stream record = open_record(table, offset);
 	u32 to_cie = lbr_cs_stream_fixed(&record, 4);
-	bool augmented;
+	bool augmented = true;
 
-	if (record.failed || !to_cie || !open_cie(table, offset + 4 - to_cie, fde, &augmented))
+	if (record.failed || !to_cie)
 		return false;
+	fde->has_usual_cie = is_usual_cie(table, offset + 4 - to_cie);
+	if (fde->has_usual_cie) {
+		fde->encoding = DW_EH_PE_pcrel | DW_EH_PE_sdata4;
+		fde->code_factor = 1;
+		fde->data_factor = -8;
+		fde->initial.failed = false;
+	} else if (!open_cie(table, offset + 4 - to_cie, fde, &augmented)) {
+		return false;
+	}
 	fde->start = lbr_cs_stream_pointer(&record, fde->encoding, frames_bias(table));
 	fde->size = lbr_cs_stream_pointer(&record, fde->encoding & DW_EH_PE_FORMAT, 0);
 	if (augmented)
@@ -333,10 +352,19 @@ bool lbr_cs_find_row(const struct lbr_cs_table *table, u64 offset, int *budget,
 	p.nr_remembered = 0;
 	p.initial.changed = 0;
 	p.row->changed = 0;
-	p.row->cfa_offset = 0;
-	set_cfa_register(&p, LBR_CS_NO_COLUMN);
-	run(&p, &fde.initial, ~0ULL, budget);
-	p.initial = *p.row;
+	if (fde.has_usual_cie) {
+		p.row->cfa_offset = 8;
+		set_cfa_register(&p, LBR_CS_SP);
+		set_column(&p, LBR_CS_RETURN_COLUMN, LBR_CS_AT_OFFSET, -8);
+		p.initial.changed = p.row->changed;
+		p.initial.recovery[LBR_CS_RETURN_COLUMN] = LBR_CS_AT_OFFSET;
+		p.initial.operand[LBR_CS_RETURN_COLUMN] = -8;
+	} else {
+		p.row->cfa_offset = 0;
+		set_cfa_register(&p, LBR_CS_NO_COLUMN);
+		run(&p, &fde.initial, ~0ULL, budget);
+		p.initial = *p.row;
+	}
 
 	p.location = fde.start;
 	found->before = address - run(&p, &fde.instructions, address, budget);

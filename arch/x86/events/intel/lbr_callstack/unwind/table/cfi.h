@@ -60,6 +60,7 @@ struct lbr_cs_found_row {
  * @code_factor: scales advances
  * @data_factor: scales offsets
  * @encoding: of pointers
+ * @has_usual_cie: so that @initial is not filled in
  * @initial: the CIE's instructions
  * @instructions: the FDE's
  */
@@ -67,6 +68,7 @@ struct lbr_cs_fde {
 	u64 start, size;
 	u64 code_factor, data_factor;
 	u8 encoding;
+	bool has_usual_cie;
 	struct lbr_cs_stream initial, instructions;
 };
 

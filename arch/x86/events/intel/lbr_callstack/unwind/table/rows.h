@@ -18,6 +18,7 @@
 /* Sampled addresses are seldom the same, so their rows are kept by blocks of code. */
 #define LBR_CS_ROW_BLOCK	128
 
+/* The last two share a bit, so that one test ends the fast path's loop. */
 enum lbr_cs_short_kind {
 	LBR_CS_ROW_ON_SP,
 	LBR_CS_ROW_ON_BP,
@@ -56,10 +57,15 @@ struct lbr_cs_rows {
  */
 #define LBR_CS_BLOCK_KEY	BIT(31)
 
+static inline u64 lbr_cs_row_key(u32 file, u64 offset)
+{
+	return ((u64)file << 32) + offset;
+}
+
 /* What to add to an address in @region to get its key. */
 static inline u64 lbr_cs_key_bias(const struct lbr_cs_region *region)
 {
-	return ((u64)region->file << 32) - region->bias;
+	return lbr_cs_row_key(region->file, -region->bias);
 }
 
 static inline bool lbr_cs_has_keys(const struct lbr_cs_region *region)

@@ -62,7 +62,8 @@ static __always_inline u8 lbr_cs_stream_byte(struct lbr_cs_stream *stream)
 	u8 byte = *stream->next;
 
 	stream->failed |= stream->next == stream->end;
-	stream->next += stream->next != stream->end;
+	/* Not "!=", which the compiler drops after a branch on the same. */
+	stream->next += stream->next < stream->end;
 	return byte;
 }
 
@@ -83,16 +84,18 @@ static __always_inline s64 lbr_cs_stream_signed(struct lbr_cs_stream *stream, un
 
 static __always_inline u64 lbr_cs_stream_leb(struct lbr_cs_stream *stream, bool is_signed)
 {
-	unsigned int shift = 0;
-	u64 value = 0;
-	u8 byte;
+	u8 byte = lbr_cs_stream_byte(stream);
+	unsigned int shift = 7;
+	u64 value = byte & 0x7f;
 
-	do {
-		byte = lbr_cs_stream_byte(stream);
-		value |= (u64)(byte & 0x7f) << shift;
-		shift += 7;
-	} while (unlikely(byte & 0x80) && shift < 64);
-	stream->failed |= byte >> 7;
+	if (unlikely(byte & 0x80)) {
+		do {
+			byte = lbr_cs_stream_byte(stream);
+			value |= (u64)(byte & 0x7f) << shift;
+			shift += 7;
+		} while ((byte & 0x80) && shift < 64);
+		stream->failed |= byte >> 7;
+	}
 	return is_signed && (byte & 0x40) && shift < 64 ? value | ~0ULL << shift : value;
 }
 
