@@ -140,6 +140,7 @@ static void reap(void)
 			list_move(&record->all, &dead);
 			nr_records--;
 		}
+		cond_resched();
 	}
 
 	/* Not by a callback: both reclaim and the limit want the memory now. */
@@ -148,9 +149,12 @@ static void reap(void)
 	while ((held = tables)) {
 		tables = held->next_dropped;
 		lbr_cs_free_table(held);
+		cond_resched();
 	}
-	list_for_each_entry_safe(record, next, &dead, all)
+	list_for_each_entry_safe(record, next, &dead, all) {
 		kmem_cache_free(record_cache, record);
+		cond_resched();
+	}
 	mutex_unlock(&records_mutex);
 }
 
