@@ -55,7 +55,12 @@ def bug(name: str) -> Path:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, epilog=f"The logs go to {LOGS}.")
     parser.add_argument("bugs", nargs="*", type=bug, metavar="BUG", help="(default: all)")
-    patches = parser.parse_args().bugs or list(BUGS.values())
+    parser.add_argument("--check", action="store_true", help="only see that the patches apply")
+    options = parser.parse_args()
+    patches = options.bugs or list(BUGS.values())
+    if options.check:
+        return tap.report(tap.Result(f"{patch.stem} applies", apply(patch, CHECKOUT, "--check"))
+                          for patch in patches)
 
     LOGS.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as directory:

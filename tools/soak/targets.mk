@@ -9,7 +9,7 @@ soak:
 test-faults:
 	@tools/soak/run --kernel debug --icount --append kmemleak=on --timeout 14400 -- faults_test
 
-## planted-bugs   plant ten bugs in a copy, and see a test fail for each; BUGS="a b" picks some
+## planted-bugs   plant each bug in a copy, and see a test fail for it; BUGS="a b" picks some
 planted-bugs:
 	@tools/soak/plant.py $(BUGS)
 
