@@ -247,7 +247,7 @@ static unsigned int run_hostile_program(unsigned int number)
 		signal_frame_into_kernel, stack_in_device_memory, changing_code,
 		vanishing_code, endless_branches, endless_expressions, many_call_sites,
 		costly_frames, scattered_code, absent_code, long_table_rows,
-		long_expressions,
+		long_expressions, long_instructions, many_stores, many_branches,
 	};
 	pid_t pid = fork_tied();
 

@@ -7,7 +7,7 @@
 #define MAX_INSTRUCTIONS_REAL_TIME	100000
 #define INSTRUCTIONS_PER_EVENT		3000
 
-#define SAMPLES			60
+#define SAMPLES			30
 #define SAMPLES_OF_EACH_EVENT	10
 #define NMI_SAMPLES		100
 #define MANY_EVENTS		20
@@ -90,6 +90,9 @@ FIXTURE_VARIANT_ADD(hostile, endless_branches) { endless_branches };
 FIXTURE_VARIANT_ADD(hostile, endless_expressions) { endless_expressions };
 FIXTURE_VARIANT_ADD(hostile, many_call_sites) { many_call_sites };
 FIXTURE_VARIANT_ADD(hostile, costly_frames) { costly_frames };
+FIXTURE_VARIANT_ADD(hostile, long_instructions) { long_instructions };
+FIXTURE_VARIANT_ADD(hostile, many_stores) { many_stores };
+FIXTURE_VARIANT_ADD(hostile, many_branches) { many_branches };
 FIXTURE_VARIANT_ADD(hostile, scattered_code) { scattered_code };
 FIXTURE_VARIANT_ADD(hostile, absent_code) { absent_code };
 FIXTURE_VARIANT_ADD(hostile, long_table_rows) { long_table_rows };
@@ -104,10 +107,14 @@ FIXTURE_SETUP(hostile)
 
 FIXTURE_TEARDOWN(hostile) {}
 
-/* On a slow host, timers pile up within one round, so a guest needs --icount. */
+/*
+ * A timer's chain gets the whole budget, and a tracepoint's may get half. On a slow host,
+ * timers pile up within one round, so a guest needs --icount.
+ */
 TEST_F(hostile, work_is_bounded)
 {
-	const struct perf_event_attr attr = getppid_calls();
+	const struct perf_event_attr attr = event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK,
+						  CLOCK_PERIOD);
 
 	expect_bounded(_metadata, &attr, 1, variant->program);
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The module takes no more memory than security.rst says. files_test.c has the unwind tables'. */
+/* The module takes no more memory than security.rst says. loader_test.c has the unwind tables'. */
 #include "lib/harness.h"
 #include "lib/hostile.h"
 #include "lib/leaks.h"
@@ -17,8 +17,7 @@ static long kib_without_tables(void)
 {
 	long kib = kernel_kib();
 
-	/* Until the module has tables. */
-	return exists(COUNTER_DIR "/table_bytes") ? kib - counter("table_bytes") / 1024 : kib;
+	return kib - counter("table_bytes") / 1024;
 }
 
 SWITCH_FIXTURE(memory, false)

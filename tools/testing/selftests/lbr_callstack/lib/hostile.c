@@ -42,6 +42,7 @@
 #define NON_CANONICAL		0x8000000000000000
 #define VIDEO_MEMORY		0xa0000
 
+#define CLEAR_EAX		"\x31\xc0"
 #define USER_CS			0x33
 #define SIGRETURN		"\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05"
 
@@ -287,14 +288,14 @@ static _Noreturn void stand_on_any_of(char *first, size_t nr, size_t distance)
 	stand_on_stack();
 }
 
-static _Noreturn void stand_on_call_sites(size_t nr, size_t size)
+static _Noreturn void stand_on_call_sites(size_t nr, size_t size, const char *filler)
 {
 	code = map_code(0, nr * size);
 	for (char *site = code; site < code + nr * size; site += size) {
 		char *end = emit(site, CALL_RAX);
 
-		while (end < site + size - 8)
-			end = emit(end, "\x31\xc0");	/* xor %eax, %eax */
+		while (end + strlen(filler) < site + size - 6)
+			end = mempcpy(end, filler, strlen(filler));
 		emit(end, "\x58\xc3");			/* pop %rax; ret */
 	}
 	stand_on_any_of(code, nr, size);
@@ -303,13 +304,32 @@ static _Noreturn void stand_on_call_sites(size_t nr, size_t size)
 /* More than any cache of rules holds. */
 void many_call_sites(void)
 {
-	stand_on_call_sites(40000, 16);
+	stand_on_call_sites(40000, 16, CLEAR_EAX);
 }
 
 /* Each frame can be found, but only by following its code a long way. */
 void costly_frames(void)
 {
-	stand_on_call_sites(2000, 400);
+	stand_on_call_sites(2000, 400, CLEAR_EAX);
+}
+
+void long_instructions(void)
+{
+	stand_on_call_sites(500, 2048, "\x2e\x2e\x2e\x2e\x2e\x2e\x2e\x2e\x2e\x2e\x2e\x2e\x2e" CLEAR_EAX);
+}
+
+/* Each load is looked for among all the stores before it. */
+void many_stores(void)
+{
+	stand_on_call_sites(500, 2048, "\x48\x89\x5c\x24\xf8"	/* mov %rbx, -8(%rsp) */
+				       "\x48\x89\x5c\x24\xf0"	/* mov %rbx, -16(%rsp) */
+				       "\x5b\x5b\x5b\x5b"		/* pop %rbx, four times */
+				       "\x48\x83\xec\x20");	/* sub $32, %rsp */
+}
+
+void many_branches(void)
+{
+	stand_on_call_sites(2000, 400, "\x74\x02\x74\xfc");	/* je .+4; je .-2 */
 }
 
 static void pick_scattered_sites(void)

@@ -25,6 +25,9 @@ void many_call_sites(void);
 
 /* These make every frame as dear as they can. */
 void costly_frames(void);
+void long_instructions(void);
+void many_stores(void);
+void many_branches(void);
 void scattered_code(void);
 void absent_code(void);
 void many_mappings(void);

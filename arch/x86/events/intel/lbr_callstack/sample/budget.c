@@ -4,7 +4,9 @@
  *
  * The kernel does not say where a stretch with IRQs or preemption off begins. But
  * within one, the task's registers and its counts of switches and faults stand still.
- * So the budget is renewed when they change, and otherwise only trickles back.
+ * So the budget is renewed when they change, and otherwise only trickles back. It is
+ * also renewed where IRQs are on and no task waits for the CPU, since a system call
+ * may meet a probe any number of times.
  */
 #include <linux/hardirq.h>
 #include <linux/perf_event.h>
@@ -62,7 +64,7 @@ int lbr_cs_budget_take(const struct lbr_cs_sample *sample, unsigned int frames, 
 	barrier();
 
 	state = state_of(sample);
-	if (state != budget->state) {
+	if (state != budget->state || (!irqs_were_off && !in_hardirq() && !need_resched())) {
 		budget->state = state;
 		budget->spent = 0;
 	} else if (budget->spent > FULL / 4) {
@@ -73,8 +75,11 @@ int lbr_cs_budget_take(const struct lbr_cs_sample *sample, unsigned int frames, 
 	}
 	if (full - budget->spent > minimum)
 		return full - budget->spent;
-	/* The same state in the same kind of interrupt would fall short again. */
-	return in_hardirq() && budget->minimum_fell_short ? 0 : minimum;
+	/* Here it is surely one stretch. */
+	if (in_hardirq() && !in_nmi())
+		return max(full - budget->spent, 0);
+	/* The same state would fall short again. */
+	return budget->minimum_fell_short ? 0 : minimum;
 }
 
 void lbr_cs_budget_return(int taken, int left)
@@ -83,7 +88,7 @@ void lbr_cs_budget_return(int taken, int left)
 
 	if (budget->depth == 1) {
 		budget->spent += taken - left;
-		budget->minimum_fell_short = left <= taken / 8;
+		budget->minimum_fell_short = taken <= MINIMUM && left <= taken / 8;
 		if (budget->spent > FULL / 4)
 			budget->spent_at = local_clock();
 	}
