@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Hops without a rule from the code: by rbp, or to the first return address on the stack. */
+#include "unwind/code/methods.h"
 #include "unwind/code/prologue.h"
 #include "unwind/frame/check.h"
 #include "unwind/frame/hints.h"
@@ -10,6 +11,9 @@
 
 #define EXPECTED_WORDS	1024
 #define FRAME_WORDS	512
+#define SMALL_FRAME_WORDS 64
+#define FUNCTION_REACH	(1 << 20)
+#define PROLOGUE_REACH	4096
 #define MAX_EXTENSION	4096
 
 static enum lbr_cs_confidence hop_to_slot(struct lbr_cs_unwinder *u,
@@ -50,15 +54,40 @@ enum lbr_cs_confidence lbr_cs_by_top_of_stack(struct lbr_cs_unwinder *u,
 	return hop_to_slot(u, frame, frame->sp, found);
 }
 
-/* In any callee of the function that made the record, the stack pointer would be lower. */
-static bool is_exactly_called_frame(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
-				    const struct lbr_cs_frame *caller)
+/* In any callee of the function at @start, the stack pointer would be lower. */
+static bool has_frame_of(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame, u64 start,
+			 const struct lbr_cs_frame *caller)
 {
-	u64 start = lbr_cs_callee(&u->code, caller->ip);
 	struct lbr_cs_rule prologue;
 
-	return start && start <= frame->ip && lbr_cs_read_prologue(u, start, &prologue) &&
+	return start && frame->ip - start < FUNCTION_REACH &&
+	       lbr_cs_read_prologue(u, start, &prologue) &&
 	       frame->sp + prologue.offset == caller->slot;
+}
+
+static u64 callee_of(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *caller)
+{
+	return lbr_cs_callee(&u->code, caller->ip) ?:
+	       lbr_cs_hints_confirm(u, caller) ? lbr_cs_expected_call(u)->to : 0;
+}
+
+/* The quick way through code that keeps frame pointers, if the record is surely this frame's. */
+enum lbr_cs_confidence lbr_cs_by_frame_record(struct lbr_cs_unwinder *u,
+					      const struct lbr_cs_frame *frame,
+					      struct lbr_cs_candidate *found)
+{
+	const struct lbr_cs_frame *caller = &found->caller;
+
+	if (frame->interrupted || !lbr_cs_apply_rule(u, frame, &lbr_cs_frame_record_rule, found) ||
+	    lbr_cs_hints_object(u, frame, caller))
+		return LBR_CS_NONE;
+	if (has_frame_of(u, frame, callee_of(u, caller), caller) ||
+	    lbr_cs_follows_linking_call(&u->code, frame->ip) ||
+	    (lbr_cs_is_generated(&u->code, frame->ip) &&
+	     lbr_cs_holds_no_return(u, frame->sp, caller->slot - 8, SMALL_FRAME_WORDS)) ||
+	    has_frame_of(u, frame, lbr_cs_find_fixed_prologue(u, frame->ip, PROLOGUE_REACH), caller))
+		return LBR_CS_LIKELY;
+	return LBR_CS_NONE;
 }
 
 enum lbr_cs_confidence lbr_cs_by_frame_pointer(struct lbr_cs_unwinder *u,
@@ -71,7 +100,7 @@ enum lbr_cs_confidence lbr_cs_by_frame_pointer(struct lbr_cs_unwinder *u,
 	if (!lbr_cs_may_be_code(found) || lbr_cs_hints_object(u, frame, caller))
 		return LBR_CS_NONE;
 	/* If the record were an outer frame's, this one's return address would lie on the way. */
-	if (is_exactly_called_frame(u, frame, caller) ||
+	if (has_frame_of(u, frame, callee_of(u, caller), caller) ||
 	    lbr_cs_holds_no_return(u, frame->sp, caller->slot - 8, FRAME_WORDS))
 		return LBR_CS_PLAUSIBLE;
 	return LBR_CS_NONE;

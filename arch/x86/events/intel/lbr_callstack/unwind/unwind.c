@@ -29,7 +29,8 @@ static_assert(sizeof(struct lbr_cs_unwinder) <= LBR_CS_MAX_UNWINDER_SIZE);
 
 enum source {
 	KNOWN,		/* a lookup, which vets its own answer */
-	CODE,		/* its rule is learned */
+	GLANCE,		/* its rule is learned */
+	CODE,		/* likewise, but it follows paths, and so must leave the reserve */
 	CODE_SEARCH,	/* likewise, but costly: left out where it has failed often */
 	STACK,		/* its hop holds for this stack only */
 };
@@ -45,6 +46,7 @@ static const struct method {
 	{ "learned rule", lbr_cs_by_learned_rule, KNOWN },
 	{ "signal frame", lbr_cs_by_signal_frame, KNOWN },
 	{ "root", lbr_cs_by_root, KNOWN },
+	{ "frame record", lbr_cs_by_frame_record, GLANCE },
 	{ "near epilogue", lbr_cs_by_near_epilogue, CODE },
 	{ "hinted prologue", lbr_cs_by_hinted_prologue, CODE },
 	{ "epilogue", lbr_cs_by_epilogue, CODE_SEARCH },
@@ -95,7 +97,10 @@ static void choose(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame, 
 		if (*u->code.budget <= 0 || (method->source == STACK && c->method))
 			return;
 		*u->code.budget -= METHOD_COST;
+		if (method->source == CODE || method->source == CODE_SEARCH)
+			u->code.floor = u->code.reserve;
 		confidence = method->find(u, frame, c->spare);
+		u->code.floor = 0;
 		if (confidence > c->confidence) {
 			swap(c->best, c->spare);
 			c->method = method;

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "unwind/code/exits.h"
+#include "unwind/frame/check.h"
+#include "unwind/x86/callsite.h"
 
 /* Realigned frames are based on r10 for a while, and probed ones on r11. */
 #define FRAME_BASES	(BIT(LBR_CS_SP) | BIT(LBR_CS_BP) | BIT(LBR_CS_BX) | BIT(LBR_CS_R10) | \
@@ -146,6 +148,31 @@ static bool as_moved_return(struct lbr_cs_flow *flow, struct lbr_cs_reading *rea
 	return true;
 }
 
+/* The return address is @address, and the caller's rbp lies in the record at rbp. */
+static bool as_linked_frame(struct lbr_cs_flow *flow, struct lbr_cs_value address,
+			    struct lbr_cs_reading *reading)
+{
+	if (!lbr_cs_equal(flow->path.state.regs[LBR_CS_BP], lbr_cs_value(LBR_CS_BP, 0)) ||
+	    !describe(flow, lbr_cs_source(&flow->machine, address), reading))
+		return false;
+	lbr_cs_rule_save(&reading->rule, LBR_CS_KEPT_BP, LBR_CS_SAVED_BY_BP, 0);
+	reading->confidence = LBR_CS_LIKELY;
+	return true;
+}
+
+/* A caller that links its callees' frames has one itself. At the call, rbp is already the callee's. */
+static bool as_linking_caller(struct lbr_cs_flow *flow, struct lbr_cs_reading *reading)
+{
+	u64 call = flow->path.ip - flow->insn.length;
+
+	if (!lbr_cs_links_frame(flow->code, call))
+		return false;
+	*reading = (struct lbr_cs_reading){ lbr_cs_frame_record_rule, LBR_CS_LIKELY };
+	if (call == flow->machine.origin)
+		reading->rule.kind = LBR_CS_RULE_INDIRECT;
+	return true;
+}
+
 /*
  * libgcc enters an exception's handler by overwriting its own saved registers
  * and return address with the handler's, calling one hook, and jumping there.
@@ -163,6 +190,10 @@ unsigned int lbr_cs_exit_rules(struct lbr_cs_flow *flow, struct lbr_cs_reading *
 
 	if (flow->event == LBR_CS_AT_RETURN)
 		return describe(flow, lbr_cs_source(&flow->machine, flow->target), readings);
+	if (flow->event == LBR_CS_AT_LINK)
+		return as_linked_frame(flow, flow->target, readings);
+	if (flow->event == LBR_CS_AT_CALL)
+		return as_linking_caller(flow, readings);
 	if (flow->event != LBR_CS_AT_JUMP)
 		return 0;
 	count = as_moved_return(flow, readings);

@@ -142,15 +142,14 @@ static bool has_byte(u64 word, u8 byte)
 	return (word - ones) & ~word & ones << 7;
 }
 
-static u64 find_fixed_prologue(struct lbr_cs_unwinder *u, u64 address)
+u64 lbr_cs_find_fixed_prologue(struct lbr_cs_unwinder *u, u64 address, unsigned int reach)
 {
 	u64 words[(CONTEXT + CHUNK + CONTEXT) / 8], chunk = address & -(u64)CHUNK;
 	int i = address - chunk, distance;
 	u8 *bytes = (u8 *)words;
 
-	for (; address - chunk < GENERATED_REACH; chunk -= CHUNK, i = CHUNK - 1) {
-		if (!lbr_cs_can_afford_path(u) ||
-		    !lbr_cs_copy_around(&u->code, chunk, bytes, CHUNK, CONTEXT))
+	for (; address - chunk < reach; chunk -= CHUNK, i = CHUNK - 1) {
+		if (!lbr_cs_copy_around(&u->code, chunk, bytes, CHUNK, CONTEXT))
 			return 0;
 		for (; i >= 0; i--) {
 			if (!has_byte(words[(CONTEXT + i) / 8], 0xec)) {
@@ -179,7 +178,7 @@ enum lbr_cs_confidence lbr_cs_by_nearest_prologue(struct lbr_cs_unwinder *u,
 
 	if (!lbr_cs_is_generated(&u->code, frame->ip))
 		return LBR_CS_NONE;
-	start.address = find_fixed_prologue(u, lbr_cs_place(frame));
+	start.address = lbr_cs_find_fixed_prologue(u, lbr_cs_place(frame), GENERATED_REACH);
 	if (!start.address || lbr_cs_try_start(u, frame, &start, found) < LBR_CS_LIKELY ||
 	    lbr_cs_hints_object(u, frame, &found->caller))
 		return LBR_CS_NONE;

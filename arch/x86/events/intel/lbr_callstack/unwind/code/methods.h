@@ -25,6 +25,7 @@ bool lbr_cs_callee_agrees(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *
 
 /* function_start.c: the look of the code does. */
 lbr_cs_method lbr_cs_by_function_start, lbr_cs_by_nearest_prologue;
+u64 lbr_cs_find_fixed_prologue(struct lbr_cs_unwinder *u, u64 address, unsigned int reach);
 bool lbr_cs_looks_like_function(struct lbr_cs_code *code, u64 address);
 
 /*

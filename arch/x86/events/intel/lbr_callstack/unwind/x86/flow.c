@@ -306,11 +306,15 @@ static bool step(struct lbr_cs_flow *flow)
 	case LBR_CS_OP_SYSCALL:
 		if (!system_call_returns(&path->state))
 			return false;
-		fallthrough;
-	default:
-		lbr_cs_execute(&flow->machine, &path->state, insn, path->ip);
-		return true;
+		break;
+	case LBR_CS_OP_POP:
+		if (!insn->memory || insn->rm != LBR_CS_BP || insn->disp != 8)
+			break;
+		flow->target = lbr_cs_load(&flow->machine, &path->state, path->state.regs[LBR_CS_SP]);
+		return stop_at(flow, LBR_CS_AT_LINK);
 	}
+	lbr_cs_execute(&flow->machine, &path->state, insn, path->ip);
+	return true;
 }
 
 static bool leave_event(struct lbr_cs_flow *flow)

@@ -41,6 +41,7 @@ enum lbr_cs_event {
 	LBR_CS_AT_CALL,
 	LBR_CS_AT_RETURN,
 	LBR_CS_AT_JUMP,		/* an indirect one, which may be a tail call */
+	LBR_CS_AT_LINK,		/* a callee pops its return address into the record at rbp */
 	LBR_CS_FLOW_PAUSED,	/* at the limit of steps */
 	LBR_CS_FLOW_OVER,
 };
@@ -53,7 +54,7 @@ enum lbr_cs_event {
  * @event: what the flow last stopped at
  * @path: the current path. At a call, return or jump, its ip is behind @insn.
  * @insn: the last instruction
- * @target: where a return or jump goes
+ * @target: where a return or jump goes, or what a link has popped
  * @likely: the other sides of branches
  * @unlikely: paths to try when those are used up
  * @generation: tells this flow's entries of @visited from older ones

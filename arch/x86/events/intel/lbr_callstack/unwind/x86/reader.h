@@ -18,6 +18,7 @@
  * @memory: where the code is
  * @budget: the sample's
  * @reserve: the part of that which is kept for frames that need no search
+ * @floor: what the current method must leave: @reserve, or 0 if it is a cheap one
  * @missed: code was needed that cannot be read
  * @start: the address of @window
  * @size: valid bytes in @window
@@ -27,7 +28,7 @@
 struct lbr_cs_code {
 	struct lbr_cs_memory *memory;
 	int *budget;
-	int reserve;
+	int reserve, floor;
 	bool missed;
 	u64 start;
 	unsigned int size;
@@ -41,6 +42,7 @@ static inline void lbr_cs_code_begin(struct lbr_cs_code *code, struct lbr_cs_mem
 	code->memory = memory;
 	code->budget = budget;
 	code->reserve = *budget / 8;
+	code->floor = 0;
 	code->missed = false;
 	code->usable = 0;
 }
@@ -48,7 +50,7 @@ static inline void lbr_cs_code_begin(struct lbr_cs_code *code, struct lbr_cs_mem
 /* Pay for a piece of a search, or refuse it. */
 static inline bool lbr_cs_spend(struct lbr_cs_code *code, int cost)
 {
-	if (*code->budget < code->reserve)
+	if (*code->budget < code->floor)
 		return false;
 	*code->budget -= cost;
 	return true;
