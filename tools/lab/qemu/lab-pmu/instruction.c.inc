@@ -25,6 +25,8 @@ static void lab_gen_stack_use(DisasContext *s, X86DecodedInsn *decode)
 
 	if (lab_loads_stack_pointer(s, decode)) {
 		lab_gen_computed(LAB_STACK_LOAD, cpu_regs[R_ESP], s->T0);
+	} else if (decode->e.gen == gen_POP && decode->op[0].has_ea) {
+		lab_gen_computed(LAB_POP_TO_MEMORY, cpu_regs[R_ESP], s->A0);
 	} else if (decode->e.gen == gen_PUSH) {
 		pmu = tcg_temp_new_ptr();
 		tcg_gen_ld_ptr(pmu, tcg_env, offsetof(CPUX86State, lab.pmu));

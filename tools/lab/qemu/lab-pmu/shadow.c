@@ -132,6 +132,14 @@ static void follow_return(CPUX86State *env, uint64_t to, uint64_t sp, bool is_ju
 	}
 }
 
+/* The old slot still holds the address, but the callee will use it for other things. */
+static void follow_pop(struct shadow_thread *thread, uint64_t sp, uint64_t place)
+{
+	if (has_frame_here(thread) && thread->top->slot == sp - WORD && place >= sp &&
+	    place < thread->top->caller->slot)
+		shadow_move_top(thread, place);
+}
+
 /* "call 1f; 1: pop" only reads RIP. */
 static bool is_pop(uint64_t code)
 {
@@ -166,6 +174,9 @@ void shadow_branch(CPUX86State *env, enum lab_branch kind, uint64_t from, uint64
 		break;
 	case LAB_STACK_LOAD:
 		shadow_load_stack_pointer(env, from, to);
+		break;
+	case LAB_POP_TO_MEMORY:
+		follow_pop(thread, from, to);
 		break;
 	default:
 		break;
