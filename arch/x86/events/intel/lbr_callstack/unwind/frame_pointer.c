@@ -7,6 +7,7 @@
 #include "unwind/frame/scan.h"
 #include "unwind/methods.h"
 #include "unwind/x86/callsite.h"
+#include "unwind/x86/link.h"
 #include "unwind/x86/stubs.h"
 
 #define EXPECTED_WORDS	1024
@@ -82,7 +83,7 @@ enum lbr_cs_confidence lbr_cs_by_frame_record(struct lbr_cs_unwinder *u,
 	    lbr_cs_hints_object(u, frame, caller))
 		return LBR_CS_NONE;
 	if (has_frame_of(u, frame, callee_of(u, caller), caller) ||
-	    lbr_cs_follows_linking_call(&u->code, frame->ip) ||
+	    lbr_cs_follows_linked_call(&u->code, frame->ip) ||
 	    (lbr_cs_is_generated(&u->code, frame->ip) &&
 	     lbr_cs_holds_no_return(u, frame->sp, caller->slot - 8, SMALL_FRAME_WORDS)) ||
 	    has_frame_of(u, frame, lbr_cs_find_fixed_prologue(u, frame->ip, PROLOGUE_REACH), caller))

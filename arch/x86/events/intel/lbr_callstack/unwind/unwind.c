@@ -47,6 +47,7 @@ static const struct method {
 	{ "signal frame", lbr_cs_by_signal_frame, KNOWN },
 	{ "root", lbr_cs_by_root, KNOWN },
 	{ "frame record", lbr_cs_by_frame_record, GLANCE },
+	{ "linked call", lbr_cs_by_linked_call, GLANCE },
 	{ "near epilogue", lbr_cs_by_near_epilogue, CODE },
 	{ "hinted prologue", lbr_cs_by_hinted_prologue, CODE },
 	{ "epilogue", lbr_cs_by_epilogue, CODE_SEARCH },

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "unwind/code/exits.h"
-#include "unwind/frame/check.h"
-#include "unwind/x86/callsite.h"
 
 /* Realigned frames are based on r10 for a while, and probed ones on r11. */
 #define FRAME_BASES	(BIT(LBR_CS_SP) | BIT(LBR_CS_BP) | BIT(LBR_CS_BX) | BIT(LBR_CS_R10) | \
@@ -160,17 +158,18 @@ static bool as_linked_frame(struct lbr_cs_flow *flow, struct lbr_cs_value addres
 	return true;
 }
 
-/* A caller that links its callees' frames has one itself. At the call, rbp is already the callee's. */
-static bool as_linking_caller(struct lbr_cs_flow *flow, struct lbr_cs_reading *reading)
+/* Such a frame's tail call, or its return of several values, begins "push 8(%rbp)". */
+static bool as_copied_return(struct lbr_cs_flow *flow, struct lbr_cs_reading *reading)
 {
-	u64 call = flow->path.ip - flow->insn.length;
+	const struct lbr_cs_state *state = &flow->path.state;
+	bool returns = flow->insn.op == LBR_CS_OP_RETURN;
+	struct lbr_cs_value address, source;
 
-	if (!lbr_cs_links_frame(flow->code, call))
+	address = returns ? flow->target : lbr_cs_load(&flow->machine, state, state->regs[LBR_CS_SP]);
+	source = lbr_cs_source(&flow->machine, address);
+	if (source.offset != 8 || (source.symbol != LBR_CS_BP && source.symbol != LBR_CS_BX))
 		return false;
-	*reading = (struct lbr_cs_reading){ lbr_cs_frame_record_rule, LBR_CS_LIKELY };
-	if (call == flow->machine.origin)
-		reading->rule.kind = LBR_CS_RULE_INDIRECT;
-	return true;
+	return returns ? describe(flow, source, reading) : as_linked_frame(flow, address, reading);
 }
 
 /*
@@ -192,10 +191,8 @@ unsigned int lbr_cs_exit_rules(struct lbr_cs_flow *flow, struct lbr_cs_reading *
 		return describe(flow, lbr_cs_source(&flow->machine, flow->target), readings);
 	if (flow->event == LBR_CS_AT_LINK)
 		return as_linked_frame(flow, flow->target, readings);
-	if (flow->event == LBR_CS_AT_CALL)
-		return as_linking_caller(flow, readings);
 	if (flow->event != LBR_CS_AT_JUMP)
 		return 0;
-	count = as_moved_return(flow, readings);
+	count = as_moved_return(flow, readings) || as_copied_return(flow, readings);
 	return count + as_tail_call(flow, readings + count);
 }

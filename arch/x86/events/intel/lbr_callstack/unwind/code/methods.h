@@ -8,6 +8,9 @@
 /* learned.c: what these found earlier at the same place. */
 lbr_cs_method lbr_cs_by_learned_rule;
 
+/* linked_call.c: the caller has begun to make the frame. */
+lbr_cs_method lbr_cs_by_linked_call;
+
 /* epilogue.c: follow the code to a return. Each goes on where the one before stopped. */
 lbr_cs_method lbr_cs_by_near_epilogue, lbr_cs_by_epilogue, lbr_cs_by_far_epilogue;
 /* After those: whether the function seems to have no way out. */

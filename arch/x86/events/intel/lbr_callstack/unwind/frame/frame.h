@@ -9,7 +9,7 @@
 #include "unwind/x86/flow.h"
 
 #define LBR_CS_CALLEE_SAVED	(BIT(LBR_CS_BX) | BIT(LBR_CS_BP) | GENMASK(LBR_CS_R15, LBR_CS_R12))
-#define LBR_CS_MAX_METHODS	20
+#define LBR_CS_MAX_METHODS	24
 
 /**
  * struct lbr_cs_frame - one function's activation

@@ -76,34 +76,6 @@ bool lbr_cs_follows_call(struct lbr_cs_code *code, u64 address)
 	return lbr_cs_call_before(code->memory, address, &call) != LBR_CS_NO_CALL;
 }
 
-/*
- * Whether the call at @call is one whose caller makes the callee's frame record, as in SBCL.
- * The callee then moves its return address there, and returns with the caller's own rbp:
- *
- *	mov %rbp, (%rsp); mov %rsp, %rbp; call f	f: pop 8(%rbp); ...; leave; ret
- *
- * Any register may stand for rsp, and for the first rbp.
- */
-bool lbr_cs_links_frame(struct lbr_cs_code *code, u64 call)
-{
-	u8 bytes[7], *move = bytes + 4, *store, base;
-
-	if (!lbr_cs_read(code->memory, call - sizeof(bytes), bytes, sizeof(bytes)) ||
-	    (move[0] | 1) != 0x49 || move[1] != 0x8b || (move[2] & 0xf8) != 0xe8)
-		return false;
-	base = move[2] & 7;
-	store = base == LBR_CS_SP || base == LBR_CS_BP ? bytes : bytes + 1;
-	return (store[0] & ~4) == move[0] && store[1] == 0x89 && (store[2] & 7) == base;
-}
-
-bool lbr_cs_follows_linking_call(struct lbr_cs_code *code, u64 return_address)
-{
-	struct lbr_cs_call call;
-
-	return lbr_cs_call_before(code->memory, return_address, &call) != LBR_CS_NO_CALL &&
-	       lbr_cs_links_frame(code, call.from);
-}
-
 /* The target of a call or jump through a global pointer, or 0. */
 u64 lbr_cs_jump_pointer(struct lbr_cs_code *code, const struct lbr_cs_insn *insn, u64 next)
 {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "unwind/x86/callsite.h"
 #include "unwind/x86/flow.h"
+#include "unwind/x86/link.h"
 #include "unwind/x86/uprobe.h"
 
 #define CALLER_SAVED	(BIT(LBR_CS_AX) | BIT(LBR_CS_CX) | BIT(LBR_CS_DX) | BIT(LBR_CS_SI) | \
@@ -268,6 +269,15 @@ static bool transfer(struct lbr_cs_flow *flow)
 	return stop_at(flow, LBR_CS_AT_JUMP);
 }
 
+/* A function that links its callees' frames has one itself, and will end with these. */
+static bool leave_linked_frame(struct lbr_cs_flow *flow)
+{
+	flow->insn = (struct lbr_cs_insn){ .op = LBR_CS_OP_LEAVE };
+	lbr_cs_execute(&flow->machine, &flow->path.state, &flow->insn, flow->path.ip);
+	flow->insn.op = LBR_CS_OP_RETURN;
+	return transfer(flow);
+}
+
 static bool step(struct lbr_cs_flow *flow)
 {
 	struct lbr_cs_path *path = &flow->path;
@@ -307,6 +317,10 @@ static bool step(struct lbr_cs_flow *flow)
 		if (!system_call_returns(&path->state))
 			return false;
 		break;
+	case LBR_CS_OP_MOVE:
+		if (flow->goal || !lbr_cs_ends_link(flow->code, insn, path->ip))
+			break;
+		return leave_linked_frame(flow);
 	case LBR_CS_OP_POP:
 		if (!insn->memory || insn->rm != LBR_CS_BP || insn->disp != 8)
 			break;
