@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Hops without a rule from the code: by rbp, or to the first return address on the stack. */
+#include <linux/minmax.h>
+
 #include "unwind/code/methods.h"
 #include "unwind/code/prologue.h"
 #include "unwind/frame/check.h"
@@ -14,7 +16,10 @@
 #define FRAME_WORDS	512
 #define SMALL_FRAME_WORDS 64
 #define FUNCTION_REACH	(1 << 20)
-#define PROLOGUE_REACH	4096
+#define NEAR_PROLOGUE	4096
+#define FAR_PROLOGUE	(32 << 10)
+#define MAX_FRAME_SIZE	(64 << 10)
+#define RELOAD_INSNS	8
 #define MAX_EXTENSION	4096
 
 static enum lbr_cs_confidence hop_to_slot(struct lbr_cs_unwinder *u,
@@ -57,19 +62,47 @@ enum lbr_cs_confidence lbr_cs_by_top_of_stack(struct lbr_cs_unwinder *u,
 
 /* In any callee of the function at @start, the stack pointer would be lower. */
 static bool has_frame_of(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame, u64 start,
-			 const struct lbr_cs_frame *caller)
+			 struct lbr_cs_candidate *found)
 {
-	struct lbr_cs_rule prologue;
+	s32 size;
 
-	return start && frame->ip - start < FUNCTION_REACH &&
-	       lbr_cs_read_prologue(u, start, &prologue) &&
-	       frame->sp + prologue.offset == caller->slot;
+	if (!start || frame->ip - start >= FUNCTION_REACH)
+		return false;
+	size = lbr_cs_size_with_frame_pointer(u, start);
+	found->rule.fixed_size = size && frame->sp + size == found->caller.slot;
+	return found->rule.fixed_size;
 }
 
-static u64 callee_of(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *caller)
+static bool has_callees_frame(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
+			      struct lbr_cs_candidate *found)
 {
-	return lbr_cs_callee(&u->code, caller->ip) ?:
-	       lbr_cs_hints_confirm(u, caller) ? lbr_cs_expected_call(u)->to : 0;
+	u64 callee = lbr_cs_callee(&u->code, found->caller.ip);
+
+	if (!callee && lbr_cs_hints_confirm(u, &found->caller))
+		callee = lbr_cs_expected_call(u)->to;
+	return has_frame_of(u, frame, callee, found);
+}
+
+static bool has_nearest_frame(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
+			      unsigned int reach, struct lbr_cs_candidate *found)
+{
+	return has_frame_of(u, frame, lbr_cs_find_fixed_prologue(u, lbr_cs_place(frame), reach), found);
+}
+
+static bool hop_by_rbp(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
+		       struct lbr_cs_candidate *found)
+{
+	return lbr_cs_apply_rule(u, frame, &lbr_cs_frame_record_rule, found) &&
+	       !lbr_cs_hints_object(u, frame, &found->caller);
+}
+
+/* HotSpot's compilers put a long nop behind each call, and may leave anything in rbp. */
+static bool is_small_generated_frame(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
+				     u64 slot)
+{
+	return lbr_cs_is_generated(&u->code, frame->ip) &&
+	       !lbr_cs_matches(&u->code, frame->ip, "\x0f\x1f\x84") &&
+	       lbr_cs_holds_no_return(u, frame->sp, slot - 8, SMALL_FRAME_WORDS);
 }
 
 /* The quick way through code that keeps frame pointers, if the record is surely this frame's. */
@@ -77,18 +110,52 @@ enum lbr_cs_confidence lbr_cs_by_frame_record(struct lbr_cs_unwinder *u,
 					      const struct lbr_cs_frame *frame,
 					      struct lbr_cs_candidate *found)
 {
-	const struct lbr_cs_frame *caller = &found->caller;
-
-	if (frame->interrupted || !lbr_cs_apply_rule(u, frame, &lbr_cs_frame_record_rule, found) ||
-	    lbr_cs_hints_object(u, frame, caller))
+	if (!hop_by_rbp(u, frame, found))
 		return LBR_CS_NONE;
-	if (has_frame_of(u, frame, callee_of(u, caller), caller) ||
-	    lbr_cs_follows_linked_call(&u->code, frame->ip) ||
-	    (lbr_cs_is_generated(&u->code, frame->ip) &&
-	     lbr_cs_holds_no_return(u, frame->sp, caller->slot - 8, SMALL_FRAME_WORDS)) ||
-	    has_frame_of(u, frame, lbr_cs_find_fixed_prologue(u, frame->ip, PROLOGUE_REACH), caller))
+	if (has_callees_frame(u, frame, found) ||
+	    (!frame->interrupted && (lbr_cs_follows_linked_call(&u->code, frame->ip) ||
+				     is_small_generated_frame(u, frame, found->caller.slot))) ||
+	    has_nearest_frame(u, frame, NEAR_PROLOGUE, found))
 		return LBR_CS_LIKELY;
 	return LBR_CS_NONE;
+}
+
+/* Whether the code behind a call soon uses a word between rsp and rbp, through rbp. */
+static bool reloads_through_rbp(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame, u64 bp)
+{
+	struct lbr_cs_insn insn;
+	u64 ip = frame->ip;
+	int i;
+
+	for (i = 0; i < RELOAD_INSNS && lbr_cs_fetch(&u->code, ip, &insn); i++) {
+		if (insn.memory && insn.rm == LBR_CS_BP)
+			return insn.disp < 0 && bp + insn.disp >= frame->sp;
+		if ((insn.op >= LBR_CS_OP_POP && insn.op != LBR_CS_OP_BRANCH) ||
+		    (insn.clobbers & BIT(LBR_CS_BP)))
+			break;
+		ip += insn.length;
+	}
+	return false;
+}
+
+/* A large function that keeps a frame pointer, where no short path has led to a return. */
+enum lbr_cs_confidence lbr_cs_by_far_frame_record(struct lbr_cs_unwinder *u,
+						  const struct lbr_cs_frame *frame,
+						  struct lbr_cs_candidate *found)
+{
+	u64 bp, next_bp;
+
+	if (!hop_by_rbp(u, frame, found))
+		return LBR_CS_NONE;
+	bp = found->caller.slot - 8;
+	if (!lbr_cs_read_stack(u->code.memory, bp, &next_bp) || next_bp - bp > MAX_FRAME_SIZE)
+		return LBR_CS_NONE;
+	/* An interpreter's subroutine uses its caller's rbp, and has its return address near the top. */
+	if (!frame->interrupted && reloads_through_rbp(u, frame, bp) &&
+	    lbr_cs_holds_no_return(u, frame->sp, min(frame->sp + 16, bp), 2))
+		return LBR_CS_LIKELY;
+	return !lbr_cs_is_generated(&u->code, frame->ip) &&
+	       has_nearest_frame(u, frame, FAR_PROLOGUE, found) ? LBR_CS_LIKELY : LBR_CS_NONE;
 }
 
 enum lbr_cs_confidence lbr_cs_by_frame_pointer(struct lbr_cs_unwinder *u,
@@ -101,7 +168,7 @@ enum lbr_cs_confidence lbr_cs_by_frame_pointer(struct lbr_cs_unwinder *u,
 	if (!lbr_cs_may_be_code(found) || lbr_cs_hints_object(u, frame, caller))
 		return LBR_CS_NONE;
 	/* If the record were an outer frame's, this one's return address would lie on the way. */
-	if (has_frame_of(u, frame, callee_of(u, caller), caller) ||
+	if (has_callees_frame(u, frame, found) ||
 	    lbr_cs_holds_no_return(u, frame->sp, caller->slot - 8, FRAME_WORDS))
 		return LBR_CS_PLAUSIBLE;
 	return LBR_CS_NONE;
@@ -145,13 +212,19 @@ void lbr_cs_restore_moved_sp(struct lbr_cs_unwinder *u, const struct lbr_cs_fram
 	struct lbr_cs_frame *caller = &found->caller;
 	u64 first_word = caller->slot - 16, sp, callee;
 
+	if (found->rule.sp_from) {
+		if (lbr_cs_register(u, frame, found->rule.sp_from, &sp) &&
+		    sp - caller->sp <= MAX_EXTENSION && !(sp % 8))
+			caller->sp = sp;
+		return;
+	}
 	if (found->rule.base != LBR_CS_BP || found->rule.fixed_size || caller->planted ||
 	    first_word < frame->sp || !lbr_cs_read_stack(u->code.memory, first_word, &sp) ||
 	    sp - caller->sp > MAX_EXTENSION || sp % 16 || !lbr_cs_is_generated(&u->code, frame->ip) ||
 	    !lbr_cs_is_generated(&u->code, caller->ip))
 		return;
-	/* A callee that starts with "push %rbp" has moved nothing. */
+	/* Nothing was moved if the call came straight here, or went to a "push %rbp". */
 	callee = lbr_cs_callee(&u->code, caller->ip);
-	if (!callee || !lbr_cs_matches(&u->code, callee, "\x55"))
+	if (!callee || (frame->ip - callee > NEAR_PROLOGUE && !lbr_cs_matches(&u->code, callee, "\x55")))
 		caller->sp = sp;
 }

@@ -11,7 +11,7 @@ bool lbr_cs_is_first_frame(const struct lbr_cs_unwinder *u, const struct lbr_cs_
 
 /* frame_pointer.c */
 lbr_cs_method lbr_cs_by_expected_return, lbr_cs_by_top_of_stack, lbr_cs_by_frame_pointer;
-lbr_cs_method lbr_cs_by_frame_record, lbr_cs_by_landing;
+lbr_cs_method lbr_cs_by_frame_record, lbr_cs_by_far_frame_record, lbr_cs_by_landing;
 void lbr_cs_restore_moved_sp(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
 			     struct lbr_cs_candidate *found);
 

@@ -26,12 +26,21 @@ static bool is_likely(const struct lbr_cs_unwinder *u, const struct lbr_cs_frame
 	return reading->confidence >= LBR_CS_LIKELY;
 }
 
+/* For a call to a routine without a frame, Go points rbp at a record below rsp. */
+static bool rbp_leads_to(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame, u64 slot)
+{
+	u64 bp;
+
+	return lbr_cs_register(u, frame, LBR_CS_BP, &bp) &&
+	       (bp != frame->sp - 16 || lbr_cs_read_stack(u->code.memory, bp, &bp)) && bp + 8 == slot;
+}
+
 /* Whether the ring, rbp or the function's start puts the slot in the same place. */
 static bool passes_cross_check(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
 			       const struct lbr_cs_candidate *found, bool likely)
 {
 	if (lbr_cs_hints_confirm(u, &found->caller) ||
-	    (found->rule.base == LBR_CS_SP && lbr_cs_is_frame_record(u, frame, found->caller.slot)))
+	    (found->rule.base == LBR_CS_SP && rbp_leads_to(u, frame, found->caller.slot)))
 		return true;
 	return found->check == LBR_CS_CHECK_PASSED &&
 	       lbr_cs_callee_agrees(u, frame, &found->caller,
@@ -44,9 +53,12 @@ static enum lbr_cs_confidence judge(struct lbr_cs_unwinder *u, const struct lbr_
 {
 	bool passed = lbr_cs_apply_rule(u, frame, &reading->rule, found), likely;
 
-	if (reading->confidence == LBR_CS_CERTAIN ||
-	    (lbr_cs_is_detached(&reading->rule) && lbr_cs_is_code(found)))
+	if (reading->confidence == LBR_CS_CERTAIN)
 		return LBR_CS_CERTAIN;
+	/* A ret goes there, whatever it is. Other code may have any use for the register. */
+	if (lbr_cs_is_detached(&reading->rule) && lbr_cs_is_code(found))
+		return passed || u->to_epilogue.insn.op == LBR_CS_OP_RETURN ? LBR_CS_CERTAIN :
+									      LBR_CS_NONE;
 	if (!lbr_cs_may_be_code(found) || lbr_cs_hints_object(u, frame, &found->caller))
 		return LBR_CS_NONE;
 
@@ -126,9 +138,7 @@ enum lbr_cs_confidence lbr_cs_by_near_epilogue(struct lbr_cs_unwinder *u,
 					       struct lbr_cs_candidate *found)
 {
 	u->saw_return = false;
-	lbr_cs_flow_begin(&u->to_epilogue, &u->code, frame->ip, 0);
-	if (!frame->interrupted)
-		lbr_cs_flow_after_call(&u->to_epilogue);
+	lbr_cs_flow_seek_exit(&u->to_epilogue, &u->code, frame->ip, !frame->interrupted);
 	return follow(u, frame, found, NEAR_STEPS);
 }
 

@@ -75,20 +75,62 @@ static bool describe(const struct lbr_cs_flow *flow, struct lbr_cs_value slot,
 		return false;
 	if (sp.symbol == slot.symbol && dropped == (u8)dropped)
 		rule->dropped = dropped;
+	else if (sp.symbol != slot.symbol && sp.symbol < LBR_CS_NR_REGS && !sp.offset)
+		rule->sp_from = sp.symbol;
 	describe_kept(flow, slot, LBR_CS_KEPT_BP, rule);
 	describe_kept(flow, slot, LBR_CS_KEPT_BX, rule);
 	reading->confidence = grade(flow, slot, rule);
 	return true;
 }
 
-/* A tail call leaves the return address on top, unless the flow pushed that word. */
+/* @address is to be the return address, and was in a register or in memory at the start. */
+static bool describe_address(struct lbr_cs_flow *flow, struct lbr_cs_value address,
+			     struct lbr_cs_reading *reading)
+{
+	if (address.symbol >= LBR_CS_NR_REGS || address.offset)
+		return describe(flow, lbr_cs_source(&flow->machine, address), reading);
+	describe(flow, lbr_cs_value(LBR_CS_SP, -8), reading);
+	reading->rule.kind = LBR_CS_RULE_REGISTER;
+	reading->rule.base = address.symbol;
+	reading->rule.dropped = 0;
+	return true;
+}
+
+/* Such code juggles its return address, and heeds no alignment. */
+static bool is_generated_stretch(struct lbr_cs_flow *flow)
+{
+	return !flow->path.history && lbr_cs_is_generated(flow->code, flow->machine.origin);
+}
+
+/* A tail call leaves the return address on top. Compilers never push it there. */
 static bool as_tail_call(struct lbr_cs_flow *flow, struct lbr_cs_reading *reading)
 {
 	struct lbr_cs_value sp = flow->path.state.regs[LBR_CS_SP];
 	struct lbr_cs_value top = lbr_cs_load(&flow->machine, &flow->path.state, sp);
 
-	return lbr_cs_equal(lbr_cs_source(&flow->machine, top), sp) &&
-	       describe(flow, sp, reading);
+	if (lbr_cs_equal(lbr_cs_source(&flow->machine, top), sp))
+		return describe(flow, sp, reading);
+	return is_generated_stretch(flow) && describe_address(flow, top, reading);
+}
+
+/* An interpreter's next push, behind "mov %rsp, %rbp", may be its caller's rsp. */
+static bool as_prologue(struct lbr_cs_flow *flow, struct lbr_cs_reading *reading)
+{
+	struct lbr_cs_value source = lbr_cs_source(&flow->machine, flow->target), first_word;
+	struct lbr_cs_insn insn;
+
+	/* V8 has a callee that pops its own return address, and then builds its caller's frame. */
+	if ((source.symbol == LBR_CS_SP && source.offset == 8 &&
+	     flow->path.state.last_store) || !describe_address(flow, flow->target, reading))
+		return false;
+	reading->confidence = LBR_CS_LIKELY;
+	if (!is_generated_stretch(flow) || !lbr_cs_fetch(flow->code, flow->path.ip, &insn) ||
+	    insn.op != LBR_CS_OP_PUSH || insn.memory)
+		return true;
+	first_word = lbr_cs_operand(&flow->machine, &flow->path.state, &insn);
+	if (first_word.symbol < LBR_CS_NR_REGS && !first_word.offset)
+		reading->rule.sp_from = first_word.symbol;
+	return true;
 }
 
 /* vfork() keeps its return address in a register, and swapcontext() in a structure. */
@@ -99,7 +141,8 @@ static bool as_detached_return(struct lbr_cs_flow *flow, struct lbr_cs_reading *
 	struct lbr_cs_rule *rule = &reading->rule;
 	int kept;
 
-	if (flow->insn.op != LBR_CS_OP_RETURN || flow->path.calls ||
+	if ((flow->insn.op != LBR_CS_OP_RETURN && (flow->insn.memory || !is_generated_stretch(flow))) ||
+	    flow->path.calls ||
 	    (sp.symbol == LBR_CS_SP && sp.offset) ||
 	    !describe(flow, lbr_cs_value(LBR_CS_SP, -8), reading))
 		return false;
@@ -142,7 +185,7 @@ static bool as_moved_return(struct lbr_cs_flow *flow, struct lbr_cs_reading *rea
 		return false;
 	}
 	if (flow->insn.op != LBR_CS_OP_RETURN)
-		reading->confidence = LBR_CS_DOUBTFUL;
+		reading->confidence = is_generated_stretch(flow) ? LBR_CS_LIKELY : LBR_CS_DOUBTFUL;
 	return true;
 }
 
@@ -191,6 +234,8 @@ unsigned int lbr_cs_exit_rules(struct lbr_cs_flow *flow, struct lbr_cs_reading *
 		return describe(flow, lbr_cs_source(&flow->machine, flow->target), readings);
 	if (flow->event == LBR_CS_AT_LINK)
 		return as_linked_frame(flow, flow->target, readings);
+	if (flow->event == LBR_CS_AT_PROLOGUE)
+		return as_prologue(flow, readings);
 	if (flow->event != LBR_CS_AT_JUMP)
 		return 0;
 	count = as_moved_return(flow, readings) || as_copied_return(flow, readings);

@@ -15,6 +15,8 @@
 #define BYTE_COST	14
 /* The bytes that the tests of shape below may look at, on either side. */
 #define CONTEXT		8
+/* Of a fixed prologue, before its byte 0xec. */
+#define LONGEST_LEAD_IN	6
 /* Smaller frames are so common that a fit may be chance. */
 #define TELLING_FRAME	48
 
@@ -144,11 +146,13 @@ static bool has_byte(u64 word, u8 byte)
 
 u64 lbr_cs_find_fixed_prologue(struct lbr_cs_unwinder *u, u64 address, unsigned int reach)
 {
-	u64 words[(CONTEXT + CHUNK + CONTEXT) / 8], chunk = address & -(u64)CHUNK;
-	int i = address - chunk, distance;
+	/* @address may lie within the prologue. */
+	u64 words[(CONTEXT + CHUNK + CONTEXT) / 8], last = address + LONGEST_LEAD_IN;
+	u64 chunk = last & -(u64)CHUNK;
+	int i = last - chunk, distance;
 	u8 *bytes = (u8 *)words;
 
-	for (; address - chunk < reach; chunk -= CHUNK, i = CHUNK - 1) {
+	for (; last - chunk < reach; chunk -= CHUNK, i = CHUNK - 1) {
 		if (!lbr_cs_copy_around(&u->code, chunk, bytes, CHUNK, CONTEXT))
 			return 0;
 		for (; i >= 0; i--) {
@@ -159,7 +163,7 @@ u64 lbr_cs_find_fixed_prologue(struct lbr_cs_unwinder *u, u64 address, unsigned 
 			*u->code.budget -= 2 * BYTE_COST;
 			distance = bytes[CONTEXT + i] == 0xec ?
 				   fixed_prologue_before(bytes + CONTEXT + i) : 0;
-			if (distance)
+			if (distance && chunk + i - distance <= address)
 				return chunk + i - distance;
 		}
 	}

@@ -111,7 +111,10 @@ enum lbr_cs_confidence lbr_cs_by_learned_rule(struct lbr_cs_unwinder *u,
 	return LBR_CS_NONE;
 }
 
-/* A frame pointer also holds after alloca, and after a callee that drops its arguments. */
+/*
+ * A frame pointer also holds after alloca, and after a callee that drops its arguments.
+ * But HotSpot points rbp at frames that keep none, when it copies them back to the stack.
+ */
 static void prefer_frame_pointer(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
 				 struct lbr_cs_rule *rule)
 {
@@ -121,7 +124,8 @@ static void prefer_frame_pointer(struct lbr_cs_unwinder *u, const struct lbr_cs_
 			 (saved == LBR_CS_SAVED_BY_BP && !offset);
 
 	if (rule->kind != LBR_CS_RULE_SLOT || rule->base != LBR_CS_SP || !in_record ||
-	    !lbr_cs_is_frame_record(u, frame, frame->sp + rule->offset))
+	    !lbr_cs_is_frame_record(u, frame, frame->sp + rule->offset) ||
+	    lbr_cs_is_generated(&u->code, frame->ip))
 		return;
 	rule->fixed_size = true;
 	rule->base = LBR_CS_BP;

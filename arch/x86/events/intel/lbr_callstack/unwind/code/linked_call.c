@@ -17,7 +17,7 @@ static bool is_entering(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *fr
 	    !(lbr_cs_page(u->code.memory, top) & LBR_CS_PAGE_EXECUTABLE) ||
 	    !lbr_cs_follows_linked_call(&u->code, top))
 		return false;
-	lbr_cs_flow_begin(flow, &u->code, frame->ip, 0);
+	lbr_cs_flow_seek_exit(flow, &u->code, frame->ip, false);
 	if (lbr_cs_flow_next(flow, TRAMPOLINE_STEPS) != LBR_CS_AT_JUMP ||
 	    !lbr_cs_equal(flow->path.state.regs[LBR_CS_SP], lbr_cs_value(LBR_CS_SP, 0)))
 		return false;

@@ -87,7 +87,8 @@ static bool describe(const struct lbr_cs_flow *flow, struct lbr_cs_rule *rule)
 	*rule = (struct lbr_cs_rule){};
 	describe_kept(flow, LBR_CS_KEPT_BP, rule);
 	describe_kept(flow, LBR_CS_KEPT_BX, rule);
-	rule->fixed_size = regs[LBR_CS_SP].symbol == LBR_CS_SP;
+	/* HotSpot's interpreter pushes r13, which holds its caller's rsp. */
+	rule->fixed_size = regs[LBR_CS_SP].symbol == LBR_CS_SP && !find_store(flow, LBR_CS_R13, false);
 
 	/* A frame pointer survives alloca, and points at the saved one. */
 	if (rule->saved[LBR_CS_KEPT_BP] == LBR_CS_SAVED_BY_SLOT &&
@@ -222,18 +223,21 @@ static bool follow_pushes(struct lbr_cs_flow *flow)
 	return depth;
 }
 
-/* The rule behind the prologue at @start, based on rsp, from as few steps as possible. */
-bool lbr_cs_read_prologue(struct lbr_cs_unwinder *u, u64 start, struct lbr_cs_rule *rule)
+/* If the prologue at @start sets a frame pointer: how far above rsp it leaves the slot. Or 0. */
+s32 lbr_cs_size_with_frame_pointer(struct lbr_cs_unwinder *u, u64 start)
 {
 	struct lbr_cs_flow *flow = &u->from_start;
+	struct lbr_cs_rule rule;
 
 	lbr_cs_flow_begin(flow, &u->code, start, 0);
 	/* libgcc's ways into a handler save rdx. Parts of them must not be trusted. */
-	return follow_pushes(flow) && !find_store(flow, LBR_CS_DX, false) &&
-	       describe(flow, rule) && based_on(flow, LBR_CS_SP, rule);
+	if (!follow_pushes(flow) || find_store(flow, LBR_CS_DX, false) || !describe(flow, &rule) ||
+	    rule.base != LBR_CS_BP || !based_on(flow, LBR_CS_SP, &rule))
+		return 0;
+	return rule.offset;
 }
 
-/* The same for a function that builds a frame and then, before any call, jumps indirectly. */
+/* The rule in a function that builds a frame and then, before any call, jumps indirectly. */
 bool lbr_cs_read_dispatcher(struct lbr_cs_unwinder *u, u64 start, struct lbr_cs_rule *rule)
 {
 	struct lbr_cs_flow *flow = &u->from_start;

@@ -30,7 +30,7 @@ static inline bool lbr_cs_can_afford_path(const struct lbr_cs_unwinder *u)
 	return *u->code.budget > 2 * u->code.reserve;
 }
 
-bool lbr_cs_read_prologue(struct lbr_cs_unwinder *u, u64 start, struct lbr_cs_rule *rule);
+s32 lbr_cs_size_with_frame_pointer(struct lbr_cs_unwinder *u, u64 start);
 bool lbr_cs_read_dispatcher(struct lbr_cs_unwinder *u, u64 start, struct lbr_cs_rule *rule);
 
 /*

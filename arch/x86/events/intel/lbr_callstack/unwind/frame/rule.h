@@ -44,6 +44,7 @@ enum lbr_cs_saved {
  * @saved_offset: see enum lbr_cs_saved
  * @saved: an enum lbr_cs_saved for each kept register
  * @kind: an enum lbr_cs_rule_kind
+ * @sp_from: a register that may hold the caller's rsp, if the slot was moved; or 0
  * @base: an enum lbr_cs_reg
  * @confidence: with which it was learned
  * @fixed_size: it is based on rbp, but the code has shown where rsp is too
@@ -55,7 +56,8 @@ struct lbr_cs_rule {
 	s16 extra;
 	s16 saved_offset[LBR_CS_NR_KEPT];
 	u8 saved[LBR_CS_NR_KEPT];
-	u8 kind;
+	u8 kind : 4;
+	u8 sp_from : 4;
 	u8 base;
 	u8 confidence : 6;
 	u8 fixed_size : 1;

@@ -26,6 +26,7 @@ void lbr_cs_flow_begin(struct lbr_cs_flow *flow, struct lbr_cs_code *code, u64 s
 {
 	flow->code = code;
 	flow->goal = goal;
+	flow->seeks_exit = false;
 	flow->steps = 0;
 	flow->event = LBR_CS_FLOW_PAUSED;
 	flow->likely.count = 0;
@@ -38,10 +39,14 @@ void lbr_cs_flow_begin(struct lbr_cs_flow *flow, struct lbr_cs_code *code, u64 s
 	lbr_cs_machine_begin(&flow->machine, &flow->path.state, start);
 }
 
-/* Start as if the call before the first address had just returned. */
-void lbr_cs_flow_after_call(struct lbr_cs_flow *flow)
+/* With @after_call, the call before @start has just returned. */
+void lbr_cs_flow_seek_exit(struct lbr_cs_flow *flow, struct lbr_cs_code *code, u64 start,
+			   bool after_call)
 {
-	flow->event = LBR_CS_AT_CALL;
+	lbr_cs_flow_begin(flow, code, start, 0);
+	flow->seeks_exit = true;
+	if (after_call)
+		flow->event = LBR_CS_AT_CALL;
 }
 
 static struct lbr_cs_path *postpone(struct lbr_cs_pending *pending, const struct lbr_cs_path *path)
@@ -94,7 +99,7 @@ static bool prefer_taken(const struct lbr_cs_flow *flow, u64 target)
 	u64 next = flow->path.ip, goal = flow->goal;
 
 	if (!goal)
-		return target > next;
+		return target > next && !(flow->seeks_exit && lbr_cs_matches(flow->code, next, "\xc3"));
 	if (next <= goal)
 		return target > next && target <= goal;
 	return distance(target, goal) < distance(next, goal);
@@ -269,13 +274,50 @@ static bool transfer(struct lbr_cs_flow *flow)
 	return stop_at(flow, LBR_CS_AT_JUMP);
 }
 
-/* A function that links its callees' frames has one itself, and will end with these. */
-static bool leave_linked_frame(struct lbr_cs_flow *flow)
+/* Whatever lies between here and the return, rbp points at the function's frame record. */
+static bool leave_and_return(struct lbr_cs_flow *flow)
 {
 	flow->insn = (struct lbr_cs_insn){ .op = LBR_CS_OP_LEAVE };
 	lbr_cs_execute(&flow->machine, &flow->path.state, &flow->insn, flow->path.ip);
 	flow->insn.op = LBR_CS_OP_RETURN;
 	return transfer(flow);
+}
+
+/* Whether the instruction is the second of "push %rbp; mov %rsp, %rbp". */
+static bool sets_frame_pointer(struct lbr_cs_flow *flow)
+{
+	const struct lbr_cs_insn *insn = &flow->insn;
+	bool stores = insn->op == LBR_CS_OP_STORE;
+
+	return (stores || insn->op == LBR_CS_OP_MOVE) && !insn->memory &&
+	       (stores ? insn->reg : insn->rm) == LBR_CS_SP &&
+	       (stores ? insn->rm : insn->reg) == LBR_CS_BP &&
+	       lbr_cs_matches(flow->code, flow->path.ip - insn->length - 1, "\x55");
+}
+
+static bool stop_with_address(struct lbr_cs_flow *flow, enum lbr_cs_event event, int above_sp)
+{
+	struct lbr_cs_state *state = &flow->path.state;
+
+	flow->target = lbr_cs_load(&flow->machine, state,
+				   lbr_cs_plus(state->regs[LBR_CS_SP], above_sp));
+	return stop_at(flow, event);
+}
+
+/* Run an instruction that leads to the next, unless it tells where the return address is. */
+static bool step_to_exit(struct lbr_cs_flow *flow)
+{
+	const struct lbr_cs_insn *insn = &flow->insn;
+
+	if ((insn->op == LBR_CS_OP_LEAVE && lbr_cs_is_generated(flow->code, flow->path.ip)) ||
+	    (insn->op == LBR_CS_OP_MOVE && lbr_cs_ends_link(flow->code, insn, flow->path.ip)))
+		return leave_and_return(flow);
+	if (insn->op == LBR_CS_OP_POP && insn->memory && insn->rm == LBR_CS_BP && insn->disp == 8)
+		return stop_with_address(flow, LBR_CS_AT_LINK, 0);
+	if (!flow->path.history && sets_frame_pointer(flow))
+		return stop_with_address(flow, LBR_CS_AT_PROLOGUE, 8);
+	lbr_cs_execute(&flow->machine, &flow->path.state, insn, flow->path.ip);
+	return true;
 }
 
 static bool step(struct lbr_cs_flow *flow)
@@ -316,17 +358,9 @@ static bool step(struct lbr_cs_flow *flow)
 	case LBR_CS_OP_SYSCALL:
 		if (!system_call_returns(&path->state))
 			return false;
-		break;
-	case LBR_CS_OP_MOVE:
-		if (flow->goal || !lbr_cs_ends_link(flow->code, insn, path->ip))
-			break;
-		return leave_linked_frame(flow);
-	case LBR_CS_OP_POP:
-		if (!insn->memory || insn->rm != LBR_CS_BP || insn->disp != 8)
-			break;
-		flow->target = lbr_cs_load(&flow->machine, &path->state, path->state.regs[LBR_CS_SP]);
-		return stop_at(flow, LBR_CS_AT_LINK);
 	}
+	if (flow->seeks_exit)
+		return step_to_exit(flow);
 	lbr_cs_execute(&flow->machine, &path->state, insn, path->ip);
 	return true;
 }

@@ -42,6 +42,7 @@ enum lbr_cs_event {
 	LBR_CS_AT_RETURN,
 	LBR_CS_AT_JUMP,		/* an indirect one, which may be a tail call */
 	LBR_CS_AT_LINK,		/* a callee pops its return address into the record at rbp */
+	LBR_CS_AT_PROLOGUE,	/* rbp has been pushed, and is about to be set */
 	LBR_CS_FLOW_PAUSED,	/* at the limit of steps */
 	LBR_CS_FLOW_OVER,
 };
@@ -50,11 +51,12 @@ enum lbr_cs_event {
  * struct lbr_cs_flow - an exploration in progress
  * @code: the reader
  * @goal: an address to head for, or 0
+ * @seeks_exit: it looks for the return address, and takes short cuts to that
  * @steps: instructions decoded so far
  * @event: what the flow last stopped at
  * @path: the current path. At a call, return or jump, its ip is behind @insn.
  * @insn: the last instruction
- * @target: where a return or jump goes, or what a link has popped
+ * @target: where a return or jump goes, or the return address at a link or prologue
  * @likely: the other sides of branches
  * @unlikely: paths to try when those are used up
  * @generation: tells this flow's entries of @visited from older ones
@@ -64,6 +66,7 @@ enum lbr_cs_event {
 struct lbr_cs_flow {
 	struct lbr_cs_code *code;
 	u64 goal;
+	bool seeks_exit;
 	unsigned int steps;
 	enum lbr_cs_event event;
 	struct lbr_cs_path path;
@@ -76,7 +79,8 @@ struct lbr_cs_flow {
 };
 
 void lbr_cs_flow_begin(struct lbr_cs_flow *flow, struct lbr_cs_code *code, u64 start, u64 goal);
-void lbr_cs_flow_after_call(struct lbr_cs_flow *flow);
+void lbr_cs_flow_seek_exit(struct lbr_cs_flow *flow, struct lbr_cs_code *code, u64 start,
+			   bool after_call);
 enum lbr_cs_event lbr_cs_flow_next(struct lbr_cs_flow *flow, unsigned int max_steps);
 
 #endif

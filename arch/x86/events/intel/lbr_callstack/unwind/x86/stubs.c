@@ -89,8 +89,24 @@ static bool is_thread_start(struct lbr_cs_code *code, u64 address)
 	return false;
 }
 
+/* Go's morestack starts the scheduler's stack afresh: mov n(%rbx), %rsp; ...; call; call; ret */
+static bool is_scheduler_start(struct lbr_cs_code *code, u64 address)
+{
+	return lbr_cs_matches(code, address, "\xe8") && lbr_cs_matches(code, address + 5, "\xc3") &&
+	       (lbr_cs_matches(code, address - 13, "\x48\x8b\x63") ||
+		lbr_cs_matches(code, address - 16, "\x48\x8b\x63"));
+}
+
+/* Erlang ends the chain before it schedules: sub %rbp, %rbp; xor %edi, %edi; mov; call */
+static bool is_chain_end(struct lbr_cs_code *code, u64 address)
+{
+	return lbr_cs_is_generated(code, address) &&
+	       lbr_cs_matches(code, address - 14, "\x48\x29\xed\x31\xff");
+}
+
 /* _start has a hlt behind its call. */
 bool lbr_cs_is_called_root(struct lbr_cs_code *code, u64 address)
 {
-	return lbr_cs_matches(code, address, "\xf4") || is_thread_start(code, address);
+	return lbr_cs_matches(code, address, "\xf4") || is_thread_start(code, address) ||
+	       is_scheduler_start(code, address) || is_chain_end(code, address);
 }
