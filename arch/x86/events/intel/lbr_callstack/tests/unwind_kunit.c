@@ -1,24 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/*
- * Each case is a function, called by _start, and the words that it has on the
- * stack when a sample finds it at the label "9".
- */
+/* Each case is a function, and the words that it has on the stack when it is sampled. */
 #include <uapi/linux/perf_event.h>
 
-#include "tests/fake_kunit.h"
-
-/* _start, a call site that only leaves stale words, and a function that returns. */
-#define PRELUDE		"0: call 7f; hlt; .org 0b + 16, 0xcc; call 6f; nop; 6: ret; .org 0b + 32, 0xcc\n"
-#define IN_START	(FAKE_CODE + 5)
-#define STALE		(FAKE_CODE + 21)
-#define ENTRY		(FAKE_CODE + 32)
-#define STACK(words)	(FAKE_START_STACK - 8 * (words))
-
-/* A program is the size of its code, the sampled offset, and the code. */
-enum { SIZE, SAMPLED, CODE };
-
-#define PROGRAM(name, text) \
-	FAKE_ASSEMBLY(name, ".byte 8f - 0f, 9f - 0f\n" PRELUDE "7: " text "\n8:")
+#include "tests/program_kunit.h"
 
 PROGRAM(plain_frame, "push %rbx; sub $16, %rsp; 9: add $16, %rsp; pop %rbx; ret");
 PROGRAM(in_prologue, "push %rbp; 9: mov %rsp, %rbp; push %rbx; call 6b; leave; ret");
@@ -77,18 +61,6 @@ static void name_frame_case(const struct frame_case *c, char *name)
 }
 
 KUNIT_ARRAY_PARAM(frame, frame_cases, name_frame_case);
-
-/* Returns the sampled address. */
-static u64 start(struct fake *fake, const u8 *program)
-{
-	lbr_cs_fake_exec(fake, &program[CODE], program[SIZE]);
-	lbr_cs_fake_push(fake, IN_START);
-	fake->sample.ip = FAKE_CODE + program[SAMPLED];
-	return fake->sample.ip;
-}
-
-#define EXPECT_CHAIN(test, end, ...) \
-	lbr_cs_fake_expect(test, (const u64[]){ __VA_ARGS__, 0 }, end)
 
 /* Cold and then warm; first without a ring, and then with one. */
 static void finds_the_caller(struct kunit *test)

@@ -83,9 +83,15 @@ static bool has_callees_frame(struct lbr_cs_unwinder *u, const struct lbr_cs_fra
 	return has_frame_of(u, frame, callee, found);
 }
 
+/* Where the call does not name the function. A fit could be chance in one without a frame. */
 static bool has_nearest_frame(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
 			      unsigned int reach, struct lbr_cs_candidate *found)
 {
+	u64 callee = lbr_cs_callee(&u->code, found->caller.ip);
+
+	if ((callee && lbr_cs_size_with_frame_pointer(u, callee)) ||
+	    (frame->interrupted && !lbr_cs_holds_no_return(u, frame->sp, frame->sp + 8, 1)))
+		return false;
 	return has_frame_of(u, frame, lbr_cs_find_fixed_prologue(u, lbr_cs_place(frame), reach), found);
 }
 
@@ -96,15 +102,6 @@ static bool hop_by_rbp(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *fra
 	       !lbr_cs_hints_object(u, frame, &found->caller);
 }
 
-/* HotSpot's compilers put a long nop behind each call, and may leave anything in rbp. */
-static bool is_small_generated_frame(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
-				     u64 slot)
-{
-	return lbr_cs_is_generated(&u->code, frame->ip) &&
-	       !lbr_cs_matches(&u->code, frame->ip, "\x0f\x1f\x84") &&
-	       lbr_cs_holds_no_return(u, frame->sp, slot - 8, SMALL_FRAME_WORDS);
-}
-
 /* The quick way through code that keeps frame pointers, if the record is surely this frame's. */
 enum lbr_cs_confidence lbr_cs_by_frame_record(struct lbr_cs_unwinder *u,
 					      const struct lbr_cs_frame *frame,
@@ -112,12 +109,19 @@ enum lbr_cs_confidence lbr_cs_by_frame_record(struct lbr_cs_unwinder *u,
 {
 	if (!hop_by_rbp(u, frame, found))
 		return LBR_CS_NONE;
-	if (has_callees_frame(u, frame, found) ||
-	    (!frame->interrupted && (lbr_cs_follows_linked_call(&u->code, frame->ip) ||
-				     is_small_generated_frame(u, frame, found->caller.slot))) ||
-	    has_nearest_frame(u, frame, NEAR_PROLOGUE, found))
+	if (has_callees_frame(u, frame, found))
 		return LBR_CS_LIKELY;
-	return LBR_CS_NONE;
+	if (frame->interrupted)
+		return LBR_CS_NONE;
+	if (lbr_cs_follows_linked_call(&u->code, frame->ip))
+		return LBR_CS_LIKELY;
+	if (!lbr_cs_is_generated(&u->code, frame->ip))
+		return has_nearest_frame(u, frame, NEAR_PROLOGUE, found) ? LBR_CS_LIKELY : LBR_CS_NONE;
+	/* HotSpot's compilers put a long nop behind each call, and may leave anything in rbp. */
+	if (lbr_cs_matches(&u->code, frame->ip, "\x0f\x1f\x84") ||
+	    !lbr_cs_holds_no_return(u, frame->sp, found->caller.slot - 8, SMALL_FRAME_WORDS))
+		return LBR_CS_NONE;
+	return LBR_CS_LIKELY;
 }
 
 /* Whether the code behind a call soon uses a word between rsp and rbp, through rbp. */
@@ -194,7 +198,8 @@ enum lbr_cs_confidence lbr_cs_by_landing(struct lbr_cs_unwinder *u,
 					 struct lbr_cs_candidate *found)
 {
 	if (!(frame->planted || frame->interrupted) ||
-	    !(lbr_cs_is_landing(&u->code, frame->ip) || prepares_call(u, frame)))
+	    !(lbr_cs_is_landing(&u->code, frame->ip) || prepares_call(u, frame) ||
+	      lbr_cs_is_return_barrier(&u->code, frame->ip)))
 		return LBR_CS_NONE;
 	lbr_cs_apply_rule(u, frame, &lbr_cs_frame_record_rule, found);
 	return LBR_CS_CERTAIN;

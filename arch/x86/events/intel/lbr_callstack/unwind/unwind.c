@@ -99,8 +99,11 @@ static void choose(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame, 
 		if (*u->code.budget <= 0 || (method->source == STACK && c->method))
 			return;
 		*u->code.budget -= METHOD_COST;
-		if (method->source == CODE || method->source == CODE_SEARCH)
-			u->code.floor = u->code.reserve;
+		/* What a search must leave is enough for a few short paths further out. */
+		if (method->source == CODE)
+			u->code.floor = u->code.reserve / 2;
+		if (method->source == CODE_SEARCH)
+			u->code.floor = u->code.reserve * 3 / 2;
 		confidence = method->find(u, frame, c->spare);
 		u->code.floor = 0;
 		if (confidence > c->confidence) {
@@ -119,7 +122,7 @@ static enum lbr_cs_end why_nothing(struct lbr_cs_unwinder *u, const struct lbr_c
 		return LBR_CS_CUT_MISSING_PAGE;
 	if (!lbr_cs_page(u->code.memory, frame->sp))
 		return LBR_CS_CUT_BAD_STACK;
-	return *u->code.budget > u->code.reserve ? LBR_CS_CUT_NO_RULE : LBR_CS_CUT_BUDGET;
+	return *u->code.budget > 2 * u->code.reserve ? LBR_CS_CUT_NO_RULE : LBR_CS_CUT_BUDGET;
 }
 
 static void learn(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,

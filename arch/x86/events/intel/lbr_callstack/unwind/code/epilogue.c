@@ -12,8 +12,31 @@
 #define FAR_STEPS	700
 #define RAISE_SIZE	1024	/* of _Unwind_RaiseException() and its like */
 
-static bool is_likely(const struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
-		      const struct lbr_cs_reading *reading, u64 slot)
+static bool is_generated_jump(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame)
+{
+	return u->to_epilogue.insn.op == LBR_CS_OP_JUMP_INDIRECT &&
+	       lbr_cs_is_generated(&u->code, frame->ip);
+}
+
+/*
+ * V8's interpreter calls a bytecode's handler, which jumps to the next one in the same way:
+ *
+ *	mov (%r15,%r10,8), %rcx; call *%rcx		jmp *%rcx
+ */
+static bool is_threaded_code(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *caller)
+{
+	const struct lbr_cs_insn *jump = &u->to_epilogue.insn;
+	u8 call[6];
+
+	return jump->op == LBR_CS_OP_JUMP_INDIRECT && !jump->memory &&
+	       !(u->to_epilogue.path.history & LBR_CS_PATH_GAP) &&
+	       lbr_cs_read(u->code.memory, caller->ip - sizeof(call), call, sizeof(call)) &&
+	       call[1] == 0x8b && call[2] == (jump->rm << 3 | 4) && call[3] >= 0xc0 &&
+	       call[4] == 0xff && call[5] == (0xd0 | jump->rm);
+}
+
+static bool is_likely(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
+		      const struct lbr_cs_reading *reading, const struct lbr_cs_frame *caller)
 {
 	if (frame->callee_never_returns && !frame->interrupted)
 		return false;
@@ -22,7 +45,7 @@ static bool is_likely(const struct lbr_cs_unwinder *u, const struct lbr_cs_frame
 	    !(u->to_epilogue.path.history & LBR_CS_PATH_STRAYED))
 		return true;
 	if (reading->confidence == LBR_CS_PLAUSIBLE)
-		return lbr_cs_is_aligned_slot(slot);
+		return lbr_cs_is_aligned_slot(caller->slot) || is_threaded_code(u, caller);
 	return reading->confidence >= LBR_CS_LIKELY;
 }
 
@@ -62,14 +85,17 @@ static enum lbr_cs_confidence judge(struct lbr_cs_unwinder *u, const struct lbr_
 	if (!lbr_cs_may_be_code(found) || lbr_cs_hints_object(u, frame, &found->caller))
 		return LBR_CS_NONE;
 
-	likely = is_likely(u, frame, reading, found->caller.slot);
+	likely = is_likely(u, frame, reading, &found->caller);
 	if (passes_cross_check(u, frame, found, likely))
 		return LBR_CS_CERTAIN;
 	if (!likely)
 		return LBR_CS_NONE;
 	if (passed && !lbr_cs_hints_disagree(u, &found->caller))
 		return LBR_CS_LIKELY;
-	return passed || reading->rule.kind == LBR_CS_RULE_SLOT ? LBR_CS_PLAUSIBLE : LBR_CS_NONE;
+	/* An interpreter's jump to the next bytecode is no tail call. */
+	if (!passed && (reading->rule.kind != LBR_CS_RULE_SLOT || is_generated_jump(u, frame)))
+		return LBR_CS_NONE;
+	return LBR_CS_PLAUSIBLE;
 }
 
 /*

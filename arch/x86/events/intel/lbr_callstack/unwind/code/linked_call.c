@@ -6,6 +6,13 @@
 
 #define TRAMPOLINE_STEPS	24
 
+/* A tail call is "push 8(%rbp); jmp", and the count of arguments may be loaded in between. */
+static bool is_within_tail_call(struct lbr_cs_code *code, u64 ip)
+{
+	return lbr_cs_matches(code, ip - 3, "\xff\x75\x08") ||
+	       lbr_cs_matches(code, ip - 8, "\xff\x75\x08\xb9");
+}
+
 /* Trampolines may lie between the call and the callee's "pop 8(%rbp)". */
 static bool is_entering(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame)
 {
@@ -14,8 +21,11 @@ static bool is_entering(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *fr
 
 	if (!lbr_cs_read_stack(u->code.memory, frame->sp, &top) ||
 	    !lbr_cs_read_stack(u->code.memory, frame->regs[LBR_CS_BP] + 8, &in_record) ||
-	    !(lbr_cs_page(u->code.memory, top) & LBR_CS_PAGE_EXECUTABLE) ||
-	    !lbr_cs_follows_linked_call(&u->code, top))
+	    !(lbr_cs_page(u->code.memory, top) & LBR_CS_PAGE_EXECUTABLE))
+		return false;
+	if (top == in_record && is_within_tail_call(&u->code, frame->ip))
+		return true;
+	if (!lbr_cs_follows_linked_call(&u->code, top))
 		return false;
 	lbr_cs_flow_seek_exit(flow, &u->code, frame->ip, false);
 	if (lbr_cs_flow_next(flow, TRAMPOLINE_STEPS) != LBR_CS_AT_JUMP ||

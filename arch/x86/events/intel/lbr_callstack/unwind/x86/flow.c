@@ -19,6 +19,9 @@
 #define SHORT_JNE	0x75
 #define PROBE_LOOP_SIZE	32
 
+/* Behind a load of rsp, in HotSpot's stub for virtual threads: sub $16, %rsp; pop %rbp; ret */
+#define ENTER_COPIED_FRAMES	"\x48\x83\xec\x10\x5d\xc3"
+
 /* Only rel32 jumps lead from a function's cold part back to the rest. */
 #define LONG_JUMP	5
 
@@ -168,7 +171,7 @@ static bool direct_jump(struct lbr_cs_flow *flow)
 		return false;
 	/* Behind a call that never returns, this may be another function's cold part. */
 	if ((path->history & LBR_CS_PATH_STRAIGHT) && flow->insn.length >= LONG_JUMP &&
-	    flow->insn.imm > 0)
+	    flow->insn.imm > 0 && !lbr_cs_is_generated(flow->code, path->ip))
 		path->history |= LBR_CS_PATH_STRAYED;
 	return jump(flow, path->ip + flow->insn.imm);
 }
@@ -295,6 +298,19 @@ static bool sets_frame_pointer(struct lbr_cs_flow *flow)
 	       lbr_cs_matches(flow->code, flow->path.ip - insn->length - 1, "\x55");
 }
 
+static bool is_in_frame_at_rbp(struct lbr_cs_flow *flow)
+{
+	const struct lbr_cs_insn *insn = &flow->insn;
+
+	if (insn->op == LBR_CS_OP_LEAVE)
+		return lbr_cs_is_generated(flow->code, flow->path.ip);
+	if (insn->op != LBR_CS_OP_MOVE)
+		return false;
+	if (insn->reg == LBR_CS_SP)
+		return lbr_cs_matches(flow->code, flow->path.ip, ENTER_COPIED_FRAMES);
+	return lbr_cs_ends_link(flow->code, insn, flow->path.ip);
+}
+
 static bool stop_with_address(struct lbr_cs_flow *flow, enum lbr_cs_event event, int above_sp)
 {
 	struct lbr_cs_state *state = &flow->path.state;
@@ -309,8 +325,7 @@ static bool step_to_exit(struct lbr_cs_flow *flow)
 {
 	const struct lbr_cs_insn *insn = &flow->insn;
 
-	if ((insn->op == LBR_CS_OP_LEAVE && lbr_cs_is_generated(flow->code, flow->path.ip)) ||
-	    (insn->op == LBR_CS_OP_MOVE && lbr_cs_ends_link(flow->code, insn, flow->path.ip)))
+	if (is_in_frame_at_rbp(flow))
 		return leave_and_return(flow);
 	if (insn->op == LBR_CS_OP_POP && insn->memory && insn->rm == LBR_CS_BP && insn->disp == 8)
 		return stop_with_address(flow, LBR_CS_AT_LINK, 0);

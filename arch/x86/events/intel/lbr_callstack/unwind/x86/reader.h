@@ -18,7 +18,7 @@
  * @memory: where the code is
  * @budget: the sample's
  * @reserve: the part of that which is kept for frames that need no search
- * @floor: what the current method must leave: @reserve, or 0 if it is a cheap one
+ * @floor: what the current method must leave; 0 if it is a cheap one
  * @missed: code was needed that cannot be read
  * @start: the address of @window
  * @size: valid bytes in @window

@@ -63,6 +63,13 @@ bool lbr_cs_is_landing(struct lbr_cs_code *code, u64 address)
 	       lbr_cs_is_generated(code, address);
 }
 
+/* mov n(%r15), %rsp; push %rax */
+bool lbr_cs_is_return_barrier(struct lbr_cs_code *code, u64 address)
+{
+	return lbr_cs_matches(code, address, "\x49\x8b\xa7") &&
+	       lbr_cs_matches(code, address + 7, "\x50") && lbr_cs_is_generated(code, address);
+}
+
 bool lbr_cs_is_planted_root(struct lbr_cs_code *code, u64 address)
 {
 	return is_goroutine_start(code, address) || is_context_start(code, address) ||

@@ -1,0 +1,163 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The shapes of generated code. Each case has an outer function, whose callee returns to
+ * OUTER, and a sample in that callee. Where it can, rbp would lead a walk astray.
+ */
+#include "tests/program_kunit.h"
+
+#define OUTER		(FAKE_CODE + 80)
+#define CALLS(text)	".org 0b + 75, 0x90; call 2f; " text "; 2:"
+#define PUSHES(landing)	".org 0b + 80, 0xcc; " landing "; 2:"
+
+/* It keeps no frame pointer, and has one word below its slot. */
+#define COMPILED	CALLS("nopl 256(%rax,%rax); pop %rbp; ret")
+#define THROUGH_ADAPTER	".org 0b + 78, 0x90; call *%rax; nopl 256(%rax,%rax); pop %rbp; ret;"
+#define WITH_RECORD	CALLS("leave; ret")
+#define INTERPRETER	PUSHES("mov -16(%rbp), %rsp; jmp *(%r10,%rbx,8)")
+#define BARRIER		PUSHES("mov 0x538(%r15), %rsp; push %rax; ud2")
+#define LINK		"mov %rbp, (%rsp); {load} mov %rsp, %rbp;"
+#define LINKING		".org 0b + 68, 0x90;" LINK "call 2f; leave; ret; 2:"
+#define DISPATCH	"jmp *(%r10,%rbx,8)"
+
+PROGRAM(no_frame_pointer, COMPILED "push %rbp; sub $16, %rsp; 9: jmp 9b");
+PROGRAM(before_its_size, COMPILED "push %rbp; 9: sub $16, %rsp; 1: jmp 1b");
+PROGRAM(before_its_record, WITH_RECORD "push %rbp; 9: mov %rsp, %rbp;" DISPATCH);
+PROGRAM(from_interpreter, INTERPRETER "push %rbp; sub $16, %rsp; 9: add $16, %rsp; pop %rbp; ret");
+PROGRAM(thawed, BARRIER "push %rbp; sub $16, %rsp; 9: jmp 9b");
+PROGRAM(making_room, COMPILED "pop %rax; 9: push $0; push %rax; push %rbp; mov %rsp, %rbp;"
+	"push %r13;" DISPATCH);
+PROGRAM(has_made_room, THROUGH_ADAPTER "ud2; 9:" DISPATCH);
+PROGRAM(leaving, COMPILED "leave; pop %r13; 9: mov %rbx, %rsp; jmp *%r13");
+PROGRAM(far_from_return, WITH_RECORD "ud2; 9: call 6b; add $8, %rsp; call 6b; leave; ud2");
+PROGRAM(link_entry, LINKING "9: pop 8(%rbp); ud2");
+PROGRAM(link_trampoline, LINKING "9: mov 8(%rax), %rax; jmp *-3(%rax)");
+PROGRAM(link_body, LINKING "pop 8(%rbp); 9: sub $16, %rsp;" LINK "call *%rax; ud2");
+PROGRAM(link_made, LINKING "pop 8(%rbp); sub $16, %rsp;" LINK "9: test %eax, %eax; call *%rax; ud2");
+PROGRAM(link_tail_call, LINKING "pop 8(%rbp); 9: push 8(%rbp); jmp *%rax");
+PROGRAM(link_values, LINKING "mov %rbp, %rbx; mov (%rbp), %rbp; 9: push 8(%rbx); ret");
+
+struct shape {
+	const char *name;
+	const u8 *program;
+	u64 words[8];	/* below the outer function's slot, up to a 0 */
+	u64 bp, ax, bx, r13;
+};
+
+static const struct shape shapes[] = {
+	{ "no frame pointer", no_frame_pointer, { 1, OUTER, STACK(2), STALE, STALE }, STACK(2) },
+	{ "before a frame's size", before_its_size, { 1, OUTER, STACK(2) }, STACK(2) },
+	{ "before a frame record", before_its_record, { 1, OUTER, STACK(2) }, STACK(2) },
+	{ "landing", from_interpreter, { 1, 1, STACK(4), OUTER, STACK(2), STALE, 1 }, STACK(2) },
+	{ "return barrier", thawed, { 1, STALE, OUTER, STACK(2), STALE, 1 }, STACK(2) },
+	{ "making room", making_room, { 1, STALE }, STACK(2), OUTER, .r13 = STACK(2) },
+	{ "room made", has_made_room, { 1, 1, 1, OUTER, 1, STACK(2) }, STACK(6) },
+	{ "return through a register", leaving, { 1, STALE, 1 }, STACK(2), 0, STACK(2), OUTER },
+	{ "far from the return", far_from_return, { 1, OUTER, STACK(2), STALE }, STACK(4) },
+	{ "linked: entry", link_entry, { 1, 1, STACK(2), OUTER }, STACK(4) },
+	{ "linked: trampoline", link_trampoline, { 1, 1, STACK(2), OUTER }, STACK(4) },
+	{ "linked: body", link_body, { 1, OUTER, STACK(2), STALE }, STACK(4) },
+	{ "linked: next call", link_made, { 1, OUTER, STACK(2), STALE, STACK(4) }, STACK(6) },
+	{ "linked: tail call", link_tail_call, { 1, OUTER, STACK(2), STALE }, STACK(4) },
+	{ "linked: several values", link_values, { 1, OUTER, STACK(2), 1 }, STACK(2), 0, STACK(4) },
+};
+
+static void name_shape(const struct shape *shape, char *name)
+{
+	strscpy(name, shape->name, KUNIT_PARAM_DESC_SIZE);
+}
+
+KUNIT_ARRAY_PARAM(shape, shapes, name_shape);
+
+static u64 start_generated(struct fake *fake, const u8 *program)
+{
+	u64 ip = start(fake, program);
+
+	fake->memory.code_region.kind = LBR_CS_REGION_GENERATED;
+	return ip;
+}
+
+static void omits_no_frame(struct kunit *test)
+{
+	const struct shape *shape = test->param_value;
+	struct fake *fake = test->priv;
+	u64 ip = start_generated(fake, shape->program), *regs = fake->sample.regs;
+	const u64 *word;
+
+	for (word = shape->words; *word; word++)
+		lbr_cs_fake_push(fake, *word);
+	regs[LBR_CS_BP] = shape->bp;
+	regs[LBR_CS_AX] = shape->ax;
+	regs[LBR_CS_BX] = shape->bx;
+	regs[LBR_CS_R13] = shape->r13;
+	EXPECT_CHAIN(test, LBR_CS_WHOLE, ip, OUTER, IN_START);
+	EXPECT_CHAIN(test, LBR_CS_WHOLE, ip, OUTER, IN_START);
+}
+
+PROGRAM(unknown_size, COMPILED "ud2; 9: jmp 9b");
+
+static void cuts_where_a_frame_may_be_missing(struct kunit *test)
+{
+	struct fake *fake = test->priv;
+	u64 ip = start_generated(fake, unknown_size);
+
+	lbr_cs_fake_push(fake, 1);
+	lbr_cs_fake_push(fake, OUTER);
+	lbr_cs_fake_push(fake, 1);
+	fake->sample.regs[LBR_CS_BP] = STACK(2);
+	EXPECT_CHAIN(test, LBR_CS_CUT_NO_RULE, ip);
+}
+
+/* Once rbp points at the saved rbp by chance, and then at an outer frame's. */
+static void learns_no_frame_pointer_by_chance(struct kunit *test)
+{
+	struct fake *fake = test->priv;
+	u64 ip = start_generated(fake, from_interpreter);
+	static const u64 words[] = { 1, 1, STACK(4), OUTER, STACK(2), 1, 1 };
+	int i;
+
+	for (i = 0; i < ARRAY_SIZE(words); i++)
+		lbr_cs_fake_push(fake, words[i]);
+	fake->sample.regs[LBR_CS_BP] = STACK(6);
+	EXPECT_CHAIN(test, LBR_CS_WHOLE, ip, OUTER, IN_START);
+	fake->sample.regs[LBR_CS_BP] = STACK(2);
+	EXPECT_CHAIN(test, LBR_CS_WHOLE, ip, OUTER, IN_START);
+}
+
+PROGRAM(goroutine, ".org 0b + 79, 0xcc; nop; call 6b; nop; 9: ret");
+PROGRAM(fiber, ".org 0b + 80, 0xcc; xor %rdi, %rdi; call 6b; hlt; 9: ret");
+PROGRAM(go_scheduler, ".org 0b + 67, 0xcc; mov 56(%rbx), %rsp; mov 104(%rbx), %rbp; call 9f;"
+	"call 6b; ret; 9: ret");
+PROGRAM(erlang_scheduler, ".org 0b + 66, 0xcc; sub %rbp, %rbp; xor %edi, %edi; mov %r13, %rsi;"
+	"call *6b(%rip); ud2; 9: ret");
+
+static void ends_at_a_runtimes_root(struct kunit *test)
+{
+	static const u8 *const roots[] = { goroutine, fiber, go_scheduler, erlang_scheduler };
+	struct fake *fake = test->priv;
+	int i;
+
+	for (i = 0; i < ARRAY_SIZE(roots); i++) {
+		u64 ip = start_generated(fake, roots[i]);
+
+		lbr_cs_fake_push(fake, 1);
+		lbr_cs_fake_push(fake, OUTER);
+		EXPECT_CHAIN(test, LBR_CS_WHOLE, ip, OUTER);
+	}
+}
+
+static struct kunit_case cases[] = {
+	KUNIT_CASE_PARAM(omits_no_frame, shape_gen_params),
+	KUNIT_CASE(cuts_where_a_frame_may_be_missing),
+	KUNIT_CASE(learns_no_frame_pointer_by_chance),
+	KUNIT_CASE(ends_at_a_runtimes_root),
+	{}
+};
+
+static struct kunit_suite runtime_suite = {
+	.name = "lbr_callstack_runtime",
+	.init = lbr_cs_fake_init,
+	.exit = lbr_cs_fake_exit,
+	.test_cases = cases,
+};
+
+kunit_test_suite(runtime_suite);
