@@ -49,17 +49,6 @@ enum lbr_cs_confidence lbr_cs_by_expected_return(struct lbr_cs_unwinder *u,
 	return hop_to_slot(u, frame, scan.slot, found);
 }
 
-/* Generated code that has no frame, and whose return no path has found. */
-enum lbr_cs_confidence lbr_cs_by_top_of_stack(struct lbr_cs_unwinder *u,
-					      const struct lbr_cs_frame *frame,
-					      struct lbr_cs_candidate *found)
-{
-	if (!frame->caught || !lbr_cs_is_generated(&u->code, frame->ip) ||
-	    !lbr_cs_is_aligned_slot(frame->sp) || lbr_cs_expected_call(u))
-		return LBR_CS_NONE;
-	return hop_to_slot(u, frame, frame->sp, found);
-}
-
 /* In any callee of the function at @start, the stack pointer would be lower. */
 static bool has_frame_of(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame, u64 start,
 			 struct lbr_cs_candidate *found)
@@ -173,7 +162,8 @@ enum lbr_cs_confidence lbr_cs_by_frame_pointer(struct lbr_cs_unwinder *u,
 		return LBR_CS_NONE;
 	/* If the record were an outer frame's, this one's return address would lie on the way. */
 	if (has_callees_frame(u, frame, found) ||
-	    lbr_cs_holds_no_return(u, frame->sp, caller->slot - 8, FRAME_WORDS))
+	    ((!u->to_epilogue.writes_bp || lbr_cs_is_generated(&u->code, frame->ip)) &&
+	     lbr_cs_holds_no_return(u, frame->sp, caller->slot - 8, FRAME_WORDS)))
 		return LBR_CS_PLAUSIBLE;
 	return LBR_CS_NONE;
 }

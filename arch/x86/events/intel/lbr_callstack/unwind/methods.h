@@ -10,7 +10,7 @@ lbr_cs_method lbr_cs_by_signal_frame, lbr_cs_by_root, lbr_cs_by_empty_stack;
 bool lbr_cs_is_first_frame(const struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame);
 
 /* frame_pointer.c */
-lbr_cs_method lbr_cs_by_expected_return, lbr_cs_by_top_of_stack, lbr_cs_by_frame_pointer;
+lbr_cs_method lbr_cs_by_expected_return, lbr_cs_by_frame_pointer;
 lbr_cs_method lbr_cs_by_frame_record, lbr_cs_by_far_frame_record, lbr_cs_by_landing;
 void lbr_cs_restore_moved_sp(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
 			     struct lbr_cs_candidate *found);

@@ -54,13 +54,11 @@ static const struct method {
 	{ "epilogue", lbr_cs_by_epilogue, CODE_SEARCH },
 	{ "nearest prologue", lbr_cs_by_nearest_prologue, CODE_SEARCH },
 	{ "hinted path", lbr_cs_by_hinted_path, CODE_SEARCH },
-	{ "older hint", lbr_cs_by_older_hint, CODE_SEARCH },
 	{ "call on the stack", lbr_cs_by_call_on_stack, CODE_SEARCH },
 	{ "dispatcher", lbr_cs_by_dispatcher, CODE_SEARCH },
 	{ "function start", lbr_cs_by_function_start, CODE_SEARCH },
 	{ "far epilogue", lbr_cs_by_far_epilogue, CODE_SEARCH },
 	{ "expected return", lbr_cs_by_expected_return, STACK },
-	{ "top of the stack", lbr_cs_by_top_of_stack, STACK },
 	{ "frame pointer", lbr_cs_by_frame_pointer, STACK },
 	{ "empty stack", lbr_cs_by_empty_stack, STACK },
 };

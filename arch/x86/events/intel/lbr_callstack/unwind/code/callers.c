@@ -64,34 +64,6 @@ enum lbr_cs_confidence lbr_cs_by_hinted_path(struct lbr_cs_unwinder *u,
 	return by_hint(u, frame, found, LBR_CS_PATH_STEPS);
 }
 
-/*
- * Some of the ring's entries are dead, and a later one may fit. Frames do not
- * overlap, so a live one whose prologue fits exactly is this frame's.
- */
-enum lbr_cs_confidence lbr_cs_by_older_hint(struct lbr_cs_unwinder *u,
-					    const struct lbr_cs_frame *frame,
-					    struct lbr_cs_candidate *found)
-{
-	struct lbr_cs_start start = { .max_steps = LBR_CS_PROLOGUE_STEPS, .trusted = true };
-	const struct lbr_cs_hints *hints = lbr_cs_hints(u);
-	const struct lbr_cs_call *call;
-	enum lbr_cs_confidence fit;
-
-	for (call = hints->next; call < hints->end && lbr_cs_can_afford_path(u); call++) {
-		if (call > hints->next && call->from == call[-1].from && call->to == call[-1].to)
-			continue;
-		start.address = call->to;
-		start.call = call;
-		fit = lbr_cs_try_start(u, frame, &start, found);
-		/* A sample may have caught a callee that has taken its return address away. */
-		if (fit == LBR_CS_CERTAIN ||
-		    (fit == LBR_CS_LIKELY &&
-		     (!frame->interrupted || is_shortly_before(frame, call->to))))
-			return LBR_CS_LIKELY;
-	}
-	return LBR_CS_NONE;
-}
-
 /* Try a call whose return address may be stale. */
 static bool reaches_frame(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
 			  const struct lbr_cs_call *call, struct lbr_cs_candidate *found)

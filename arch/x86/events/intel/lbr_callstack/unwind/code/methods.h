@@ -20,7 +20,7 @@ bool lbr_cs_hop_if_intact(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *
 			  struct lbr_cs_candidate *found);
 
 /* callers.c: a call, in the ring or on the stack, names the function's start. */
-lbr_cs_method lbr_cs_by_hinted_prologue, lbr_cs_by_hinted_path, lbr_cs_by_older_hint;
+lbr_cs_method lbr_cs_by_hinted_prologue, lbr_cs_by_hinted_path;
 lbr_cs_method lbr_cs_by_call_on_stack, lbr_cs_by_dispatcher;
 /* Whether the function that @caller called has its frame just there. */
 bool lbr_cs_callee_agrees(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,

@@ -268,6 +268,13 @@ static bool path_fits(const struct attempt *a)
 		lbr_cs_is_aligned_slot(a->found->caller.slot) || a->start->trusted);
 }
 
+/* No path that can be followed leads into the cases of a switch. */
+static bool spans(const struct lbr_cs_flow *flow, const struct lbr_cs_frame *frame)
+{
+	return frame->ip - flow->machine.origin > NEAR_START && frame->ip > flow->machine.origin &&
+	       frame->ip <= flow->highest;
+}
+
 enum lbr_cs_confidence lbr_cs_try_start(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
 					const struct lbr_cs_start *start,
 					struct lbr_cs_candidate *found)
@@ -281,6 +288,8 @@ enum lbr_cs_confidence lbr_cs_try_start(struct lbr_cs_unwinder *u, const struct 
 		lbr_cs_flow_next(flow, start->max_steps);
 		if (has_arrived(flow, frame))
 			return path_fits(&a) ? LBR_CS_CERTAIN : LBR_CS_NONE;
+		if (exactly && spans(flow, frame))
+			return LBR_CS_CERTAIN;
 		if (seen_prologue || !is_past_prologue(flow))
 			continue;
 		seen_prologue = true;

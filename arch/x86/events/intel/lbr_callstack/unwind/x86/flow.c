@@ -11,6 +11,8 @@
 #define NR_EXIT		60
 #define NR_EXIT_GROUP	231
 
+#define MAX_FUNCTION_SIZE	(128 << 10)
+
 #define BRANCH_COST	60
 /* For each store that a load may have to pass. */
 #define STORE_COST	8
@@ -31,6 +33,8 @@ void lbr_cs_flow_begin(struct lbr_cs_flow *flow, struct lbr_cs_code *code, u64 s
 	flow->goal = goal;
 	flow->seeks_exit = false;
 	flow->steps = 0;
+	flow->highest = start;
+	flow->writes_bp = false;
 	flow->event = LBR_CS_FLOW_PAUSED;
 	flow->likely.count = 0;
 	flow->unlikely.count = 0;
@@ -116,6 +120,13 @@ static bool ends_probe_loop(struct lbr_cs_flow *flow)
 	       lbr_cs_matches(flow->code, flow->path.ip - 5, "\x4c\x39\xdc");
 }
 
+/* With rsp where it started, a branch may be a tail call. */
+static bool is_within_body(const struct lbr_cs_path *path)
+{
+	return !(path->history & (LBR_CS_PATH_STRAYED | LBR_CS_PATH_MISALIGNED)) &&
+	       !lbr_cs_equal(path->state.regs[LBR_CS_SP], lbr_cs_value(LBR_CS_SP, 0));
+}
+
 /*
  * In the steps below, true means that the current path goes on, and false that
  * it has ended or was postponed.
@@ -129,6 +140,9 @@ static bool branch(struct lbr_cs_flow *flow)
 		return false;
 	*flow->code->budget -= BRANCH_COST;
 	path->history &= ~LBR_CS_PATH_STRAIGHT;
+	if (target - flow->machine.origin < MAX_FUNCTION_SIZE && target > flow->highest &&
+	    is_within_body(path))
+		flow->highest = target;
 
 	if (ends_probe_loop(flow)) {
 		path->state.regs[LBR_CS_SP] = path->state.regs[LBR_CS_R11];
@@ -331,6 +345,9 @@ static bool step_to_exit(struct lbr_cs_flow *flow)
 		return stop_with_address(flow, LBR_CS_AT_LINK, 0);
 	if (!flow->path.history && sets_frame_pointer(flow))
 		return stop_with_address(flow, LBR_CS_AT_PROLOGUE, 8);
+	if ((insn->clobbers & BIT(LBR_CS_BP)) && insn->op < LBR_CS_OP_POP &&
+	    !(flow->path.history & ~(LBR_CS_PATH_CALLED | LBR_CS_PATH_STRAIGHT)))
+		flow->writes_bp = true;
 	lbr_cs_execute(&flow->machine, &flow->path.state, insn, flow->path.ip);
 	return true;
 }

@@ -53,6 +53,8 @@ enum lbr_cs_event {
  * @goal: an address to head for, or 0
  * @seeks_exit: it looks for the return address, and takes short cuts to that
  * @steps: instructions decoded so far
+ * @highest: the furthest target of a branch that seems to lie within the function
+ * @writes_bp: the function uses rbp as any other register
  * @event: what the flow last stopped at
  * @path: the current path. At a call, return or jump, its ip is behind @insn.
  * @insn: the last instruction
@@ -68,6 +70,8 @@ struct lbr_cs_flow {
 	u64 goal;
 	bool seeks_exit;
 	unsigned int steps;
+	u64 highest;
+	bool writes_bp;
 	enum lbr_cs_event event;
 	struct lbr_cs_path path;
 	struct lbr_cs_insn insn;
