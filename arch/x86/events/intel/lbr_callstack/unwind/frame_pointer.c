@@ -19,6 +19,7 @@
 #define NEAR_PROLOGUE	4096
 #define FAR_PROLOGUE	(32 << 10)
 #define MAX_FRAME_SIZE	(64 << 10)
+#define FEW_STEPS	40
 #define RELOAD_INSNS	8
 #define MAX_EXTENSION	4096
 
@@ -151,6 +152,13 @@ enum lbr_cs_confidence lbr_cs_by_far_frame_record(struct lbr_cs_unwinder *u,
 	       has_nearest_frame(u, frame, FAR_PROLOGUE, found) ? LBR_CS_LIKELY : LBR_CS_NONE;
 }
 
+/* Otherwise rbp may point at a local variable, beside a stale return address. */
+static bool may_keep_frame_pointer(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame)
+{
+	return u->to_epilogue.has_locals_below_bp || u->to_epilogue.steps < FEW_STEPS ||
+	       lbr_cs_is_generated(&u->code, frame->ip);
+}
+
 enum lbr_cs_confidence lbr_cs_by_frame_pointer(struct lbr_cs_unwinder *u,
 					       const struct lbr_cs_frame *frame,
 					       struct lbr_cs_candidate *found)
@@ -162,7 +170,7 @@ enum lbr_cs_confidence lbr_cs_by_frame_pointer(struct lbr_cs_unwinder *u,
 		return LBR_CS_NONE;
 	/* If the record were an outer frame's, this one's return address would lie on the way. */
 	if (has_callees_frame(u, frame, found) ||
-	    ((!u->to_epilogue.writes_bp || lbr_cs_is_generated(&u->code, frame->ip)) &&
+	    (may_keep_frame_pointer(u, frame) &&
 	     lbr_cs_holds_no_return(u, frame->sp, caller->slot - 8, FRAME_WORDS)))
 		return LBR_CS_PLAUSIBLE;
 	return LBR_CS_NONE;

@@ -10,6 +10,7 @@
 #define NEAR_STEPS	48
 #define MEDIUM_STEPS	250
 #define FAR_STEPS	700
+#define FUNCTION_REACH	(64 << 10)
 #define RAISE_SIZE	1024	/* of _Unwind_RaiseException() and its like */
 
 static bool is_generated_jump(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame)
@@ -70,6 +71,19 @@ static bool passes_cross_check(struct lbr_cs_unwinder *u, const struct lbr_cs_fr
 				    likely ? LBR_CS_PROLOGUE_STEPS : LBR_CS_PATH_STEPS);
 }
 
+/* After a tail call that is right. But a path past a call may also have found a stale word. */
+static bool is_far_from_callee(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
+			       const struct lbr_cs_candidate *found)
+{
+	u64 callee;
+
+	if (found->rule.base != LBR_CS_SP || !(u->to_epilogue.path.history & LBR_CS_PATH_CALLED) ||
+	    u->to_epilogue.steps <= NEAR_STEPS || lbr_cs_is_generated(&u->code, frame->ip))
+		return false;
+	callee = lbr_cs_callee(&u->code, found->caller.ip);
+	return callee && frame->ip - lbr_cs_skip_stubs(&u->code, callee) > FUNCTION_REACH;
+}
+
 static enum lbr_cs_confidence judge(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
 				    const struct lbr_cs_reading *reading,
 				    struct lbr_cs_candidate *found)
@@ -90,7 +104,7 @@ static enum lbr_cs_confidence judge(struct lbr_cs_unwinder *u, const struct lbr_
 		return LBR_CS_CERTAIN;
 	if (!likely)
 		return LBR_CS_NONE;
-	if (passed && !lbr_cs_hints_disagree(u, &found->caller))
+	if (passed && !lbr_cs_hints_disagree(u, &found->caller) && !is_far_from_callee(u, frame, found))
 		return LBR_CS_LIKELY;
 	/* An interpreter's jump to the next bytecode is no tail call. */
 	if (!passed && (reading->rule.kind != LBR_CS_RULE_SLOT || is_generated_jump(u, frame)))

@@ -268,11 +268,17 @@ static bool path_fits(const struct attempt *a)
 		lbr_cs_is_aligned_slot(a->found->caller.slot) || a->start->trusted);
 }
 
-/* No path that can be followed leads into the cases of a switch. */
-static bool spans(const struct lbr_cs_flow *flow, const struct lbr_cs_frame *frame)
+/*
+ * No path that can be followed leads into the cases of a switch. But if the code that
+ * the start's branches span meets the code that the frame's span, it is one function.
+ */
+static bool spans(const struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame)
 {
-	return frame->ip - flow->machine.origin > NEAR_START && frame->ip > flow->machine.origin &&
-	       frame->ip <= flow->highest;
+	u64 start = u->from_start.machine.origin, lowest = frame->ip;
+
+	if (u->to_epilogue.machine.origin == frame->ip && u->to_epilogue.lowest > start)
+		lowest = u->to_epilogue.lowest;
+	return frame->ip > start + NEAR_START && lowest <= u->from_start.highest;
 }
 
 enum lbr_cs_confidence lbr_cs_try_start(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
@@ -288,7 +294,7 @@ enum lbr_cs_confidence lbr_cs_try_start(struct lbr_cs_unwinder *u, const struct 
 		lbr_cs_flow_next(flow, start->max_steps);
 		if (has_arrived(flow, frame))
 			return path_fits(&a) ? LBR_CS_CERTAIN : LBR_CS_NONE;
-		if (exactly && spans(flow, frame))
+		if (exactly && spans(u, frame))
 			return LBR_CS_CERTAIN;
 		if (seen_prologue || !is_past_prologue(flow))
 			continue;

@@ -39,7 +39,7 @@ bool lbr_cs_read_dispatcher(struct lbr_cs_unwinder *u, u64 start, struct lbr_cs_
  * doubtful	its prologue fits rbp alone, as after alloca
  * plausible	its prologue fits, but no path leads to the address
  * likely	its prologue fits, and the steps were too few to tell more
- * certain	a path leads to the address, or its prologue fits and a branch leads past
+ * certain	a path leads to the address, or its prologue fits and its branches span that
  */
 enum lbr_cs_confidence lbr_cs_try_start(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
 					const struct lbr_cs_start *start,

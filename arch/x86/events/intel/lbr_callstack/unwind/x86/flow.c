@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/minmax.h>
+
 #include "unwind/x86/callsite.h"
 #include "unwind/x86/flow.h"
 #include "unwind/x86/link.h"
@@ -33,8 +35,9 @@ void lbr_cs_flow_begin(struct lbr_cs_flow *flow, struct lbr_cs_code *code, u64 s
 	flow->goal = goal;
 	flow->seeks_exit = false;
 	flow->steps = 0;
+	flow->lowest = start;
 	flow->highest = start;
-	flow->writes_bp = false;
+	flow->has_locals_below_bp = false;
 	flow->event = LBR_CS_FLOW_PAUSED;
 	flow->likely.count = 0;
 	flow->unlikely.count = 0;
@@ -120,11 +123,17 @@ static bool ends_probe_loop(struct lbr_cs_flow *flow)
 	       lbr_cs_matches(flow->code, flow->path.ip - 5, "\x4c\x39\xdc");
 }
 
-/* With rsp where it started, a branch may be a tail call. */
-static bool is_within_body(const struct lbr_cs_path *path)
+/* A tail call comes with rsp as at the function's start, and so higher than in its body. */
+static void note_target(struct lbr_cs_flow *flow, u64 target)
 {
-	return !(path->history & (LBR_CS_PATH_STRAYED | LBR_CS_PATH_MISALIGNED)) &&
-	       !lbr_cs_equal(path->state.regs[LBR_CS_SP], lbr_cs_value(LBR_CS_SP, 0));
+	struct lbr_cs_value sp = flow->path.state.regs[LBR_CS_SP];
+
+	if (sp.symbol != LBR_CS_SP || sp.offset > (flow->seeks_exit ? 0 : -8) ||
+	    (flow->path.history & (LBR_CS_PATH_STRAYED | LBR_CS_PATH_MISALIGNED)) ||
+	    distance(target, flow->machine.origin) > MAX_FUNCTION_SIZE)
+		return;
+	flow->lowest = min_t(u64, flow->lowest, target);
+	flow->highest = max_t(u64, flow->highest, target);
 }
 
 /*
@@ -140,9 +149,7 @@ static bool branch(struct lbr_cs_flow *flow)
 		return false;
 	*flow->code->budget -= BRANCH_COST;
 	path->history &= ~LBR_CS_PATH_STRAIGHT;
-	if (target - flow->machine.origin < MAX_FUNCTION_SIZE && target > flow->highest &&
-	    is_within_body(path))
-		flow->highest = target;
+	note_target(flow, target);
 
 	if (ends_probe_loop(flow)) {
 		path->state.regs[LBR_CS_SP] = path->state.regs[LBR_CS_R11];
@@ -187,6 +194,7 @@ static bool direct_jump(struct lbr_cs_flow *flow)
 	if ((path->history & LBR_CS_PATH_STRAIGHT) && flow->insn.length >= LONG_JUMP &&
 	    flow->insn.imm > 0 && !lbr_cs_is_generated(flow->code, path->ip))
 		path->history |= LBR_CS_PATH_STRAYED;
+	note_target(flow, path->ip + flow->insn.imm);
 	return jump(flow, path->ip + flow->insn.imm);
 }
 
@@ -345,9 +353,7 @@ static bool step_to_exit(struct lbr_cs_flow *flow)
 		return stop_with_address(flow, LBR_CS_AT_LINK, 0);
 	if (!flow->path.history && sets_frame_pointer(flow))
 		return stop_with_address(flow, LBR_CS_AT_PROLOGUE, 8);
-	if ((insn->clobbers & BIT(LBR_CS_BP)) && insn->op < LBR_CS_OP_POP &&
-	    !(flow->path.history & ~(LBR_CS_PATH_CALLED | LBR_CS_PATH_STRAIGHT)))
-		flow->writes_bp = true;
+	flow->has_locals_below_bp |= insn->memory && insn->rm == LBR_CS_BP && insn->disp < 0;
 	lbr_cs_execute(&flow->machine, &flow->path.state, insn, flow->path.ip);
 	return true;
 }

@@ -53,8 +53,9 @@ enum lbr_cs_event {
  * @goal: an address to head for, or 0
  * @seeks_exit: it looks for the return address, and takes short cuts to that
  * @steps: instructions decoded so far
- * @highest: the furthest target of a branch that seems to lie within the function
- * @writes_bp: the function uses rbp as any other register
+ * @lowest: of the targets of branches and jumps that seem to lie within the function
+ * @highest: likewise
+ * @has_locals_below_bp: some path has used a word there
  * @event: what the flow last stopped at
  * @path: the current path. At a call, return or jump, its ip is behind @insn.
  * @insn: the last instruction
@@ -70,8 +71,8 @@ struct lbr_cs_flow {
 	u64 goal;
 	bool seeks_exit;
 	unsigned int steps;
-	u64 highest;
-	bool writes_bp;
+	u64 lowest, highest;
+	bool has_locals_below_bp;
 	enum lbr_cs_event event;
 	struct lbr_cs_path path;
 	struct lbr_cs_insn insn;
