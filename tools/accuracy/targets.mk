@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 
-## accuracy       compare every sample of 36 workloads with the emulator's shadow stack
+## accuracy       compare every sample of each workload with the emulator's shadow stack
 accuracy:
 	@tools/accuracy/accuracy measure
 
