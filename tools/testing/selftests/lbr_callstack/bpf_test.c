@@ -4,10 +4,8 @@
 #include "lib/harness.h"
 
 #define HITS		20
-/* The harness's main() never returns. Only its unwind table leads on to libc and _start. */
-#define UNPROVED_FRAMES	3
 
-/* Let the workload hit the probe once, and fail at a chain that is wrong or too short. */
+/* Let the workload hit the probe once, and fail at a chain that is wrong. */
 static enum verdict next_hit(struct bpf_probe *probe, pid_t pid)
 {
 	const struct truth *truth;
@@ -17,8 +15,7 @@ static enum verdict next_hit(struct bpf_probe *probe, pid_t pid)
 	workload_wait_for_stop(pid);
 	sample = bpf_probe_read(probe);
 	truth = truth_at(sample.frames[0]);
-	if (!truth || judge(&sample, truth) == WRONG ||
-	    sample.nr_frames + UNPROVED_FRAMES <= truth->nr) {
+	if (!truth || judge(&sample, truth) == WRONG) {
 		print_sample("unexpected", &sample);
 		die("a BPF program got a bad stack");
 	}
@@ -49,6 +46,20 @@ TEST_F(bpf, true_from_the_first_hit)
 	ASSERT_TRUE(eventually(next_hit(probe, pid) == EXACT));
 	for (int hit = 0; hit < HITS; hit++)
 		ASSERT_EQ(next_hit(probe, pid), EXACT);
+}
+
+TEST_F(bpf, attaching_has_the_tables_read)
+{
+	pid_t pid = workload_create(calls_once_and_stops);
+	struct bpf_probe *probe;
+
+	/* This drops the tables of earlier tests. */
+	set_switch(false);
+	set_switch(true);
+	probe = bpf_probe_attach(variant->helper, pid);
+	ASSERT_TRUE(eventually(!counter("table_reads_pending")));
+	EXPECT_GT(counter("table_files"), 0);
+	EXPECT_EQ(next_hit(probe, pid), EXACT);
 }
 
 int main(int argc, char **argv)

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Which perf events want user call chains, and of which tasks. */
+#include <linux/bpf.h>
+
 #include "deferred.h"
 #include "files/loader.h"
 #include "perf/adoption.h"
@@ -58,6 +60,13 @@ void lbr_cs_event_installed(struct perf_event *event)
 	if (event->hw.target ? !event->attr.enable_on_exec : atomic_long_inc_return(&cpu_wide) == 1)
 		lbr_cs_prefetch_process(event->hw.target);
 	lbr_cs_adoption_offer(event);
+}
+
+/* Whether it takes a user's stack or the kernel's is known only when it runs. */
+void lbr_cs_event_gets_program(struct perf_event *event, const struct bpf_prog *program)
+{
+	if (program->call_get_stack)
+		lbr_cs_prefetch_process(event->hw.target);
 }
 
 void lbr_cs_event_mmap(struct vm_area_struct *vma)
