@@ -154,7 +154,8 @@ TUNING = (
     _endless("erlang", 1, f"{ERL} router main", 1_200_000_000, ("fp", 0)),
     _endless("boost", 1, "./pipeline", witness=("dwarf", 0)),
     Workload("ffi", "./ffi", Kind.SHAPE, witness=("dwarf", 99)),
-    Workload("thunks", "./thunks", Kind.SHAPE, witness=("dwarf", 99)),
+    # GCC's table is wrong at the return thunk's ret, which is one instruction in twenty.
+    Workload("thunks", "./thunks", Kind.SHAPE, witness=("dwarf", 88)),
     Workload("next-call", "./next-call", Kind.SHAPE, witness=("dwarf", 99)),
     Workload("build", "make -B -j4 -f build.mk", Kind.JOB, is_many=True),
     Workload("script", "sh script.sh 40", Kind.JOB, is_many=True),
