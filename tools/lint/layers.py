@@ -72,12 +72,13 @@ def wrong_directions(includes: Includes) -> Iterator[str]:
 
 
 def cycles(includes: Includes) -> Iterator[str]:
-    """A C file and its header count as one. A facade has no C file of its own."""
+    """A C file and its header count as one, unless that is a whole folder's interface."""
+    def unit(name: str) -> str:
+        return name if name in (*FACADES.values(), "unwind/unwind.h") else name[:-2]
+
     uses: dict[str, set[str]] = defaultdict(set)
     for name, headers in includes.items():
-        unit = name if name in FACADES.values() else name[:-2]
-        uses[unit] |= {header if header in FACADES.values() else header[:-2]
-                       for header in headers} - {unit}
+        uses[unit(name)] |= {unit(header) for header in headers} - {unit(name)}
     try:
         graphlib.TopologicalSorter(uses).prepare()
     except graphlib.CycleError as error:

@@ -92,9 +92,9 @@ static int add_code(struct dl_phdr_info *info, size_t size, void *unused)
 		const Elf64_Phdr *segment = &info->dlpi_phdr[i];
 
 		if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X))
-			self.code[self.nr_code++] = file_region(file,
-								info->dlpi_addr + segment->p_vaddr,
-								segment->p_memsz, segment->p_offset);
+			self.code[self.nr_code++] =
+				file_region(file, info->dlpi_addr + segment->p_vaddr,
+					    segment->p_memsz, segment->p_offset);
 	}
 	return 0;
 }

@@ -69,9 +69,10 @@ const struct lbr_cs_region *lbr_cs_region(struct lbr_cs_memory *memory, u64 addr
 {
 	u64 page = (address - CODE_AREA) / LBR_CS_PAGE_SIZE;
 
-	memory->region.kind = page < CODE_PAGES ?
-			      LBR_CS_REGION_FILE - (memory->page_flags[page] >> 4) % LBR_CS_REGION_FILE :
-			      LBR_CS_REGION_NO_CODE;
+	memory->region.kind = LBR_CS_REGION_NO_CODE;
+	if (page < CODE_PAGES)
+		memory->region.kind = LBR_CS_REGION_FILE -
+				      (memory->page_flags[page] >> 4) % LBR_CS_REGION_FILE;
 	return &memory->region;
 }
 

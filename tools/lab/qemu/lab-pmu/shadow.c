@@ -3,6 +3,9 @@
 #include "qemu/osdep.h"
 #include "shadow.h"
 
+#define POP_REGISTER	0x58
+#define REX_B		0x41
+
 /* The addresses that a PUSH and a jump have been seen to return to. */
 static GHashTable *sites;
 
@@ -143,7 +146,7 @@ static void follow_pop(struct shadow_thread *thread, uint64_t sp, uint64_t place
 /* "call 1f; 1: pop" only reads RIP. */
 static bool is_pop(uint64_t code)
 {
-	return (code & 0xf8) == 0x58 || (code & 0xf8ff) == 0x5841;
+	return (code & 0xf8) == POP_REGISTER || (code & 0xf8ff) == (POP_REGISTER << 8 | REX_B);
 }
 
 /* RSP is as the branch left it. */

@@ -182,7 +182,8 @@ static double share_precise(struct profile *profile)
 		seen++;
 		/* A relay's call goes to a stub. */
 		right += sample->nr_records > 1 &&
-			 (truth_at(sample->records[0].to) == truth || is_relay(sample->records[0].from)) &&
+			 (truth_at(sample->records[0].to) == truth ||
+			  is_relay(sample->records[0].from)) &&
 			 truth->callers[0] - sample->records[0].from <= MAX_CALL_SIZE &&
 			 truth->callers[1] - sample->records[1].from <= MAX_CALL_SIZE;
 	}

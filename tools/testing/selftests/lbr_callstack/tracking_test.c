@@ -10,7 +10,7 @@
 #define CROWD			10000
 #define ROUND_TRIPS		1000
 #define INSTRUCTIONS_A_SWITCH	100
-#define LATENESS_SECONDS	1e-3
+#define LATENESS_SECONDS	0.001
 /* No counter overflows. */
 #define ENDLESS_PERIOD		INT32_MAX
 
@@ -168,7 +168,9 @@ static struct cost switch_cost(void)
 
 static void become_real_time(void)
 {
-	if (sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ .sched_priority = 1 }))
+	const struct sched_param lowest = { .sched_priority = 1 };
+
+	if (sched_setscheduler(0, SCHED_FIFO, &lowest))
 		die("cannot become a real-time task");
 }
 
@@ -215,7 +217,7 @@ TEST_F(tracking, of_a_crowd_holds_no_cpu)
 
 		ASSERT_TRUE(start < deadline);
 		nanosleep(&nap, NULL);
-		late = MAX(late, seconds() - start - nap.tv_nsec * 1e-9);
+		late = MAX(late, seconds() - start - nap.tv_nsec / 1e9);
 	}
 	printf("# a real-time task was at most %.3f ms late\n", late * 1e3);
 	EXPECT_TRUE(late < LATENESS_SECONDS);
@@ -228,7 +230,8 @@ FIXTURE_SETUP(no_ring)
 	SKIP_UNLESS_COUNTING();
 	SKIP_UNLESS(!is_built_in(), "lbr_callstack is not a module");
 	if (has_ring())
-		ASSERT_TRUE(eventually(!unload_module()) && shell("modprobe lbr_callstack lbr=off"));
+		ASSERT_TRUE(eventually(!unload_module()) &&
+			    shell("modprobe lbr_callstack lbr=off"));
 }
 
 FIXTURE_TEARDOWN(no_ring)

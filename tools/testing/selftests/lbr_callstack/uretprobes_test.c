@@ -106,8 +106,8 @@ TEST_F(uretprobes, outer_ones_are_found_after_inner_ones_are_freed)
 /* The kernel calls this between replacing a return address and listing it. A cut will do. */
 TEST_F(uretprobes, abandoned_one_is_not_taken_for_a_new_one)
 {
-	struct tally tally = run_rounds(profile_open(kprobe_at("arch_uretprobe_is_alive"), self->pid),
-					self->pid);
+	struct profile *profile = profile_open(kprobe_at("arch_uretprobe_is_alive"), self->pid);
+	struct tally tally = run_rounds(profile, self->pid);
 
 	EXPECT_EQ(tally.verdicts[WRONG], 0)
 		print_sample("wrong", tally.examples[WRONG]);

@@ -31,17 +31,17 @@ static inline void probe(struct ftrace_regs *regs)
 #elif defined(PROBE_INODE_GET_CTIME)
 #include <linux/fs.h>
 
-static_assert(sizeof(&inode_get_ctime));
+typeof(inode_get_ctime) *probe;
 
 #elif defined(PROBE_SHRINKER_ALLOC)
 #include <linux/list_lru.h>
 
-static_assert(sizeof(&shrinker_alloc));
+typeof(shrinker_alloc) *probe;
 
 #elif defined(PROBE_LIST_LRU_OBJ)
 #include <linux/list_lru.h>
 
-static_assert(sizeof(&list_lru_add_obj));
+typeof(list_lru_add_obj) *probe;
 
 #elif defined(PROBE_LIST_LRU_WALK_LOCK)
 #include <linux/list_lru.h>
@@ -61,7 +61,7 @@ static_assert(sizeof_field(struct uprobe_task, ri_pool));
 #include <linux/mm_types.h>
 #include <linux/buildid.h>
 
-static_assert(sizeof(&build_id_parse_nofault));
+typeof(build_id_parse_nofault) *probe;
 
 #elif defined(PROBE_EXIT_GROUP_DEAD)
 #include <trace/events/sched.h>

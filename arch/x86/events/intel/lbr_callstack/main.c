@@ -60,7 +60,8 @@ static int __init choose_ring(void)
 		strscpy(ring_absence, cause, sizeof(ring_absence));
 	else if (missing)
 		snprintf(ring_absence, sizeof(ring_absence),
-			 "the LBR cannot be shared, since this kernel's %s cannot be hooked", missing);
+			 "the LBR cannot be shared, since this kernel's %s cannot be hooked",
+			 missing);
 	else
 		return lbr_cs_lbr_init(lbr_cs_task_has_adopted_event);
 

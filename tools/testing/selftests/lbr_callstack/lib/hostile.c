@@ -315,7 +315,8 @@ void costly_frames(void)
 
 void long_instructions(void)
 {
-	stand_on_call_sites(500, 2048, "\x2e\x2e\x2e\x2e\x2e\x2e\x2e\x2e\x2e\x2e\x2e\x2e\x2e" CLEAR_EAX);
+	stand_on_call_sites(500, 2048,
+			    "\x2e\x2e\x2e\x2e\x2e\x2e\x2e\x2e\x2e\x2e\x2e\x2e\x2e" CLEAR_EAX);
 }
 
 /* Each load is looked for among all the stores before it. */

@@ -123,7 +123,9 @@ void lbr_cs_want_table(const struct lbr_cs_stamp *stamp, u64 address)
 static u64 space_key(const struct mm_struct *mm, unsigned int changes)
 {
 	/* However often a huge address space changes, it is listed once a second. */
-	return (mm->context.ctx_id << 32 | (lbr_cs_is_quick_to_list(mm) ? changes : 0)) * 4 + MAPPINGS;
+	if (!lbr_cs_is_quick_to_list(mm))
+		changes = 0;
+	return (mm->context.ctx_id << 32 | changes) * 4 + MAPPINGS;
 }
 
 void lbr_cs_want_mappings(unsigned int changes)

@@ -156,7 +156,7 @@ int lbr_cs_list_mappings(struct mm_struct *mm, gfp_t gfp)
 	refcount_set(&list->users, 1);
 	list->count = collect(mm, list, room, gfp);
 	if (list->count <= room) {
-		/* Under the lock, so that no new mapping is missed by both the list and the hook. */
+		/* Under the lock, so that either the list or the hook has each new mapping. */
 		err = publish(mm, list, spare) ? 0 : -ENOMEM;
 		list = NULL;
 		spare = NULL;

@@ -296,7 +296,8 @@ void lbr_cs_queue_read(struct file *file, struct mem_cgroup *memcg, bool soon)
 	set_active_memcg(old);
 	if (id && !queued) {
 		*source = (struct lbr_cs_file){
-			.file = get_file(file), .memcg = memcg, .stamp = stamp, .id = id, .soon = soon,
+			.file = get_file(file), .memcg = memcg, .stamp = stamp, .id = id,
+			.soon = soon,
 		};
 #ifdef CONFIG_MEMCG
 		if (memcg)

@@ -244,8 +244,9 @@ static unsigned long scan_records(struct shrinker *unused, struct shrink_control
 /* Make room among the records, at the expense of the one that was used longest ago. */
 static void drop_idlest_record(void)
 {
-	struct lbr_cs_record *record, *idlest = list_first_entry(&all_records, typeof(*record), all);
+	struct lbr_cs_record *record, *idlest;
 
+	idlest = list_first_entry(&all_records, typeof(*record), all);
 	list_for_each_entry(record, &all_records, all)
 		if (!READ_ONCE(record->dead) &&
 		    (READ_ONCE(idlest->dead) ||

@@ -4,6 +4,7 @@
 #include <linux/signal.h>
 #include <linux/slab.h>
 #include <linux/stacktrace.h>
+#include <linux/trace_events.h>
 #include <linux/userfaultfd_k.h>
 #include <asm/fpu/signal.h>
 #include <asm/sighandling.h>
@@ -71,7 +72,7 @@ static void *on_##function(struct ftrace_regs *regs)					\
 	HAS_TYPE(function, type parameters);						\
 	HANDLER(function, parameters, (action, NULL))
 #define NOTICE(flags, function, action)							\
-	static_assert(sizeof(&function));						\
+	static_assert(sizeof(typeof(function) *));					\
 	HANDLER(function, (long unused), (action, NULL))
 #define ADJUST(flags, type, function, parameters, name, value)				\
 	WATCH(flags, type, function, parameters,					\
@@ -170,7 +171,8 @@ const char *__init lbr_cs_hooks_find(bool for_ring)
 			return ERR_PTR(-ENOENT);
 		}
 		if (hook->flags & DISPENSABLE)
-			pr_warn("doing without %s, which cannot be hooked in this kernel\n", hook->name);
+			pr_warn("doing without %s, which cannot be hooked in this kernel\n",
+				hook->name);
 		else if (for_ring)
 			missing = hook->name;
 	}

@@ -106,8 +106,9 @@ void lbr_cs_lbr_after_debug_trap(void);
 
 static inline const char *lbr_cs_lbr_detect(void)
 {
-	return IS_ENABLED(CONFIG_PREEMPT_RT) ? "the LBR is not used on a PREEMPT_RT kernel" :
-					       "this kernel was built without support for Intel CPUs";
+	if (IS_ENABLED(CONFIG_PREEMPT_RT))
+		return "the LBR is not used on a PREEMPT_RT kernel";
+	return "this kernel was built without support for Intel CPUs";
 }
 
 static inline int lbr_cs_lbr_init(bool (*wants_records)(struct task_struct *task)) { return 0; }

@@ -56,8 +56,8 @@ static void record_chain(struct perf_branch_stack *records, struct lbr_cs_buffer
 	next += skip;
 	frames = lbr_cs_buffer_fit(buffer, room - records->nr + skip + 1, &cut);
 	for (frame = skip + 1; frame < frames; frame++) {
-		const struct lbr_cs_call *seen = lbr_cs_find_call(next, min(next + SEARCH_SPAN, end),
-								  buffer->ips[frame]);
+		const struct lbr_cs_call *seen =
+			lbr_cs_find_call(next, min(next + SEARCH_SPAN, end), buffer->ips[frame]);
 		enum lbr_cs_call_kind kind = LBR_CS_NO_CALL;
 		struct lbr_cs_call call;
 

@@ -68,7 +68,8 @@ u64 lbr_cs_undo_skid(struct lbr_cs_buffer *buffer, struct pt_regs *regs, struct 
 	/* Within the kernel the user's calls stand still, but the module may move the ring. */
 	if (!interrupted || (!user_mode(regs) && !user_mode(interrupted)))
 		return 0;
-	if (!lbr_cs_lbr_read_skid(executed ? regs->ip : 0, skid) || !agrees_with_chain(buffer, skid))
+	if (!lbr_cs_lbr_read_skid(executed ? regs->ip : 0, skid) ||
+	    !agrees_with_chain(buffer, skid))
 		return 0;
 	/* Linux's driver would have no caller here, so the later chain is the better. */
 	if (!skid->is_joined && !skid->nr_returned)

@@ -60,7 +60,8 @@ static int allocate_deep_buffers(void)
 
 	for_each_possible_cpu(cpu) {
 		void *deep = per_cpu(deep_buffers, cpu) ?:
-			     vmalloc_node(NR_LEVELS * BUFFER_SIZE(MAX_DEEP_RECORDS), cpu_to_node(cpu));
+			     vmalloc_node(NR_LEVELS * BUFFER_SIZE(MAX_DEEP_RECORDS),
+					  cpu_to_node(cpu));
 
 		if (!deep)
 			return -ENOMEM;

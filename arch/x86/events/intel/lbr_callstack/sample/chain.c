@@ -70,7 +70,8 @@ static void unwind(struct lbr_cs_buffer *buffer, const struct pt_regs *interrupt
 		lbr_cs_lbr_want_hints();
 }
 
-static void take_chain(struct lbr_cs_buffer *buffer, unsigned int frames, struct pt_regs *interrupted)
+static void take_chain(struct lbr_cs_buffer *buffer, unsigned int frames,
+		       struct pt_regs *interrupted)
 {
 	bool can_read = lbr_cs_memory_open(&buffer->memory);
 

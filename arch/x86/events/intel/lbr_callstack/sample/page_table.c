@@ -75,7 +75,7 @@ static u64 permissions(pteval_t value)
 	return 0;
 }
 
-static bool is_ordinary(const struct page *page)
+static bool is_ordinary(struct page *page)
 {
 	return !is_zone_device_page(page) && !PageHWPoison(page);
 }

@@ -3,7 +3,7 @@
 #ifndef LBR_CS_REGIONS_H
 #define LBR_CS_REGIONS_H
 
-#include "sample/user_memory.h"
+#include "sample/address_space.h"
 
 /* Instructions, for the budget. */
 #define LBR_CS_WALK_COST	160

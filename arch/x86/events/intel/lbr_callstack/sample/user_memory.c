@@ -27,10 +27,11 @@
  * The direct map has holes, such as for secret memory, and a page may hold a memory
  * error. This kind of fixup recovers from both, and leaves the trap's number in eax.
  */
-#define load(value, source, failed)							\
+#define load(value, source, failed) ({						\
 	asm volatile("1: mov %2, %0\n2:\n"						\
 		     _ASM_EXTABLE_TYPE(1b, 2b, EX_TYPE_FAULT_MCE_SAFE)			\
-		     : "=r" (value), "+a" (failed) : "m" (*(const typeof(value) *)(source)))
+		     : "=r" (value), "+a" (failed) : "m" (*(const typeof(value) *)(source)));	\
+})
 
 static noinline void fill(struct lbr_cs_memory *memory, struct lbr_cs_view *view, u64 address)
 {

@@ -5,19 +5,16 @@
 #include "compat.h"
 #include "glue/hook_set.h"
 
-int lbr_cs_test_called(int value);
-int lbr_cs_test_bypassed(int value);
-
 static int seen;
 
-noinline int lbr_cs_test_called(int value)
+static noinline __used int lbr_cs_test_called(int value)
 {
 	OPTIMIZER_HIDE_VAR(value);
 	return value + 1;
 }
 
 /* As if it had been inlined where it matters. */
-noinline int lbr_cs_test_bypassed(int value)
+static noinline __used int lbr_cs_test_bypassed(int value)
 {
 	OPTIMIZER_HIDE_VAR(value);
 	return value + 2;

@@ -148,7 +148,8 @@ static void garbage_takes_bounded_work(struct kunit *test)
 		for (i = 0; i < LBR_CS_NR_REGS; i++)
 			fake->sample.regs[i] = any_pointer(&b);
 		for (i = 0; i < LBR_CS_MAX_CALLS; i++)
-			fake->memory.calls[i] = (struct lbr_cs_call){ any_pointer(&b), any_pointer(&b) };
+			fake->memory.calls[i] =
+				(struct lbr_cs_call){ any_pointer(&b), any_pointer(&b) };
 		fake->memory.nr_calls = LBR_CS_MAX_CALLS;
 		fake->sample.ip = FAKE_CODE + below(&b, sizeof(fake->memory.code));
 		fake->chain.max = 127;

@@ -32,7 +32,7 @@ PROGRAM(far_from_return, WITH_RECORD "ud2; 9: call 6b; add $8, %rsp; call 6b; le
 PROGRAM(link_entry, LINKING "9: pop 8(%rbp); ud2");
 PROGRAM(link_trampoline, LINKING "9: mov 8(%rax), %rax; jmp *-3(%rax)");
 PROGRAM(link_body, LINKING "pop 8(%rbp); 9: sub $16, %rsp;" LINK "call *%rax; ud2");
-PROGRAM(link_made, LINKING "pop 8(%rbp); sub $16, %rsp;" LINK "9: test %eax, %eax; call *%rax; ud2");
+PROGRAM(link_made, LINKING "pop 8(%rbp); sub $16, %rsp;" LINK "9: clc; call *%rax; ud2");
 PROGRAM(link_tail_call, LINKING "pop 8(%rbp); 9: push 8(%rbp); jmp *%rax");
 PROGRAM(link_values, LINKING "mov %rbp, %rbx; mov (%rbp), %rbp; 9: push 8(%rbx); ret");
 

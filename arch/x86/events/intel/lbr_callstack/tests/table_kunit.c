@@ -62,7 +62,7 @@ static const struct table_case table_cases[] = {
 	WORKS("as in the PLT", "\x0f\x0b\x77\x18\x80\x00\x3f\x1a\x33\x2a\x33\x24\x22"),
 	/* rsp - -(4 * 16 / 2) */
 	WORKS("arithmetic", "\x0f\x0a\x77\x00\x34\x08\x10\x1e\x32\x1b\x1f\x1c"),
-	/* 1 2 rsp rot drop drop; 32 over plus swap drop */
+	/* 1 2 rsp rot, two drops; 32 over plus swap drop */
 	WORKS("the stack", "\x0f\x0d\x31\x32\x77\x00\x17\x13\x13\x08\x20\x14\x22\x16\x13"),
 	/* rsp 4; do swap + 8 swap - 1 while dup; drop */
 	WORKS("a loop", "\x0f\x0e\x77\x00\x34\x16\x23\x08\x16\x31\x1c\x12\x28\xf6\xff\x13"),
@@ -227,7 +227,8 @@ static void private_copy_vouches_for_nobody(struct kunit *test)
 			fake->memory.code_pages[0] |= LBR_CS_PAGE_ANONYMOUS;
 		}
 		lbr_cs_fake_unwind(fake);
-		KUNIT_EXPECT_EQ(test, fake->chain.nr > 1 && fake->ips[1] == uncalled, (bool)planted);
+		KUNIT_EXPECT_EQ(test, fake->chain.nr > 1 && fake->ips[1] == uncalled,
+				(bool)planted);
 	}
 }
 
@@ -235,7 +236,8 @@ static void trusts_the_table_about_unreadable_code(struct kunit *test)
 {
 	struct fake *fake = test->priv;
 
-	KUNIT_ASSERT_TRUE(test, load(test, sample(test, table_cases[0].instructions), FILE_SIZE, 1));
+	KUNIT_ASSERT_TRUE(test,
+			  load(test, sample(test, table_cases[0].instructions), FILE_SIZE, 1));
 	call_leaf(fake);
 	fake->memory.code_pages[0] = 0;
 	EXPECT_CHAIN(test, LBR_CS_WHOLE, LEAF, BEHIND_CALL, IN_START);

@@ -10,18 +10,16 @@
 #include "unwind/methods.h"
 #include "unwind/x86/callsite.h"
 #include "unwind/x86/link.h"
-#include "unwind/x86/stubs.h"
 
 #define EXPECTED_WORDS	1024
 #define FRAME_WORDS	512
 #define SMALL_FRAME_WORDS 64
-#define FUNCTION_REACH	(1 << 20)
+#define FUNCTION_REACH	(1024 << 10)
 #define NEAR_PROLOGUE	4096
 #define FAR_PROLOGUE	(32 << 10)
 #define MAX_FRAME_SIZE	(64 << 10)
 #define FEW_STEPS	40
 #define RELOAD_INSNS	8
-#define MAX_EXTENSION	4096
 
 static enum lbr_cs_confidence hop_to_slot(struct lbr_cs_unwinder *u,
 					  const struct lbr_cs_frame *frame, u64 slot,
@@ -82,7 +80,8 @@ static bool has_nearest_frame(struct lbr_cs_unwinder *u, const struct lbr_cs_fra
 	if ((callee && lbr_cs_size_with_frame_pointer(u, callee)) ||
 	    (frame->interrupted && !lbr_cs_holds_no_return(u, frame->sp, frame->sp + 8, 1)))
 		return false;
-	return has_frame_of(u, frame, lbr_cs_find_fixed_prologue(u, lbr_cs_place(frame), reach), found);
+	callee = lbr_cs_find_fixed_prologue(u, lbr_cs_place(frame), reach);
+	return has_frame_of(u, frame, callee, found);
 }
 
 static bool hop_by_rbp(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
@@ -106,7 +105,8 @@ enum lbr_cs_confidence lbr_cs_by_frame_record(struct lbr_cs_unwinder *u,
 	if (lbr_cs_follows_linked_call(&u->code, frame->ip))
 		return LBR_CS_LIKELY;
 	if (!lbr_cs_is_generated(&u->code, frame->ip))
-		return has_nearest_frame(u, frame, NEAR_PROLOGUE, found) ? LBR_CS_LIKELY : LBR_CS_NONE;
+		return has_nearest_frame(u, frame, NEAR_PROLOGUE, found) ? LBR_CS_LIKELY :
+									   LBR_CS_NONE;
 	/* HotSpot's compilers put a long nop behind each call, and may leave anything in rbp. */
 	if (lbr_cs_matches(&u->code, frame->ip, "\x0f\x1f\x84") ||
 	    !lbr_cs_holds_no_return(u, frame->sp, found->caller.slot - 8, SMALL_FRAME_WORDS))
@@ -144,7 +144,7 @@ enum lbr_cs_confidence lbr_cs_by_far_frame_record(struct lbr_cs_unwinder *u,
 	bp = found->caller.slot - 8;
 	if (!lbr_cs_read_stack(u->code.memory, bp, &next_bp) || next_bp - bp > MAX_FRAME_SIZE)
 		return LBR_CS_NONE;
-	/* An interpreter's subroutine uses its caller's rbp, and has its return address near the top. */
+	/* A subroutine that uses its caller's rbp has its return address near the top. */
 	if (!frame->interrupted && reloads_through_rbp(u, frame, bp) &&
 	    lbr_cs_holds_no_return(u, frame->sp, min(frame->sp + 16, bp), 2))
 		return LBR_CS_LIKELY;
@@ -174,60 +174,4 @@ enum lbr_cs_confidence lbr_cs_by_frame_pointer(struct lbr_cs_unwinder *u,
 	     lbr_cs_holds_no_return(u, frame->sp, caller->slot - 8, FRAME_WORDS)))
 		return LBR_CS_PLAUSIBLE;
 	return LBR_CS_NONE;
-}
-
-/* The landing is pushed well before the jump that makes the call: jmp *n(%rbx) */
-static bool prepares_call(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame)
-{
-	struct lbr_cs_insn insn;
-	u64 top;
-
-	return frame->caught && lbr_cs_is_generated(&u->code, frame->ip) &&
-	       lbr_cs_read_stack(u->code.memory, frame->sp, &top) &&
-	       lbr_cs_is_landing(&u->code, top) &&
-	       (!lbr_cs_landing_is_live(u, frame) ||
-		(lbr_cs_fetch(&u->code, frame->ip, &insn) && insn.op == LBR_CS_OP_JUMP_INDIRECT &&
-		 insn.memory));
-}
-
-/* Code that takes rsp from a frame at rbp has that frame, and so has code that leads there. */
-enum lbr_cs_confidence lbr_cs_by_landing(struct lbr_cs_unwinder *u,
-					 const struct lbr_cs_frame *frame,
-					 struct lbr_cs_candidate *found)
-{
-	if (!(frame->planted || frame->interrupted) ||
-	    !(lbr_cs_is_landing(&u->code, frame->ip) || prepares_call(u, frame) ||
-	      lbr_cs_is_return_barrier(&u->code, frame->ip)))
-		return LBR_CS_NONE;
-	lbr_cs_apply_rule(u, frame, &lbr_cs_frame_record_rule, found);
-	return LBR_CS_CERTAIN;
-}
-
-/*
- * An interpreter may make room between its caller's frame and the return address.
- * It then saves the caller's rsp as its own frame's first word, as HotSpot's does:
- *
- *	mov %rsp, %r13; pop %rax; ...; push %rax; push %rbp; mov %rsp, %rbp; push %r13
- */
-void lbr_cs_restore_moved_sp(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
-			     struct lbr_cs_candidate *found)
-{
-	struct lbr_cs_frame *caller = &found->caller;
-	u64 first_word = caller->slot - 16, sp, callee;
-
-	if (found->rule.sp_from) {
-		if (lbr_cs_register(u, frame, found->rule.sp_from, &sp) &&
-		    sp - caller->sp <= MAX_EXTENSION && !(sp % 8))
-			caller->sp = sp;
-		return;
-	}
-	if (found->rule.base != LBR_CS_BP || found->rule.fixed_size || caller->planted ||
-	    first_word < frame->sp || !lbr_cs_read_stack(u->code.memory, first_word, &sp) ||
-	    sp - caller->sp > MAX_EXTENSION || sp % 16 || !lbr_cs_is_generated(&u->code, frame->ip) ||
-	    !lbr_cs_is_generated(&u->code, caller->ip))
-		return;
-	/* Nothing was moved if the call came straight here, or went to a "push %rbp". */
-	callee = lbr_cs_callee(&u->code, caller->ip);
-	if (!callee || (frame->ip - callee > NEAR_PROLOGUE && !lbr_cs_matches(&u->code, callee, "\x55")))
-		caller->sp = sp;
 }

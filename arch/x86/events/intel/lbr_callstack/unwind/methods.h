@@ -10,8 +10,11 @@ lbr_cs_method lbr_cs_by_signal_frame, lbr_cs_by_root, lbr_cs_by_empty_stack;
 bool lbr_cs_is_first_frame(const struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame);
 
 /* frame_pointer.c */
+lbr_cs_method lbr_cs_by_frame_record, lbr_cs_by_far_frame_record;
 lbr_cs_method lbr_cs_by_expected_return, lbr_cs_by_frame_pointer;
-lbr_cs_method lbr_cs_by_frame_record, lbr_cs_by_far_frame_record, lbr_cs_by_landing;
+
+/* interpreter.c */
+lbr_cs_method lbr_cs_by_landing;
 void lbr_cs_restore_moved_sp(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
 			     struct lbr_cs_candidate *found);
 

@@ -248,7 +248,7 @@ void lbr_cs_unwind(struct lbr_cs_cache *cache, struct lbr_cs_unwinder *u,
 	u->samples++;
 	lbr_cs_code_begin(&u->code, memory, sample->budget);
 
-	/* Seldom, a frame is based on a register that the fast path skipped. Each try gets further. */
+	/* A frame may need a register that the fast path skipped. Each try gets further. */
 	do {
 		chain->end = unwind(u, slow_depth);
 		slow_depth = u->depth + 1;

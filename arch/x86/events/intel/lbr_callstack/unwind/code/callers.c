@@ -140,7 +140,8 @@ enum lbr_cs_confidence lbr_cs_by_dispatcher(struct lbr_cs_unwinder *u,
 		if (lbr_cs_is_generated(&u->code, scan.word))
 			break;
 		if (!identify_call(u, scan.word, &call) ||
-		    !lbr_cs_read_dispatcher(u, call.to, &rule) || scan.slot - frame->sp < rule.offset)
+		    !lbr_cs_read_dispatcher(u, call.to, &rule) ||
+		    scan.slot - frame->sp < rule.offset)
 			continue;
 		rule.offset = scan.slot - frame->sp;
 		return lbr_cs_apply_rule(u, frame, &rule, found) ? LBR_CS_LIKELY : LBR_CS_NONE;

@@ -56,7 +56,8 @@ static bool rbp_leads_to(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *f
 	u64 bp;
 
 	return lbr_cs_register(u, frame, LBR_CS_BP, &bp) &&
-	       (bp != frame->sp - 16 || lbr_cs_read_stack(u->code.memory, bp, &bp)) && bp + 8 == slot;
+	       (bp != frame->sp - 16 || lbr_cs_read_stack(u->code.memory, bp, &bp)) &&
+	       bp + 8 == slot;
 }
 
 /* Whether the ring, rbp or the function's start puts the slot in the same place. */
@@ -104,7 +105,8 @@ static enum lbr_cs_confidence judge(struct lbr_cs_unwinder *u, const struct lbr_
 		return LBR_CS_CERTAIN;
 	if (!likely)
 		return LBR_CS_NONE;
-	if (passed && !lbr_cs_hints_disagree(u, &found->caller) && !is_far_from_callee(u, frame, found))
+	if (passed && !lbr_cs_hints_disagree(u, &found->caller) &&
+	    !is_far_from_callee(u, frame, found))
 		return LBR_CS_LIKELY;
 	/* An interpreter's jump to the next bytecode is no tail call. */
 	if (!passed && (reading->rule.kind != LBR_CS_RULE_SLOT || is_generated_jump(u, frame)))

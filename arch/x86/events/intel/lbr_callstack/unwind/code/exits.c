@@ -141,9 +141,9 @@ static bool as_detached_return(struct lbr_cs_flow *flow, struct lbr_cs_reading *
 	struct lbr_cs_rule *rule = &reading->rule;
 	int kept;
 
-	if ((flow->insn.op != LBR_CS_OP_RETURN && (flow->insn.memory || !is_generated_stretch(flow))) ||
-	    flow->path.calls ||
-	    (sp.symbol == LBR_CS_SP && sp.offset) ||
+	if (flow->insn.op != LBR_CS_OP_RETURN && (flow->insn.memory || !is_generated_stretch(flow)))
+		return false;
+	if (flow->path.calls || (sp.symbol == LBR_CS_SP && sp.offset) ||
 	    !describe(flow, lbr_cs_value(LBR_CS_SP, -8), reading))
 		return false;
 	/* rsp may yet move up over arguments, if the caller has a frame pointer. */
@@ -208,7 +208,8 @@ static bool as_copied_return(struct lbr_cs_flow *flow, struct lbr_cs_reading *re
 	bool returns = flow->insn.op == LBR_CS_OP_RETURN;
 	struct lbr_cs_value address, source;
 
-	address = returns ? flow->target : lbr_cs_load(&flow->machine, state, state->regs[LBR_CS_SP]);
+	address = returns ? flow->target :
+			    lbr_cs_load(&flow->machine, state, state->regs[LBR_CS_SP]);
 	source = lbr_cs_source(&flow->machine, address);
 	if (source.offset != 8 || (source.symbol != LBR_CS_BP && source.symbol != LBR_CS_BX))
 		return false;

@@ -77,7 +77,8 @@ static bool try_guess(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *fram
 	callee = lbr_cs_callee(&u->code, caller->ip);
 	if (callee && (callee == address || lbr_cs_skip_stubs(&u->code, callee) == address))
 		return fit >= LBR_CS_LIKELY || nearest;
-	if (!lbr_cs_is_aligned_slot(caller->slot) && !lbr_cs_is_frame_record(u, frame, caller->slot))
+	if (!lbr_cs_is_aligned_slot(caller->slot) &&
+	    !lbr_cs_is_frame_record(u, frame, caller->slot))
 		return false;
 	if (fit == LBR_CS_CERTAIN)
 		return true;

@@ -88,7 +88,8 @@ static bool describe(const struct lbr_cs_flow *flow, struct lbr_cs_rule *rule)
 	describe_kept(flow, LBR_CS_KEPT_BP, rule);
 	describe_kept(flow, LBR_CS_KEPT_BX, rule);
 	/* HotSpot's interpreter pushes r13, which holds its caller's rsp. */
-	rule->fixed_size = regs[LBR_CS_SP].symbol == LBR_CS_SP && !find_store(flow, LBR_CS_R13, false);
+	rule->fixed_size = regs[LBR_CS_SP].symbol == LBR_CS_SP &&
+			   !find_store(flow, LBR_CS_R13, false);
 
 	/* A frame pointer survives alloca, and points at the saved one. */
 	if (rule->saved[LBR_CS_KEPT_BP] == LBR_CS_SAVED_BY_SLOT &&
@@ -242,7 +243,7 @@ bool lbr_cs_read_dispatcher(struct lbr_cs_unwinder *u, u64 start, struct lbr_cs_
 {
 	struct lbr_cs_flow *flow = &u->from_start;
 
-	/* With a goal behind it, the path falls through each branch to a slow case. */
+	/* With a goal behind it, the path takes no branch to a slow case. */
 	lbr_cs_flow_begin(flow, &u->code, start, start - 1);
 	return lbr_cs_flow_next(flow, DISPATCHER_STEPS) == LBR_CS_AT_JUMP && describe(flow, rule) &&
 	       based_on(flow, LBR_CS_SP, rule) && rule->offset > 0 &&

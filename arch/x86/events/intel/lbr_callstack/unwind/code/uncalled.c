@@ -38,14 +38,15 @@ static bool accept_uncalled(struct lbr_cs_unwinder *u, const struct lbr_cs_frame
 
 	caller->interrupted = true;
 	if (lbr_cs_is_detached(&found->rule) ||
-	    (frame->caught && (jumps_through_stack(u, frame, caller) || enters_coroutine(u, caller))))
+	    (frame->caught &&
+	     (jumps_through_stack(u, frame, caller) || enters_coroutine(u, caller))))
 		found->role = LBR_CS_JUMP_TARGET;
 	else if (lbr_cs_is_frame_record(u, frame, caller->slot))
 		found->role = LBR_CS_CALLER;	/* a frame-pointer walk reports it too */
-	else if (lbr_cs_looks_like_function(&u->code, caller->ip))
-		return false;			/* a function's pointer, so the rule is wrong */
-	else
+	else if (!lbr_cs_looks_like_function(&u->code, caller->ip))
 		found->role = LBR_CS_LABEL;
+	else
+		return false;			/* a function's pointer, so the rule is wrong */
 	return true;
 }
 

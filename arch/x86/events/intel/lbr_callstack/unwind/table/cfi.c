@@ -202,7 +202,8 @@ static void run_on_column(struct program *p, struct lbr_cs_stream *stream, u8 op
 		p->row->changed &= ~BIT(column);
 		break;
 	case DW_CFA_register:
-		set_column(p, column, LBR_CS_IN_REGISTER, lbr_cs_column(lbr_cs_stream_uleb(stream)));
+		set_column(p, column, LBR_CS_IN_REGISTER,
+			   lbr_cs_column(lbr_cs_stream_uleb(stream)));
 		break;
 	case DW_CFA_expression:
 		set_column(p, column, LBR_CS_AT_EXPRESSION, take_expression(p, stream));
@@ -231,7 +232,8 @@ static noinline void run_rare(struct program *p, struct lbr_cs_stream *stream, u
 {
 	switch (opcode) {
 	case DW_CFA_set_loc:
-		p->location = lbr_cs_stream_pointer(stream, p->fde->encoding, frames_bias(p->table));
+		p->location = lbr_cs_stream_pointer(stream, p->fde->encoding,
+						    frames_bias(p->table));
 		break;
 	case DW_CFA_advance_loc1 ... DW_CFA_advance_loc4:
 		p->location += p->fde->code_factor *

@@ -10,7 +10,7 @@
 
 #define MAX_SEGMENTS	32
 #define MAX_SECTIONS	256
-#define MAX_SIZE	(1U << 30)
+#define MAX_SIZE	(1024U << 20)
 #define HEADER_VERSION	1
 /* Four bytes, and two pointers of any format. */
 #define HEADER_SIZE	24
@@ -114,7 +114,8 @@ static bool read_index_header(const struct elf *elf, u64 address, struct lbr_cs_
 	u64 start, count;
 
 	if (!locate(elf, address, index) ||
-	    !lbr_cs_read_file(elf->file, index->offset, bytes, min_t(u64, HEADER_SIZE, index->size)))
+	    !lbr_cs_read_file(elf->file, index->offset, bytes,
+			      min_t(u64, HEADER_SIZE, index->size)))
 		return false;
 	start = lbr_cs_stream_pointer(&stream, bytes[1], address - (u64)bytes);
 	count = lbr_cs_stream_pointer(&stream, bytes[2], 0);

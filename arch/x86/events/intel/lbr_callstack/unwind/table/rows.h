@@ -92,7 +92,8 @@ static __always_inline bool lbr_cs_cached_row(struct lbr_cs_rows *rows, u64 key,
 		if (READ_ONCE(set->keys[way]) != key)
 			continue;
 		*row = READ_ONCE(set->rows[way]);
-		if (is_block && (in_block < LBR_CS_ROW_FIRST(*row) || in_block > LBR_CS_ROW_LAST(*row)))
+		if (is_block &&
+		    (in_block < LBR_CS_ROW_FIRST(*row) || in_block > LBR_CS_ROW_LAST(*row)))
 			continue;
 		smp_rmb();	/* the row before the second look at the number */
 		return READ_ONCE(set->sequence) == (sequence & ~1ULL);

@@ -3,7 +3,7 @@
 
 #include "unwind/x86/callsite.h"
 #include "unwind/x86/flow.h"
-#include "unwind/x86/link.h"
+#include "unwind/x86/idioms.h"
 #include "unwind/x86/uprobe.h"
 
 #define CALLER_SAVED	(BIT(LBR_CS_AX) | BIT(LBR_CS_CX) | BIT(LBR_CS_DX) | BIT(LBR_CS_SI) | \
@@ -18,13 +18,6 @@
 #define BRANCH_COST	60
 /* For each store that a load may have to pass. */
 #define STORE_COST	8
-
-#define BELOW_OR_EQUAL	0x6
-#define SHORT_JNE	0x75
-#define PROBE_LOOP_SIZE	32
-
-/* Behind a load of rsp, in HotSpot's stub for virtual threads: sub $16, %rsp; pop %rbp; ret */
-#define ENTER_COPIED_FRAMES	"\x48\x83\xec\x10\x5d\xc3"
 
 /* Only rel32 jumps lead from a function's cold part back to the rest. */
 #define LONG_JUMP	5
@@ -96,31 +89,17 @@ static u64 distance(u64 a, u64 b)
 	return a > b ? a - b : b - a;
 }
 
-/* Go's functions begin "cmp 16(%r14), %rsp; jbe", to a call that has no frame. */
-static bool is_stack_check(const struct lbr_cs_flow *flow)
-{
-	return (flow->insn.opcode & 0xf) == BELOW_OR_EQUAL &&
-	       lbr_cs_matches(flow->code, flow->path.ip - flow->insn.length - 3, "\x3b\x66\x10");
-}
-
 /* Returns lie ahead, so skip forward. A goal is best approached from below. */
 static bool prefer_taken(const struct lbr_cs_flow *flow, u64 target)
 {
 	u64 next = flow->path.ip, goal = flow->goal;
 
 	if (!goal)
-		return target > next && !(flow->seeks_exit && lbr_cs_matches(flow->code, next, "\xc3"));
+		return target > next &&
+		       !(flow->seeks_exit && lbr_cs_matches(flow->code, next, "\xc3"));
 	if (next <= goal)
 		return target > next && target <= goal;
 	return distance(target, goal) < distance(next, goal);
-}
-
-/* Compilers touch each page of a large frame, in a loop that ends "cmp %r11, %rsp; jne". */
-static bool ends_probe_loop(struct lbr_cs_flow *flow)
-{
-	return flow->insn.opcode == SHORT_JNE && flow->insn.imm < 0 &&
-	       flow->insn.imm >= -PROBE_LOOP_SIZE &&
-	       lbr_cs_matches(flow->code, flow->path.ip - 5, "\x4c\x39\xdc");
 }
 
 /* A tail call comes with rsp as at the function's start, and so higher than in its body. */
@@ -151,9 +130,10 @@ static bool branch(struct lbr_cs_flow *flow)
 	path->history &= ~LBR_CS_PATH_STRAIGHT;
 	note_target(flow, target);
 
-	if (ends_probe_loop(flow)) {
+	if (lbr_cs_ends_probe_loop(flow->code, &flow->insn, path->ip)) {
 		path->state.regs[LBR_CS_SP] = path->state.regs[LBR_CS_R11];
-	} else if (prefer_taken(flow, target) && !is_stack_check(flow)) {
+	} else if (prefer_taken(flow, target) &&
+		   !lbr_cs_is_stack_check(flow->code, &flow->insn, path->ip)) {
 		postpone(&flow->likely, path);
 		path->ip = target;
 	} else {
@@ -196,27 +176,6 @@ static bool direct_jump(struct lbr_cs_flow *flow)
 		path->history |= LBR_CS_PATH_STRAYED;
 	note_target(flow, path->ip + flow->insn.imm);
 	return jump(flow, path->ip + flow->insn.imm);
-}
-
-/*
- * Two kinds of call only push an address:
- *
- *	call 1f; 1: pop %rax			position-independent assembly
- *	call 1f; pause; lfence; ...; 1:		a retpoline
- *
- * But clang -Os also ends a function with a real call to the next one.
- */
-static bool is_real_call(struct lbr_cs_flow *flow)
-{
-	s64 reach = flow->insn.imm;
-	struct lbr_cs_insn next;
-
-	if (!reach)
-		return lbr_cs_fetch(flow->code, flow->path.ip, &next) &&
-		       next.op != LBR_CS_OP_POP && next.op != LBR_CS_OP_RETURN &&
-		       (next.rm != LBR_CS_SP || (next.op == LBR_CS_OP_ADD && next.imm < 0));
-	return reach < 0 || reach > 32 ||
-	       !lbr_cs_matches(flow->code, flow->path.ip, "\xf3\x90\x0f\xae\xe8");
 }
 
 static bool system_call_returns(const struct lbr_cs_state *state)
@@ -299,38 +258,12 @@ static bool transfer(struct lbr_cs_flow *flow)
 	return stop_at(flow, LBR_CS_AT_JUMP);
 }
 
-/* Whatever lies between here and the return, rbp points at the function's frame record. */
 static bool leave_and_return(struct lbr_cs_flow *flow)
 {
 	flow->insn = (struct lbr_cs_insn){ .op = LBR_CS_OP_LEAVE };
 	lbr_cs_execute(&flow->machine, &flow->path.state, &flow->insn, flow->path.ip);
 	flow->insn.op = LBR_CS_OP_RETURN;
 	return transfer(flow);
-}
-
-/* Whether the instruction is the second of "push %rbp; mov %rsp, %rbp". */
-static bool sets_frame_pointer(struct lbr_cs_flow *flow)
-{
-	const struct lbr_cs_insn *insn = &flow->insn;
-	bool stores = insn->op == LBR_CS_OP_STORE;
-
-	return (stores || insn->op == LBR_CS_OP_MOVE) && !insn->memory &&
-	       (stores ? insn->reg : insn->rm) == LBR_CS_SP &&
-	       (stores ? insn->rm : insn->reg) == LBR_CS_BP &&
-	       lbr_cs_matches(flow->code, flow->path.ip - insn->length - 1, "\x55");
-}
-
-static bool is_in_frame_at_rbp(struct lbr_cs_flow *flow)
-{
-	const struct lbr_cs_insn *insn = &flow->insn;
-
-	if (insn->op == LBR_CS_OP_LEAVE)
-		return lbr_cs_is_generated(flow->code, flow->path.ip);
-	if (insn->op != LBR_CS_OP_MOVE)
-		return false;
-	if (insn->reg == LBR_CS_SP)
-		return lbr_cs_matches(flow->code, flow->path.ip, ENTER_COPIED_FRAMES);
-	return lbr_cs_ends_link(flow->code, insn, flow->path.ip);
 }
 
 static bool stop_with_address(struct lbr_cs_flow *flow, enum lbr_cs_event event, int above_sp)
@@ -347,11 +280,11 @@ static bool step_to_exit(struct lbr_cs_flow *flow)
 {
 	const struct lbr_cs_insn *insn = &flow->insn;
 
-	if (is_in_frame_at_rbp(flow))
+	if (lbr_cs_shows_frame_pointer(flow->code, insn, flow->path.ip))
 		return leave_and_return(flow);
 	if (insn->op == LBR_CS_OP_POP && insn->memory && insn->rm == LBR_CS_BP && insn->disp == 8)
 		return stop_with_address(flow, LBR_CS_AT_LINK, 0);
-	if (!flow->path.history && sets_frame_pointer(flow))
+	if (!flow->path.history && lbr_cs_sets_frame_pointer(flow->code, insn, flow->path.ip))
 		return stop_with_address(flow, LBR_CS_AT_PROLOGUE, 8);
 	flow->has_locals_below_bp |= insn->memory && insn->rm == LBR_CS_BP && insn->disp < 0;
 	lbr_cs_execute(&flow->machine, &flow->path.state, insn, flow->path.ip);
@@ -373,7 +306,8 @@ static bool step(struct lbr_cs_flow *flow)
 		lbr_cs_skip_probe_call(flow->code, path->ip, insn);
 	path->ip += insn->length;
 	if (insn->memory || insn->op == LBR_CS_OP_POP)
-		*flow->code->budget -= STORE_COST * flow->machine.stores[path->state.last_store].depth;
+		*flow->code->budget -=
+			STORE_COST * flow->machine.stores[path->state.last_store].depth;
 
 	switch (insn->op) {
 	case LBR_CS_OP_BRANCH:
@@ -381,7 +315,7 @@ static bool step(struct lbr_cs_flow *flow)
 	case LBR_CS_OP_JUMP:
 		return direct_jump(flow);
 	case LBR_CS_OP_CALL:
-		if (is_real_call(flow))
+		if (lbr_cs_is_real_call(flow->code, insn, path->ip))
 			return call(flow);
 		path->calls++;
 		lbr_cs_push(&flow->machine, &path->state, lbr_cs_value(LBR_CS_UNKNOWN, 0));

@@ -3,7 +3,8 @@
  * The opcode maps of 64-bit mode. They give the length of every valid
  * instruction, but do not tell every invalid one.
  */
-#include "unwind/x86/decode.h"
+#include "unwind/unwind.h"
+#include "unwind/x86/op.h"
 #include "unwind/x86/opcodes.h"
 
 #define AX	BIT(LBR_CS_AX)

@@ -1,0 +1,72 @@
+// SPDX-License-Identifier: GPL-2.0
+/* An interpreter that calls by a push and a jump, and moves return addresses, as HotSpot's does. */
+#include "unwind/frame/check.h"
+#include "unwind/methods.h"
+#include "unwind/x86/callsite.h"
+#include "unwind/x86/stubs.h"
+
+#define MAX_EXTENSION	4096
+#define MAX_STUB_SIZE	4096
+
+/* The landing is pushed well before the jump that makes the call: jmp *n(%rbx) */
+static bool prepares_call(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame)
+{
+	struct lbr_cs_insn insn;
+	u64 top;
+
+	return frame->caught && lbr_cs_is_generated(&u->code, frame->ip) &&
+	       lbr_cs_read_stack(u->code.memory, frame->sp, &top) &&
+	       lbr_cs_is_landing(&u->code, top) &&
+	       (!lbr_cs_landing_is_live(u, frame) ||
+		(lbr_cs_fetch(&u->code, frame->ip, &insn) && insn.op == LBR_CS_OP_JUMP_INDIRECT &&
+		 insn.memory));
+}
+
+/* Code that takes rsp from a frame at rbp has that frame, and so has code that leads there. */
+enum lbr_cs_confidence lbr_cs_by_landing(struct lbr_cs_unwinder *u,
+					 const struct lbr_cs_frame *frame,
+					 struct lbr_cs_candidate *found)
+{
+	if (!(frame->planted || frame->interrupted) ||
+	    !(lbr_cs_is_landing(&u->code, frame->ip) || prepares_call(u, frame) ||
+	      lbr_cs_is_return_barrier(&u->code, frame->ip)))
+		return LBR_CS_NONE;
+	lbr_cs_apply_rule(u, frame, &lbr_cs_frame_record_rule, found);
+	return LBR_CS_CERTAIN;
+}
+
+/* In any other frame, the first word may be a stale pointer into the stack. */
+static bool read_saved_sp(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
+			  const struct lbr_cs_candidate *found, u64 *sp)
+{
+	const struct lbr_cs_frame *caller = &found->caller;
+	u64 first_word = caller->slot - 16, callee;
+
+	if (found->rule.base != LBR_CS_BP || found->rule.fixed_size || caller->planted ||
+	    first_word < frame->sp || !lbr_cs_read_stack(u->code.memory, first_word, sp) ||
+	    *sp - caller->sp > MAX_EXTENSION || *sp % 16 ||
+	    !lbr_cs_is_generated(&u->code, frame->ip) || !lbr_cs_is_generated(&u->code, caller->ip))
+		return false;
+	/* Nothing was moved if the call came straight here, or went to a "push %rbp". */
+	callee = lbr_cs_callee(&u->code, caller->ip);
+	return !callee ||
+	       (frame->ip - callee > MAX_STUB_SIZE && !lbr_cs_matches(&u->code, callee, "\x55"));
+}
+
+/*
+ * An interpreter may make room between its caller's frame and the return address.
+ * It then saves the caller's rsp as its own frame's first word:
+ *
+ *	mov %rsp, %r13; pop %rax; ...; push %rax; push %rbp; mov %rsp, %rbp; push %r13
+ */
+void lbr_cs_restore_moved_sp(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
+			     struct lbr_cs_candidate *found)
+{
+	struct lbr_cs_frame *caller = &found->caller;
+	u64 sp;
+
+	if ((found->rule.sp_from ? lbr_cs_register(u, frame, found->rule.sp_from, &sp) :
+				   read_saved_sp(u, frame, found, &sp)) &&
+	    sp - caller->sp <= MAX_EXTENSION && !(sp % 8))
+		caller->sp = sp;
+}
