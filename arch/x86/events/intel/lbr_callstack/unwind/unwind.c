@@ -131,7 +131,7 @@ static void learn(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
 	rule->confidence = c->confidence;
 	rule->never_returns = false;
 	if (c->method && c->method->source != STACK) {
-		rule->never_returns = lbr_cs_found_no_way_out(u);
+		rule->never_returns = c->method->source != GLANCE && lbr_cs_found_no_way_out(u);
 		c->best->caller.callee_never_returns = rule->never_returns;
 		lbr_cs_learn(u, frame, *rule);
 	} else if (c->method && c->method->find == lbr_cs_by_frame_pointer && !frame->interrupted &&
