@@ -5,6 +5,7 @@
 import argparse
 import fnmatch
 import itertools
+import re
 import shlex
 import subprocess
 import sys
@@ -20,6 +21,7 @@ CHECKOUT = Path(__file__).resolve().parents[2]
 TARGETS = ("test", "test-matrix")
 DEFAULT_KERNEL = "6.12"
 LOG_LINES_SHOWN = 40
+ROUTINE = re.compile(r" *(ok |TAP version|1\.\.|=== |# (Starting|PASSED|Totals))")
 EXIT_NOT_STARTED = 127
 EXIT_INTERRUPTED = 130
 
@@ -113,7 +115,7 @@ def show(checkout: Path, outcome: Outcome) -> None:
           f"{len(outcome.results):4} tests {outcome.seconds:5.0f} s")
     if failed:
         lines = (checkout / suite.log).read_text(errors="replace").splitlines()
-        remarks = [line for line in lines if not line.startswith("ok ")]
+        remarks = [line for line in lines if not ROUTINE.match(line)]
         print(f"     The end of {suite.log}, without the passes:")
         for line in remarks[-LOG_LINES_SHOWN:]:
             print(f"     | {line}")

@@ -264,6 +264,8 @@ TEST_F(no_ring, no_register_is_touched)
 	run_to_stop(pid);
 	sleep(2);
 	EXPECT_EQ(tracked(), 0);
+	/* The next workload runs for as long as it is phase 0. */
+	*workload_phase = 0;
 	pid = workload_create(takes_a_signal_and_works);
 	EXPECT_TRUE(chains_are_exact(profile_run(cpu_clock(), pid), 1));
 	set_switch(false);

@@ -103,6 +103,18 @@ void lbr_cs_task_free(struct lbr_cs_task *tracked)
 	call_rcu(&tracked->rcu, free_after_readers);
 }
 
+/* Not by callbacks: RCU would run thousands of them in one softirq, for milliseconds. */
+void lbr_cs_tasks_free(struct list_head *dropped)
+{
+	struct lbr_cs_task *tracked, *next;
+
+	synchronize_rcu();
+	list_for_each_entry_safe(tracked, next, dropped, dropped) {
+		free_now(tracked);
+		cond_resched();
+	}
+}
+
 void lbr_cs_tasks_expire(bool (*keep)(struct task_struct *task), struct list_head *dropped)
 {
 	struct lbr_cs_task *tracked;

@@ -60,6 +60,8 @@ struct lbr_cs_task *lbr_cs_task_add(struct task_struct *task, unsigned long keep
 /* Process context. Call lbr_cs_task_free() on what it returns, once no CPU has it. */
 struct lbr_cs_task *lbr_cs_task_remove(const struct task_struct *task);
 void lbr_cs_task_free(struct lbr_cs_task *tracked);
+/* The same for a list of them. It sleeps. */
+void lbr_cs_tasks_free(struct list_head *dropped);
 
 /*
  * Remove onto @dropped each task that is exiting, or whose time is up and that @keep,

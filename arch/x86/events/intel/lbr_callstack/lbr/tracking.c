@@ -37,15 +37,12 @@ static bool has_event(struct task_struct *task)
 
 static void sweep(struct work_struct *work)
 {
-	struct lbr_cs_task *tracked, *next;
 	LIST_HEAD(dropped);
 
 	lbr_cs_tasks_expire(has_event, &dropped);
-	if (!list_empty(&dropped))
+	if (!list_empty(&dropped)) {
 		lbr_cs_cpus_follow_table();
-	list_for_each_entry_safe(tracked, next, &dropped, dropped) {
-		lbr_cs_task_free(tracked);
-		cond_resched();
+		lbr_cs_tasks_free(&dropped);
 	}
 	if (lbr_cs_lbr_tracked_tasks())
 		queue_delayed_work(system_long_wq, to_delayed_work(work), SWEEP_PERIOD);
