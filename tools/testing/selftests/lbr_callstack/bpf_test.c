@@ -48,7 +48,7 @@ TEST_F(bpf, true_from_the_first_hit)
 		ASSERT_EQ(next_hit(probe, pid), EXACT);
 }
 
-TEST_F(bpf, attaching_has_the_tables_read)
+TEST_F(bpf, loading_has_the_tables_read)
 {
 	pid_t pid = workload_create(calls_once_and_stops);
 	struct bpf_probe *probe;

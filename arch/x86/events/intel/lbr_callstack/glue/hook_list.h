@@ -45,17 +45,15 @@ WATCH(FOR_RING | TRIED, int, security_perf_event_alloc, (struct perf_event *even
 WATCH(DISPENSABLE | TRIED, void, perf_install_in_context,
       (struct perf_event_context *context, struct perf_event *event, int cpu),
       lbr_cs_event_installed(arg.event))
-#ifdef CONFIG_BPF_EVENTS
-WATCH(DISPENSABLE, int, perf_event_set_bpf_prog,
-      (struct perf_event *event, struct bpf_prog *program, u64 cookie),
-      lbr_cs_event_gets_program(arg.event, arg.program))
-/* The ioctl of a newer kernel bypasses that, but for a probe it comes here. */
-WATCH(DISPENSABLE, int, perf_event_attach_bpf_prog,
-      (struct perf_event *event, struct bpf_prog *program, u64 cookie),
-      lbr_cs_event_gets_program(arg.event, arg.program))
-#endif
 WATCH(ESSENTIAL | TRIED, void, security_perf_event_free, (struct perf_event *event),
       lbr_cs_event_freed(arg.event))
+
+/* BPF programs take chains without an event that asks for them. */
+#ifdef CONFIG_BPF_SYSCALL
+WATCH(DISPENSABLE, void, perf_event_bpf_event,
+      (struct bpf_prog *program, enum perf_bpf_event_type type, u16 flags),
+      lbr_cs_event_of_program(arg.program, arg.type))
+#endif
 
 /* The lives of mappings, address spaces and files. */
 WATCH(ESSENTIAL, void, perf_event_mmap, (struct vm_area_struct *vma), lbr_cs_event_mmap(arg.vma))

@@ -4,7 +4,6 @@
 #include <linux/signal.h>
 #include <linux/slab.h>
 #include <linux/stacktrace.h>
-#include <linux/trace_events.h>
 #include <linux/userfaultfd_k.h>
 #include <asm/fpu/signal.h>
 #include <asm/sighandling.h>

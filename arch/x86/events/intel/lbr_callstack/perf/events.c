@@ -62,11 +62,11 @@ void lbr_cs_event_installed(struct perf_event *event)
 	lbr_cs_adoption_offer(event);
 }
 
-/* Whether it takes a user's stack or the kernel's is known only when it runs. */
-void lbr_cs_event_gets_program(struct perf_event *event, const struct bpf_prog *program)
+/* Whose stacks it takes, and whether a user's or the kernel's, shows only when it runs. */
+void lbr_cs_event_of_program(const struct bpf_prog *program, enum perf_bpf_event_type type)
 {
-	if (program->call_get_stack)
-		lbr_cs_prefetch_process(event->hw.target);
+	if (type == PERF_BPF_EVENT_PROG_LOAD && program->call_get_stack)
+		lbr_cs_prefetch_process(NULL);
 }
 
 void lbr_cs_event_mmap(struct vm_area_struct *vma)

@@ -18,7 +18,7 @@ bool lbr_cs_task_is_profiled(struct task_struct *task);
 
 /* From the hooks, in process context. They may not sleep. */
 void lbr_cs_event_installed(struct perf_event *event);
-void lbr_cs_event_gets_program(struct perf_event *event, const struct bpf_prog *program);
+void lbr_cs_event_of_program(const struct bpf_prog *program, enum perf_bpf_event_type type);
 void lbr_cs_event_freed(struct perf_event *event);
 void lbr_cs_event_mmap(struct vm_area_struct *vma);
 

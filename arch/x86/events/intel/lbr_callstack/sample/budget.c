@@ -75,9 +75,9 @@ int lbr_cs_budget_take(const struct lbr_cs_sample *sample, unsigned int frames, 
 	}
 	if (full - budget->spent > minimum)
 		return full - budget->spent;
-	/* Here it is surely one stretch. */
+	/* Here it is surely one stretch. What trickles back within it is too little for a chain. */
 	if (in_hardirq() && !in_nmi())
-		return max(full - budget->spent, 0);
+		return full - budget->spent > MINIMUM / 4 ? full - budget->spent : 0;
 	/* The same state would fall short again. */
 	return budget->minimum_fell_short ? 0 : minimum;
 }

@@ -56,7 +56,7 @@ struct lbr_cs_sample {
 };
 
 /* A sample's budget at the default depth limit, and what each further frame adds. */
-#define LBR_CS_BUDGET		420000
+#define LBR_CS_BUDGET		400000
 #define LBR_CS_FRAME_BUDGET	1400
 
 /**

@@ -8,6 +8,7 @@
 
 #define CALLER_SAVED	(BIT(LBR_CS_AX) | BIT(LBR_CS_CX) | BIT(LBR_CS_DX) | BIT(LBR_CS_SI) | \
 			 BIT(LBR_CS_DI) | GENMASK(LBR_CS_R11, LBR_CS_R8))
+#define FRAME_REGISTERS	(BIT(LBR_CS_SP) | BIT(LBR_CS_BP))
 
 #define NR_RT_SIGRETURN	15
 #define NR_EXIT		60
@@ -331,7 +332,8 @@ static bool step(struct lbr_cs_flow *flow)
 		if (!system_call_returns(&path->state))
 			return false;
 	}
-	if (flow->seeks_exit)
+	if (flow->seeks_exit && ((insn->clobbers & FRAME_REGISTERS) || insn->rm == LBR_CS_BP ||
+				 insn->op == LBR_CS_OP_LEAVE))
 		return step_to_exit(flow);
 	lbr_cs_execute(&flow->machine, &path->state, insn, path->ip);
 	return true;

@@ -9,7 +9,7 @@
 #include "unwind/x86/decode.h"
 
 /* What it costs to decode and follow one instruction, and each of its bytes. */
-#define LBR_CS_STEP_COST	185
+#define LBR_CS_STEP_COST	195
 #define LBR_CS_INSN_BYTE_COST	20
 #define LBR_CS_WINDOW		128
 
