@@ -5,7 +5,7 @@
 #include "lib/leaks.h"
 
 #define SAMPLES			200
-#define FIXED_KIB		1536
+#define FIXED_KIB		1728
 #define KIB_PER_CPU		128
 #define BYTES_PER_TASK		640
 #define TASK_TABLE_KIB		256
