@@ -73,13 +73,14 @@ int lbr_cs_budget_take(const struct lbr_cs_sample *sample, unsigned int frames, 
 		budget->spent -= min_t(u64, budget->spent,
 				       (local_clock() - budget->spent_at) / NS_AN_INSTRUCTION);
 	}
-	if (full - budget->spent > minimum)
+	/* A chain that took so much has ended by the budget, and a new search would too. */
+	if (budget->spent < full / 4 * 3)
 		return full - budget->spent;
-	/* Here it is surely one stretch. What trickles back within it is too little for a chain. */
-	if (in_hardirq() && !in_nmi())
-		return full - budget->spent > MINIMUM / 4 ? full - budget->spent : 0;
 	/* The same state would fall short again. */
-	return budget->minimum_fell_short ? 0 : minimum;
+	if (budget->minimum_fell_short)
+		return 0;
+	/* In an interrupt it is surely one stretch. */
+	return in_hardirq() && !in_nmi() ? clamp(full - budget->spent, 0, minimum) : minimum;
 }
 
 void lbr_cs_budget_return(int taken, int left)
@@ -88,7 +89,7 @@ void lbr_cs_budget_return(int taken, int left)
 
 	if (budget->depth == 1) {
 		budget->spent += taken - left;
-		budget->minimum_fell_short = taken <= MINIMUM && left <= taken / 8;
+		budget->minimum_fell_short = taken <= MINIMUM && left <= taken / 4;
 		if (budget->spent > FULL / 4)
 			budget->spent_at = local_clock();
 	}
