@@ -2,6 +2,7 @@
 /* How late a real-time task wakes, on one CPU under --icount: 1 ms is a million instructions. */
 #include <sched.h>
 #include <sys/param.h>
+#include <sys/prctl.h>
 #include <time.h>
 
 #include "harness.h"
@@ -172,5 +173,7 @@ TEST_F(crowd, cpu_wide_event_among_10000_threads)
 int main(int argc, char **argv)
 {
 	prepare_any_machine();
+	/* khugepaged would hold the CPU for 2 ms for each huge page of the crowd's stacks. */
+	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
 	return test_harness_run(argc, argv);
 }
