@@ -149,10 +149,10 @@ job()
 processes()
 {
 	cp /src/tools/bench/workload.c /src/tools/bench/jobs.sh .
-	job script $SPARSE 8 sh jobs.sh script
-	job build $SPARSE 4 sh jobs.sh build
-	job workers-10 $((SPARSE / 5)) 4 ./workers 10
-	job workers-100 $((SPARSE / 5)) 4 ./workers 100
+	job script $SPARSE 10 sh jobs.sh script
+	job build $SPARSE 2 sh jobs.sh build
+	job workers-10 $((SPARSE / 5)) 5 ./workers 10
+	job workers-100 $((SPARSE / 5)) 5 ./workers 100
 }
 
 threads()

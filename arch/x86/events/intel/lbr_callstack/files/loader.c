@@ -236,7 +236,7 @@ static bool list_is_stale(struct mm_struct *mm, u64 address)
 	bool stale;
 
 	rcu_read_lock();
-	mapping = lbr_cs_find_mapping(mm, address, &changes);
+	mapping = lbr_cs_find_mapping(lbr_cs_mappings_of(mm, &changes), address);
 	stale = mapping && !lbr_cs_find_record(&mapping->stamp);
 	rcu_read_unlock();
 	return stale;

@@ -5,7 +5,7 @@
 #include "files/mappings.h"
 
 #define MAX_MAPPINGS	1024
-/* A lookup is charged to a sample's budget as if it were this long. */
+/* Bounds a sample's lookup. */
 #define MAX_BUCKET	16
 
 /**
@@ -62,14 +62,18 @@ static const struct lbr_cs_mapping *search(const struct lbr_cs_mappings *list, u
 	return mapping->end > address ? mapping : NULL;
 }
 
-const struct lbr_cs_mapping *lbr_cs_find_mapping(const struct mm_struct *mm, u64 address,
-						 unsigned int *changes)
+const struct lbr_cs_mappings *lbr_cs_mappings_of(const struct mm_struct *mm, unsigned int *changes)
 {
 	const struct space *space = space_of(mm);
-	const struct lbr_cs_mappings *list = space ? rcu_dereference_raw(space->list) : NULL;
-	const struct lbr_cs_mapping *mapping = list ? search(list, address) : NULL;
 
 	*changes = space ? READ_ONCE(space->changes) : UINT_MAX;
+	return space ? rcu_dereference_raw(space->list) : NULL;
+}
+
+const struct lbr_cs_mapping *lbr_cs_find_mapping(const struct lbr_cs_mappings *list, u64 address)
+{
+	const struct lbr_cs_mapping *mapping = list ? search(list, address) : NULL;
+
 	return mapping && mapping->start <= address ? mapping : NULL;
 }
 

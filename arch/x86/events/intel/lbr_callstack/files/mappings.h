@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * Which files a process has mapped as code. A page that is present names its file
- * itself. This is for the others: those that fork did not copy, and private copies.
+ * itself. This is for the others, those that fork did not copy and private copies,
+ * and it saves a busy process's samples a walk to the page of each frame.
  */
 #ifndef LBR_CS_MAPPINGS_H
 #define LBR_CS_MAPPINGS_H
@@ -40,11 +41,13 @@ static inline bool lbr_cs_is_quick_to_list(const struct mm_struct *mm)
 void lbr_cs_mappings_stop(void);
 
 /*
- * Any context, IRQs off. Return the mapping at @address, or NULL. @changes is 0 if
- * the list is complete, and otherwise differs after each change that it has missed.
+ * Any context, under RCU or with IRQs off. Return @mm's list, or NULL. @changes is 0 if
+ * that is complete, and otherwise differs after each change that it has missed.
  */
-const struct lbr_cs_mapping *lbr_cs_find_mapping(const struct mm_struct *mm, u64 address,
-						 unsigned int *changes);
+const struct lbr_cs_mappings *lbr_cs_mappings_of(const struct mm_struct *mm, unsigned int *changes);
+
+/* The mapping at @address, or NULL. @list may be NULL. */
+const struct lbr_cs_mapping *lbr_cs_find_mapping(const struct lbr_cs_mappings *list, u64 address);
 
 /*
  * Make @mm's list anew. The caller holds a user of @mm. This only tries the mmap

@@ -3,12 +3,14 @@
 #ifndef LBR_CS_ADDRESS_SPACE_H
 #define LBR_CS_ADDRESS_SPACE_H
 
+#include "files/mappings.h"
 #include "sample/page_table.h"
 #include "unwind/memory.h"
 
 #define LBR_CS_RECENT_PTES	4
 #define LBR_CS_RECENT_PAGES	32
 #define LBR_CS_RECENT_FILES	4
+#define LBR_CS_RECENT_MAPPINGS	4
 
 /**
  * struct lbr_cs_view - one page of the address space
@@ -46,11 +48,17 @@ struct lbr_cs_met_file {
  * @pages: other recent pages
  * @nr_files: how many @files were entered, in turn
  * @files: recent files
- * @region: the last answer of lbr_cs_region()
+ * @list: the process's mappings of code, or NULL
+ * @changes: what that has missed
+ * @nr_mappings: how many @mappings were entered, in turn
+ * @mappings: recent ones from @list, of files whose table is at hand
+ * @region: the last other answer of lbr_cs_region()
+ * @space: the address space of the last sample
+ * @streak: samples in a row that it has had
  * @nr_calls: entries in @calls, or -1 until the ring is read
  * @calls: the ring
  *
- * Nothing lasts from one sample to the next: pages are recycled, and a
+ * Only the streak lasts from one sample to the next: pages are recycled, and a
  * mispredicted branch must not find another task's.
  */
 struct lbr_cs_memory {
@@ -64,7 +72,12 @@ struct lbr_cs_memory {
 	struct lbr_cs_view pages[LBR_CS_RECENT_PAGES];
 	unsigned int nr_files;
 	struct lbr_cs_met_file files[LBR_CS_RECENT_FILES];
+	const struct lbr_cs_mappings *list;
+	unsigned int changes, nr_mappings;
+	struct lbr_cs_region mappings[LBR_CS_RECENT_MAPPINGS];
 	struct lbr_cs_region region;
+	u64 space;
+	unsigned int streak;
 	int nr_calls;
 	struct lbr_cs_call calls[LBR_CS_MAX_CALLS];
 };

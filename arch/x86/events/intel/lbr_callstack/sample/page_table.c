@@ -91,12 +91,12 @@ void lbr_cs_find_mapped_page(const struct lbr_cs_ptes *ptes, u64 address,
 	page->flags = 0;
 	if (unlikely(ptes->offset_mask)) {
 		/* A huge page may have been split since, and its PMD point to a table. */
-		if (!(value & _PAGE_PSE))
-			return;
 		pfn = (pfn & ~PHYS_PFN(ptes->offset_mask)) | PHYS_PFN(address & ptes->offset_mask);
+		if (!(value & _PAGE_PSE) || !pfn_valid(pfn))
+			return;
 	}
-	if (!flags || (value & LBR_CS_NOT_ORDINARY) || !pfn_valid(pfn) ||
-	    !is_ordinary(pfn_to_page(pfn)))
+	/* As in fast GUP, a PTE that is not special has a struct page. */
+	if (!flags || (value & LBR_CS_NOT_ORDINARY) || !is_ordinary(pfn_to_page(pfn)))
 		return;
 	/* The bytes of this page go on to index tables. */
 	barrier_nospec();

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* From an address to its file and table: by its page if that is present, or else by the list. */
+/* From an address to its file and table: by the list of mappings, or by its page. */
 #include <linux/mm.h>
 
 #include "files/loader.h"
@@ -14,6 +14,15 @@
 
 /* A sample notes a table's use no more often than this, since all CPUs share it. */
 #define USE_GRAIN	(HZ / 8)
+
+/* So many samples in a row pay for the worker's listing of a process's mappings. */
+#define WORTH_A_LIST	16
+
+static __always_inline void note_use(struct lbr_cs_record *record)
+{
+	if (jiffies - READ_ONCE(record->used) > USE_GRAIN)
+		WRITE_ONCE(record->used, jiffies);
+}
 
 static __always_inline void describe_file(struct lbr_cs_met_file *file,
 					  struct lbr_cs_record *record,
@@ -36,8 +45,7 @@ static __always_inline void describe_file(struct lbr_cs_met_file *file,
 	/* After a failed read or an eviction, no table is on its way. */
 	if (state == LBR_CS_READ || state == LBR_CS_UNREAD)
 		file->kind = LBR_CS_REGION_FILE;
-	if (jiffies - READ_ONCE(record->used) > USE_GRAIN)
-		WRITE_ONCE(record->used, jiffies);
+	note_use(record);
 }
 
 /* @mapping is that of a page which is mapped at @address. */
@@ -81,10 +89,9 @@ static noinline void find_in_list(struct lbr_cs_memory *memory, u64 address, boo
 	struct lbr_cs_region *region = &memory->region;
 	const struct lbr_cs_mapping *mapping;
 	struct lbr_cs_met_file file;
-	unsigned int changes;
 
 	memory->budget -= LIST_COST;
-	mapping = lbr_cs_find_mapping(memory->mm, address, &changes);
+	mapping = lbr_cs_find_mapping(memory->list, address);
 	if (mapping) {
 		memory->budget -= FILE_COST;
 		describe_file(&file, listed_record(mapping), &mapping->stamp, address);
@@ -94,8 +101,8 @@ static noinline void find_in_list(struct lbr_cs_memory *memory, u64 address, boo
 			region->size = mapping->end - mapping->start;
 		}
 		set_file(region, &file, mapping->offset + region->start - mapping->start);
-	} else if (changes) {
-		lbr_cs_want_mappings(changes);
+	} else if (memory->changes) {
+		lbr_cs_want_mappings(memory->changes);
 		region->kind = anonymous ? LBR_CS_REGION_ANONYMOUS : LBR_CS_REGION_UNKNOWN;
 	} else if (anonymous) {
 		region->kind = LBR_CS_REGION_GENERATED;
@@ -123,13 +130,11 @@ static void find_by_page(struct lbr_cs_memory *memory, u64 address,
 		memory->region.kind = LBR_CS_REGION_SPECIAL;
 }
 
-const struct lbr_cs_region *lbr_cs_region(struct lbr_cs_memory *memory, u64 address)
+static noinline const struct lbr_cs_region *find_page(struct lbr_cs_memory *memory, u64 address)
 {
 	struct lbr_cs_region *region = &memory->region;
 	struct lbr_cs_user_page page;
 
-	if (address - region->start < region->size)
-		return region;
 	*region = (struct lbr_cs_region){ address & PAGE_MASK, PAGE_SIZE };
 	lbr_cs_mapped_page(memory, address, false, &page);
 	if (likely(page.flags & LBR_CS_PAGE_EXECUTABLE))
@@ -139,13 +144,72 @@ const struct lbr_cs_region *lbr_cs_region(struct lbr_cs_memory *memory, u64 addr
 	return region;
 }
 
+/* Without the hook for mremap(), a listed file might have been replaced unseen. */
+static noinline const struct lbr_cs_region *find_mapping(struct lbr_cs_memory *memory, u64 address)
+{
+	const struct lbr_cs_mapping *mapping = lbr_cs_find_mapping(memory->list, address);
+	struct lbr_cs_record *record = mapping ? listed_record(mapping) : NULL;
+	struct lbr_cs_held_table *held = record ? rcu_dereference_raw(record->table) : NULL;
+	struct lbr_cs_region *region;
+
+	memory->budget -= LIST_COST + FILE_COST;
+	if (!held || !IS_ENABLED(CONFIG_USERFAULTFD))
+		return find_page(memory, address);
+	note_use(record);
+	region = &memory->mappings[memory->nr_mappings++ % LBR_CS_RECENT_MAPPINGS];
+	region->start = mapping->start;
+	region->size = mapping->end - mapping->start;
+	region->bias = mapping->start - mapping->offset;
+	region->table = &held->table;
+	region->file = record->id;
+	region->kind = LBR_CS_REGION_FILE;
+	return region;
+}
+
+const struct lbr_cs_region *lbr_cs_region(struct lbr_cs_memory *memory, u64 address)
+{
+	unsigned int i;
+
+	if (address - memory->region.start < memory->region.size)
+		return &memory->region;
+	if (!memory->list)
+		return find_page(memory, address);
+#pragma GCC unroll 8
+	for (i = 0; i < LBR_CS_RECENT_MAPPINGS; i++)
+		if (address - memory->mappings[i].start < memory->mappings[i].size)
+			return &memory->mappings[i];
+	return find_mapping(memory, address);
+}
+
+void lbr_cs_regions_open(struct lbr_cs_memory *memory)
+{
+	struct mm_struct *mm = memory->mm;
+	unsigned int i;
+
+	memory->region.size = 0;
+	memory->nr_files = 0;
+	memory->nr_mappings = 0;
+#pragma GCC unroll 8
+	for (i = 0; i < LBR_CS_RECENT_FILES; i++)
+		memory->files[i].mapping = LBR_CS_NO_MAPPING;
+#pragma GCC unroll 8
+	for (i = 0; i < LBR_CS_RECENT_MAPPINGS; i++)
+		memory->mappings[i].size = 0;
+
+	memory->list = lbr_cs_mappings_of(mm, &memory->changes);
+	if (!memory->changes)
+		return;
+	memory->streak = memory->space == mm->context.ctx_id ? memory->streak + 1 : 1;
+	memory->space = mm->context.ctx_id;
+	if (memory->streak % WORTH_A_LIST == 0 && lbr_cs_is_quick_to_list(mm))
+		lbr_cs_want_mappings(memory->changes);
+}
+
 void lbr_cs_absent_page(struct lbr_cs_memory *memory, u64 address, struct lbr_cs_user_page *page)
 {
-	const struct lbr_cs_mapping *mapping;
-	unsigned int changes;
+	const struct lbr_cs_mapping *mapping = lbr_cs_find_mapping(memory->list, address);
 
 	memory->budget -= LIST_COST;
-	mapping = lbr_cs_find_mapping(memory->mm, address, &changes);
 	if (!mapping)
 		return;
 	memory->budget -= FILE_COST + PAGE_CACHE_COST;

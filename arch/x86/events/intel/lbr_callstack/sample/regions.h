@@ -48,7 +48,10 @@ static __always_inline const struct lbr_cs_met_file *lbr_cs_met_file(struct lbr_
 	return NULL;
 }
 
-/* If none is, and a file's code lies there: that page in the page cache. */
+/* Forget the last sample's regions. */
+void lbr_cs_regions_open(struct lbr_cs_memory *memory);
+
+/* If no page is mapped, and a file's code lies there: that page in the page cache. */
 void lbr_cs_absent_page(struct lbr_cs_memory *memory, u64 address, struct lbr_cs_user_page *page);
 
 #endif

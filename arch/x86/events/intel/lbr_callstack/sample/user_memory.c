@@ -217,8 +217,6 @@ bool lbr_cs_memory_open(struct lbr_cs_memory *memory)
 	memory->mm = mm;
 	memory->budget = 0;
 	memory->has_uretprobes = lbr_cs_has_uretprobes();
-	memory->region.size = 0;
-	memory->nr_files = 0;
 	memory->nr_calls = -1;
 	memory->plain_stack = NO_PAGE;
 	forget(&memory->stack);
@@ -230,9 +228,7 @@ bool lbr_cs_memory_open(struct lbr_cs_memory *memory)
 		memory->ptes[i].ptes = &nothing;
 		memory->ptes[i].index_mask = 0;
 	}
-#pragma GCC unroll 8
-	for (i = 0; i < LBR_CS_RECENT_FILES; i++)
-		memory->files[i].mapping = LBR_CS_NO_MAPPING;
+	lbr_cs_regions_open(memory);
 	/* A thread that frees page tables waits only for the CPUs in this mask. */
 	return cpumask_test_cpu(smp_processor_id(), mm_cpumask(mm)) ||
 	       atomic_read(&mm->mm_users) == 1;

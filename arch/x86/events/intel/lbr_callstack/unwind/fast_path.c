@@ -17,6 +17,17 @@ struct last_region {
 	u64 start, size, key_bias;
 };
 
+/* A return address belongs to the byte before it. */
+static struct last_region for_returns(const struct lbr_cs_region *region)
+{
+	return (struct last_region){ region->start + 1, region->size, lbr_cs_key_bias(region) - 1 };
+}
+
+static bool has_keys(const struct lbr_cs_unwinder *u, const struct lbr_cs_region *region)
+{
+	return lbr_cs_has_keys(region) && region->start >= u->sample->min_address;
+}
+
 /* A row that failed for want of budget says nothing about the file. */
 static u64 read_row(struct lbr_cs_unwinder *u, const struct lbr_cs_region *region, u64 place,
 		    bool *cacheable)
@@ -38,10 +49,10 @@ static __always_inline u64 first_row(struct lbr_cs_unwinder *u, const struct lbr
 	bool cacheable = true;
 	u64 key, row;
 
-	if (!lbr_cs_has_keys(region))
+	if (!has_keys(u, region))
 		return LBR_CS_ROW_OTHER;
-	*last = (struct last_region){ region->start, region->size, lbr_cs_key_bias(region) };
-	key = ((place + last->key_bias) & -(u64)LBR_CS_ROW_BLOCK) | LBR_CS_BLOCK_KEY;
+	*last = for_returns(region);
+	key = ((place + lbr_cs_key_bias(region)) & -(u64)LBR_CS_ROW_BLOCK) | LBR_CS_BLOCK_KEY;
 	if (lbr_cs_cached_row(u->rows, key, true, in_block, &row))
 		return row;
 	if (!region->table)
@@ -81,55 +92,60 @@ u64 __weak lbr_cs_return_key(struct lbr_cs_memory *memory, u64 slot, u64 *ip)
 	return 0;
 }
 
-static noinline u64 key_by_region(struct lbr_cs_unwinder *u, u64 ip, struct last_region *last)
+/* Make @last the region of the return address @ip. */
+static noinline bool enter_region(struct lbr_cs_unwinder *u, u64 ip, struct last_region *last)
 {
 	const struct lbr_cs_region *region = lbr_cs_region(u->code.memory, ip - 1);
 
 	*u->code.budget -= REGION_COST;
-	if (unlikely(!lbr_cs_has_keys(region) || *u->code.budget <= 0))
-		return 0;
-	*last = (struct last_region){ region->start, region->size, lbr_cs_key_bias(region) };
-	return ip - 1 + last->key_bias;
+	if (unlikely(!has_keys(u, region) || *u->code.budget <= 0))
+		return false;
+	*last = for_returns(region);
+	return true;
 }
 
 /* Read the return address at @slot. Return its key, or 0. */
-static __always_inline u64 return_key(struct lbr_cs_unwinder *u, struct lbr_cs_memory *memory,
-				      u64 slot, u64 *ip, struct last_region *last)
+static __always_inline u64 return_key(struct lbr_cs_unwinder *u, u64 slot, u64 *ip,
+				      struct last_region *last)
 {
 	/* A whole mapping will hold the next address more often than not. */
-	u64 key = last->size > LBR_CS_PAGE_SIZE ? 0 : lbr_cs_return_key(memory, slot, ip);
+	if (last->size <= LBR_CS_PAGE_SIZE) {
+		u64 key = lbr_cs_return_key(u->code.memory, slot, ip);
 
-	if (key || !lbr_cs_read_stack(memory, slot, ip))
-		return key;
-	if (*ip - 1 - last->start < last->size)
-		return *ip - 1 + last->key_bias;
-	return key_by_region(u, *ip, last);
+		if (key)
+			return *ip > u->sample->min_address ? key : 0;
+	}
+	if (unlikely(!lbr_cs_read_stack(u->code.memory, slot, ip)) ||
+	    (*ip - last->start >= last->size && !enter_region(u, *ip, last)))
+		return 0;
+	return *ip + last->key_bias;
+}
+
+static noinline u64 frame_pointer(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
+				  u64 bp_slot)
+{
+	u64 bp;
+
+	return (bp_slot ? lbr_cs_read_stack(u->code.memory, bp_slot, &bp) :
+			  lbr_cs_register(u, frame, LBR_CS_BP, &bp)) ? bp : 0;
 }
 
 bool lbr_cs_fast_path(struct lbr_cs_unwinder *u, struct lbr_cs_frame *frame)
 {
 	u64 *const first = u->chain->ip + u->depth, *next = first;
 	u64 *const end = u->chain->ip + u->chain->max;
-	struct lbr_cs_memory *memory = u->code.memory;
-	const u64 min_address = u->sample->min_address;
 	u64 sp = frame->sp, bp_slot = 0, saved = 0;
 	struct last_region last = {};
 	u64 row = first_row(u, frame, &last);
 
 	while (!(row & LBR_CS_ROW_OUTERMOST) && next < end) {
-		u64 cfa = sp, next_row, key, bp;
+		u64 base = row & LBR_CS_ROW_ON_BP ? frame_pointer(u, frame, bp_slot) : sp;
+		u64 cfa = base + LBR_CS_ROW_CFA(row), next_row, key;
 
-		if (row & LBR_CS_ROW_ON_BP) {
-			if (bp_slot ? !lbr_cs_read_stack(memory, bp_slot, &bp) :
-				      !lbr_cs_register(u, frame, LBR_CS_BP, &bp))
-				break;
-			cfa = bp;
-		}
-		cfa += LBR_CS_ROW_CFA(row);
-		if (unlikely(cfa <= sp))
+		if (unlikely(cfa <= sp || !base))
 			break;
-		key = return_key(u, memory, cfa - 8, next, &last);
-		if (unlikely(!key || *next <= min_address))
+		key = return_key(u, cfa - 8, next, &last);
+		if (unlikely(!key))
 			break;
 		if (unlikely(!lbr_cs_cached_row(u->rows, key, false, 0, &next_row))) {
 			next_row = new_row(u, *next);
