@@ -84,12 +84,12 @@ SQL = """
     with recursive c(x) as (select 1 union all select x + 1 from c where x < 9000)
         insert into t select x, cast(x * 7919 % 10007 as text) from c;
     select a.n % 17, count(*), max(b.s) from t a join t b on a.s = b.s group by 1 order by 2"""
-NODE_TUNING = """
+NODE_WORDS = """
     const words = fs.readFileSync("words", "utf8").split(/ /), seen = new Map();
     const fib = n => n < 2 ? n : fib(n - 1) + fib(n - 2);
     words.forEach(word => seen.set(word, (seen.get(word) || 0) + fib(word.length)));
     JSON.stringify([...seen].sort((a, b) => a[1] - b[1]))"""
-NODE_HELD_OUT = """
+NODE_TREE = """
     class Tree {
         add(key) { if (!this.key) this.key = key;
                    else (this[key < this.key ? "left" : "right"] ??= new Tree()).add(key) }
@@ -101,6 +101,17 @@ NODE_HELD_OUT = """
         for (const item of JSON.parse(fs.readFileSync("items.json"))) tree.add(item.name + i);
         util.inspect([...tree.keys()].map(key => key.replace(/[aeiou]/g, c => c + c)));
     }"""
+NODE_HELD_OUT = """
+    const lines = fs.readFileSync("words", "utf8").split(/\\n/).slice(0, 1500), index = {};
+    const shared = (a, b) => a && b && a[0] == b[0] ? 1 + shared(a.slice(1), b.slice(1)) : 0;
+    async function add(line, number) {
+        for (const word of await line.split(" ")) (index[word] ??= new Set()).add(number)
+    }
+    Promise.all(lines.map(add)).then(() => Object.keys(index).sort().forEach((word, at, all) => {
+        const best = all.slice(at + 1, at + 40).reduce((n, to) => Math.max(n, shared(word, to)), 0);
+        try { Buffer.from(`${word}:${[...index[word]]}`).toString("base64").repeat(best - 1) }
+        catch { index[word].clear() }
+    }))"""
 JQ = 'group_by(.tags[0]) | map({name: .[0].name | sub("a"; "b"), sum: map(.price) | add})'
 GO_TOOLS = "/usr/lib/go/pkg/tool/linux_amd64"
 GO_SOURCE = "/usr/share/go/src/net/http/h2_bundle.go"
@@ -114,10 +125,10 @@ ERL = "erl +JPperf true -noshell -s"
 quote = shlex.quote
 
 
-def _endless(runtime: str, half: int, command: str, warm_up: int = 100_000_000,
+def _endless(runtime: str, number: int, command: str, warm_up: int = 100_000_000,
              witness: tuple[str, float] | None = None) -> Workload:
-    return Workload(f"{runtime}-{half}", command, Kind.RUNTIME, warm_up=warm_up, runtime=runtime,
-                    witness=witness)
+    return Workload(f"{runtime}-{number}", command, Kind.RUNTIME, warm_up=warm_up,
+                    runtime=runtime, witness=witness)
 
 
 TUNING = (
@@ -140,16 +151,20 @@ TUNING = (
              client="busybox nc 127.0.0.1 8080 <requests"),
     Workload("gofmt", f"/usr/lib/go/bin/gofmt {GO_SOURCE}", Kind.SCRIPT, runtime="go"),
     Workload("go-compile", f"{GO_TOOLS}/compile -p p -o p.o source.go", Kind.SCRIPT, runtime="go"),
-    Workload("node-1", f"node -e {quote(NODE_TUNING)}", Kind.SCRIPT, runtime="node"),
+    Workload("node-1", f"node -e {quote(NODE_WORDS)}", Kind.SCRIPT, runtime="node"),
+    Workload("node-2", f"node -e {quote(NODE_TREE)}", Kind.SCRIPT, runtime="node"),
     Workload("java-quick", "java -Dorders=100 Shop", Kind.SCRIPT, runtime="java"),
     _endless("java", 1, "java Shop", JAVA_WARM_UP),
     _endless("java-fp", 1, f"java {FRAME_POINTER} Shop", JAVA_WARM_UP, ("fp", 0)),
     _endless("java-virtual", 1, "java Shop virtual", JAVA_WARM_UP),
     _endless("java-virtual", 1, f"java {FRAME_POINTER} Shop virtual", JAVA_WARM_UP,
              ("fp", 0))._replace(name="java-virtual-fp"),
+    _endless("java-virtual", 2, "java Library virtual", JAVA_WARM_UP),
     _endless("luajit", 1, "luajit particles.lua"),
+    _endless("luajit", 2, "luajit markov.lua"),
     _endless("pypy", 1, "pypy3 catalog.py", 600_000_000),
     _endless("sbcl", 1, "sbcl --script algebra.lisp", 100_000_000, ("fp", 0)),
+    _endless("sbcl", 2, "sbcl --script zoo.lisp", 600_000_000),
     _endless("ocaml", 1, "./parser", witness=("dwarf", 0)),
     _endless("erlang", 1, f"{ERL} router main", 1_200_000_000, ("fp", 0)),
     _endless("boost", 1, "./pipeline", witness=("dwarf", 0)),
@@ -188,13 +203,13 @@ HELD_OUT = (
              ready=f"{PSQL} 'select 1'",
              client=f"{PSQL} {quote(f'begin; {SQL}; rollback')}"),
     Workload("go-cover", f"{GO_TOOLS}/cover -mode=count {GO_SOURCE}", Kind.SCRIPT, runtime="go"),
-    Workload("node-2", f"node -e {quote(NODE_HELD_OUT)}", Kind.SCRIPT, runtime="node"),
-    _endless("java", 2, "java Library", JAVA_WARM_UP),
-    _endless("java-fp", 2, f"java {FRAME_POINTER} Library", JAVA_WARM_UP),
-    _endless("java-virtual", 2, "java Library virtual", JAVA_WARM_UP),
-    _endless("luajit", 2, "luajit markov.lua"),
+    Workload("node-3", f"node -e {quote(NODE_HELD_OUT)}", Kind.SCRIPT, runtime="node"),
+    _endless("java", 3, "java Maze", JAVA_WARM_UP),
+    _endless("java-fp", 3, f"java {FRAME_POINTER} Maze", JAVA_WARM_UP),
+    _endless("java-virtual", 3, "java Maze virtual", JAVA_WARM_UP),
+    _endless("luajit", 3, "luajit calculator.lua"),
     _endless("pypy", 2, "pypy3 elevators.py", 600_000_000),
-    _endless("sbcl", 2, "sbcl --script zoo.lisp", 600_000_000),
+    _endless("sbcl", 3, "sbcl --script queens.lisp", 200_000_000),
     _endless("ocaml", 2, "./graph"),
     _endless("erlang", 2, f"{ERL} ledger main", 1_200_000_000),
     _endless("boost", 2, "./walker"),

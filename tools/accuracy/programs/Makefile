@@ -3,8 +3,8 @@
 
 VPATH := tools/accuracy/programs
 OUT := build/accuracy/programs
-PROGRAMS := Shop.class Library.class router.beam ledger.beam parser graph pipeline walker \
-	ffi thunks next-call
+PROGRAMS := Shop.class Library.class Maze.class router.beam ledger.beam parser graph pipeline \
+	walker ffi thunks next-call
 
 all: $(PROGRAMS:%=$(OUT)/%)
 
