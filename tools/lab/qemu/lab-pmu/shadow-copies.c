@@ -27,7 +27,11 @@ void shadow_note_size(CPUX86State *env, const struct shadow_frame *frame)
 	struct layout layout = { frame->caller->slot - frame->slot + frame->moved_by,
 				 frame->moved_by };
 
-	if (frame->bp + WORD == frame->caller->slot)
+	/* Of a copy nothing new is known, and its RBP may only look like a frame pointer. */
+	if (frame->origin == SHADOW_PLANTED || frame->origin == SHADOW_UNKNOWN ||
+	    frame->caller->origin == SHADOW_UNKNOWN)
+		return;
+	if (frame->bp + WORD == frame->caller->slot && frame->origin != SHADOW_CALL)
 		layout.size = 0;
 	QEMU_LOCK_GUARD(&shadow_lock);
 	layouts = layouts ?: g_hash_table_new_full(NULL, NULL, NULL, g_free);

@@ -124,8 +124,11 @@ static void follow_jump(CPUX86State *env, uint64_t to, uint64_t sp, bool after_p
 static void follow_return(CPUX86State *env, uint64_t to, uint64_t sp, bool is_jump)
 {
 	struct shadow_thread *thread = shadow_of(env);
+	const struct shadow_frame *top = thread->top;
+	/* An interpreter's frames all return to a few addresses, and so do copies of them. */
+	bool is_copy = top->origin == SHADOW_PUSH && !thread->left_sp && top->slot >= sp && !is_jump;
 
-	if (thread->top->caller && thread->top->ret == to) {
+	if (top->caller && top->ret == to && !is_copy) {
 		leave_top(env);
 		shadow_drop_passed(env, sp);
 	} else if (is_jump || thread->left_sp || thread->top->slot < sp) {

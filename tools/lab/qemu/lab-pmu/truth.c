@@ -69,14 +69,14 @@ static bool top_is_no_call(CPUX86State *env)
 	uint64_t code = shadow_peek(env, env->eip), sp = env->regs[R_ESP];
 	bool skips = (code & 0xffffffffff) == 0x0824648d48;	/* lea 8(%rsp), %rsp */
 	bool replaces = (code & 0xffffc7fffb) == 0xc324048948;	/* mov REG, (%rsp); ret */
-	bool returns = (code & 0xff) == 0xc3;
+	bool returns;
 
 	if (!top->caller || top->origin != SHADOW_CALL)
 		return false;
+	returns = (code & 0xff) == 0xc3 && (uint16_t)shadow_peek(env, top->ret) == PAUSE;
 	if (top->slot == sp - WORD)
 		return returns;
-	return top->slot == sp && (skips || replaces ||
-				   (returns && (uint16_t)shadow_peek(env, top->ret) == PAUSE));
+	return top->slot == sp && (skips || replaces || returns);
 }
 
 /* As Linux walks them. */
