@@ -145,7 +145,8 @@ enum lbr_cs_confidence lbr_cs_by_far_frame_record(struct lbr_cs_unwinder *u,
 	if (!lbr_cs_read_stack(u->code.memory, bp, &next_bp) || next_bp - bp > MAX_FRAME_SIZE)
 		return LBR_CS_NONE;
 	/* A subroutine that uses its caller's rbp has its return address near the top. */
-	if (!frame->interrupted && reloads_through_rbp(u, frame, bp) &&
+	if (((u->to_epilogue.has_locals_below_bp && lbr_cs_is_in_gap(&u->code, frame->ip)) ||
+	     (!frame->interrupted && reloads_through_rbp(u, frame, bp))) &&
 	    lbr_cs_holds_no_return(u, frame->sp, min(frame->sp + 16, bp), 2))
 		return LBR_CS_LIKELY;
 	return !lbr_cs_is_generated(&u->code, frame->ip) &&
@@ -168,6 +169,10 @@ enum lbr_cs_confidence lbr_cs_by_frame_pointer(struct lbr_cs_unwinder *u,
 	lbr_cs_apply_rule(u, frame, &lbr_cs_frame_record_rule, found);
 	if (!lbr_cs_may_be_code(found) || lbr_cs_hints_object(u, frame, caller))
 		return LBR_CS_NONE;
+	/* A linked frame is full of stale return addresses, but a subroutine's would be on top. */
+	if (frame->caught && lbr_cs_follows_linked_call(&u->code, caller->ip) &&
+	    lbr_cs_holds_no_return(u, frame->sp, frame->sp + 8, 1))
+		return LBR_CS_PLAUSIBLE;
 	/* If the record were an outer frame's, this one's return address would lie on the way. */
 	if (has_callees_frame(u, frame, found) ||
 	    (may_keep_frame_pointer(u, frame) &&

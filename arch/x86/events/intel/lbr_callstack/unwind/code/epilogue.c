@@ -13,10 +13,12 @@
 #define FUNCTION_REACH	(64 << 10)
 #define RAISE_SIZE	1024	/* of _Unwind_RaiseException() and its like */
 
-static bool is_generated_jump(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame)
+/* Such as an interpreter's to the next bytecode, or a throw. A caller's page may be absent. */
+static bool is_no_tail_call(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
+			    const struct lbr_cs_candidate *found)
 {
 	return u->to_epilogue.insn.op == LBR_CS_OP_JUMP_INDIRECT &&
-	       lbr_cs_is_generated(&u->code, frame->ip);
+	       (found->check == LBR_CS_CHECK_UNCALLED || lbr_cs_is_generated(&u->code, frame->ip));
 }
 
 /*
@@ -46,7 +48,9 @@ static bool is_likely(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *fram
 	    !(u->to_epilogue.path.history & LBR_CS_PATH_STRAYED))
 		return true;
 	if (reading->confidence == LBR_CS_PLAUSIBLE)
-		return lbr_cs_is_aligned_slot(caller->slot) || is_threaded_code(u, caller);
+		return lbr_cs_is_aligned_slot(caller->slot) || is_threaded_code(u, caller) ||
+		       (!u->to_epilogue.path.history && !u->to_epilogue.insn.memory &&
+			lbr_cs_is_in_gap(&u->code, frame->ip));
 	return reading->confidence >= LBR_CS_LIKELY;
 }
 
@@ -108,8 +112,7 @@ static enum lbr_cs_confidence judge(struct lbr_cs_unwinder *u, const struct lbr_
 	if (passed && !lbr_cs_hints_disagree(u, &found->caller) &&
 	    !is_far_from_callee(u, frame, found))
 		return LBR_CS_LIKELY;
-	/* An interpreter's jump to the next bytecode is no tail call. */
-	if (!passed && (reading->rule.kind != LBR_CS_RULE_SLOT || is_generated_jump(u, frame)))
+	if (!passed && (reading->rule.kind != LBR_CS_RULE_SLOT || is_no_tail_call(u, frame, found)))
 		return LBR_CS_NONE;
 	return LBR_CS_PLAUSIBLE;
 }

@@ -97,9 +97,10 @@ static bool describe_address(struct lbr_cs_flow *flow, struct lbr_cs_value addre
 }
 
 /* Such code juggles its return address, and heeds no alignment. */
-static bool is_generated_stretch(struct lbr_cs_flow *flow)
+static bool is_runtimes_stretch(struct lbr_cs_flow *flow)
 {
-	return !flow->path.history && lbr_cs_is_generated(flow->code, flow->machine.origin);
+	return !flow->path.history &&
+	       lbr_cs_is_runtimes_code(flow->code, flow->machine.origin);
 }
 
 /* A tail call leaves the return address on top. Compilers never push it there. */
@@ -110,7 +111,7 @@ static bool as_tail_call(struct lbr_cs_flow *flow, struct lbr_cs_reading *readin
 
 	if (lbr_cs_equal(lbr_cs_source(&flow->machine, top), sp))
 		return describe(flow, sp, reading);
-	return is_generated_stretch(flow) && describe_address(flow, top, reading);
+	return is_runtimes_stretch(flow) && describe_address(flow, top, reading);
 }
 
 /* An interpreter's next push, behind "mov %rsp, %rbp", may be its caller's rsp. */
@@ -119,18 +120,25 @@ static bool as_prologue(struct lbr_cs_flow *flow, struct lbr_cs_reading *reading
 	struct lbr_cs_value source = lbr_cs_source(&flow->machine, flow->target), first_word;
 	struct lbr_cs_insn insn;
 
-	/* V8 has a callee that pops its own return address, and then builds its caller's frame. */
-	if ((source.symbol == LBR_CS_SP && source.offset == 8 &&
-	     flow->path.state.last_store) || !describe_address(flow, flow->target, reading))
+	/* A path that has dropped one word may have dropped the return address. */
+	if ((source.symbol == LBR_CS_SP && source.offset == 8 && flow->path.state.last_store) ||
+	    !describe_address(flow, flow->target, reading))
 		return false;
 	reading->confidence = LBR_CS_LIKELY;
-	if (!is_generated_stretch(flow) || !lbr_cs_fetch(flow->code, flow->path.ip, &insn) ||
+	if (!is_runtimes_stretch(flow) || !lbr_cs_fetch(flow->code, flow->path.ip, &insn) ||
 	    insn.op != LBR_CS_OP_PUSH || insn.memory)
 		return true;
 	first_word = lbr_cs_operand(&flow->machine, &flow->path.state, &insn);
 	if (first_word.symbol < LBR_CS_NR_REGS && !first_word.offset)
 		reading->rule.sp_from = first_word.symbol;
 	return true;
+}
+
+/* It returns with more on the stack than before, for its caller. */
+static bool builds_frame(struct lbr_cs_flow *flow)
+{
+	return flow->insn.op == LBR_CS_OP_RETURN && flow->path.state.regs[LBR_CS_SP].offset < 0 &&
+	       is_runtimes_stretch(flow);
 }
 
 /* vfork() keeps its return address in a register, and swapcontext() in a structure. */
@@ -141,9 +149,9 @@ static bool as_detached_return(struct lbr_cs_flow *flow, struct lbr_cs_reading *
 	struct lbr_cs_rule *rule = &reading->rule;
 	int kept;
 
-	if (flow->insn.op != LBR_CS_OP_RETURN && (flow->insn.memory || !is_generated_stretch(flow)))
+	if (flow->insn.op != LBR_CS_OP_RETURN && (flow->insn.memory || !is_runtimes_stretch(flow)))
 		return false;
-	if (flow->path.calls || (sp.symbol == LBR_CS_SP && sp.offset) ||
+	if (flow->path.calls || (sp.symbol == LBR_CS_SP && sp.offset && !builds_frame(flow)) ||
 	    !describe(flow, lbr_cs_value(LBR_CS_SP, -8), reading))
 		return false;
 	/* rsp may yet move up over arguments, if the caller has a frame pointer. */
@@ -177,15 +185,17 @@ static bool as_moved_return(struct lbr_cs_flow *flow, struct lbr_cs_reading *rea
 	struct lbr_cs_value source = lbr_cs_source(&flow->machine, flow->target);
 
 	if (source.symbol == LBR_CS_SP || source.symbol == LBR_CS_BP) {
-		if (sp.symbol == source.symbol && sp.offset <= source.offset)
+		if (sp.symbol == source.symbol && sp.offset <= source.offset && !builds_frame(flow))
 			return false;
 		if (!describe(flow, source, reading))
 			return false;
 	} else if (!as_detached_return(flow, reading)) {
 		return false;
 	}
-	if (flow->insn.op != LBR_CS_OP_RETURN)
-		reading->confidence = is_generated_stretch(flow) ? LBR_CS_LIKELY : LBR_CS_DOUBTFUL;
+	if (is_runtimes_stretch(flow))
+		reading->confidence = LBR_CS_LIKELY;
+	else if (flow->insn.op != LBR_CS_OP_RETURN)
+		reading->confidence = LBR_CS_DOUBTFUL;
 	return true;
 }
 

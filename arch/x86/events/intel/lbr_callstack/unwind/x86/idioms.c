@@ -4,6 +4,8 @@
 
 #define BELOW_OR_EQUAL	0x6
 #define SHORT_JNE	0x75
+#define PUSH_RBP	0x55
+#define POP_REGISTER	0x58
 #define PROBE_LOOP_SIZE	32
 
 /* Behind a load of rsp, in HotSpot's stub for virtual threads: sub $16, %rsp; pop %rbp; ret */
@@ -46,11 +48,15 @@ bool lbr_cs_is_real_call(struct lbr_cs_code *code, const struct lbr_cs_insn *ins
 bool lbr_cs_sets_frame_pointer(struct lbr_cs_code *code, const struct lbr_cs_insn *insn, u64 next)
 {
 	bool stores = insn->op == LBR_CS_OP_STORE;
+	u8 before[2];
 
-	return (stores || insn->op == LBR_CS_OP_MOVE) && !insn->memory &&
-	       (stores ? insn->reg : insn->rm) == LBR_CS_SP &&
-	       (stores ? insn->rm : insn->reg) == LBR_CS_BP &&
-	       lbr_cs_matches(code, next - insn->length - 1, "\x55");
+	if ((!stores && insn->op != LBR_CS_OP_MOVE) || insn->memory ||
+	    (stores ? insn->reg : insn->rm) != LBR_CS_SP ||
+	    (stores ? insn->rm : insn->reg) != LBR_CS_BP)
+		return false;
+	/* V8 has a callee that pops its own return address, and then builds its caller's frame. */
+	return lbr_cs_read(code->memory, next - insn->length - 2, before, sizeof(before)) &&
+	       before[1] == PUSH_RBP && (before[0] & 0xf8) != POP_REGISTER;
 }
 
 bool lbr_cs_shows_frame_pointer(struct lbr_cs_code *code, const struct lbr_cs_insn *insn, u64 next)

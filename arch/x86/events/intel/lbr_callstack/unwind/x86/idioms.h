@@ -10,7 +10,7 @@ bool lbr_cs_is_stack_check(struct lbr_cs_code *code, const struct lbr_cs_insn *i
 bool lbr_cs_ends_probe_loop(struct lbr_cs_code *code, const struct lbr_cs_insn *insn, u64 next);
 bool lbr_cs_is_real_call(struct lbr_cs_code *code, const struct lbr_cs_insn *insn, u64 next);
 
-/* The second of "push %rbp; mov %rsp, %rbp". */
+/* The second of a function's "push %rbp; mov %rsp, %rbp". */
 bool lbr_cs_sets_frame_pointer(struct lbr_cs_code *code, const struct lbr_cs_insn *insn, u64 next);
 
 /* It shows that rbp points at the function's frame record, wherever the return may be. */

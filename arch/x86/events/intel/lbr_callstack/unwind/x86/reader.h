@@ -64,8 +64,15 @@ static inline unsigned int lbr_cs_page_offset(u64 address)
 bool lbr_cs_fetch(struct lbr_cs_code *code, u64 address, struct lbr_cs_insn *insn);
 bool lbr_cs_code_is(struct lbr_cs_code *code, u64 address, const char *bytes, size_t size);
 bool lbr_cs_is_generated(struct lbr_cs_code *code, u64 address);
+bool lbr_cs_is_in_gap(struct lbr_cs_code *code, u64 address);
 bool lbr_cs_copy_around(struct lbr_cs_code *code, u64 address, u8 *bytes, size_t size,
 			size_t margin);
+
+/* No C compiler has made it, so it need not keep to the ABI. */
+static inline bool lbr_cs_is_runtimes_code(struct lbr_cs_code *code, u64 address)
+{
+	return lbr_cs_is_generated(code, address) || lbr_cs_is_in_gap(code, address);
+}
 
 /* Whether the bytes of a string literal lie at @address. */
 #define lbr_cs_matches(code, address, literal) \
