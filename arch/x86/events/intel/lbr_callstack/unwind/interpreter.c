@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* An interpreter that calls by a push and a jump, and moves return addresses, as HotSpot's does. */
+/* Frames of interpreters, which call by a push and a jump, and move return addresses. */
 #include "unwind/frame/check.h"
 #include "unwind/methods.h"
 #include "unwind/x86/callsite.h"
@@ -35,6 +35,24 @@ enum lbr_cs_confidence lbr_cs_by_landing(struct lbr_cs_unwinder *u,
 	return LBR_CS_CERTAIN;
 }
 
+/*
+ * V8's baseline code has its frame built by its first call. A sample in that callee may
+ * find the frame empty, and rbp still the next one's:
+ *
+ *	movabs $bytecode, %r12; call *n(%r13)
+ */
+enum lbr_cs_confidence lbr_cs_by_unbuilt_frame(struct lbr_cs_unwinder *u,
+					       const struct lbr_cs_frame *frame,
+					       struct lbr_cs_candidate *found)
+{
+	static const struct lbr_cs_rule on_top = { .kind = LBR_CS_RULE_SLOT, .base = LBR_CS_SP };
+
+	return u->depth == 2 && lbr_cs_is_generated(&u->code, frame->ip) &&
+	       lbr_cs_matches(&u->code, frame->ip - 17, "\x49\xbc") &&
+	       lbr_cs_matches(&u->code, frame->ip - 7, "\x41\xff\x95") &&
+	       lbr_cs_apply_rule(u, frame, &on_top, found) ? LBR_CS_LIKELY : LBR_CS_NONE;
+}
+
 /* In any other frame, the first word may be a stale pointer into the stack. */
 static bool read_saved_sp(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
 			  const struct lbr_cs_candidate *found, u64 *sp)
@@ -55,7 +73,7 @@ static bool read_saved_sp(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *
 
 /*
  * An interpreter may make room between its caller's frame and the return address.
- * It then saves the caller's rsp as its own frame's first word:
+ * It then saves the caller's rsp as its own frame's first word, as HotSpot's does:
  *
  *	mov %rsp, %r13; pop %rax; ...; push %rax; push %rbp; mov %rsp, %rbp; push %r13
  */

@@ -14,7 +14,7 @@ lbr_cs_method lbr_cs_by_frame_record, lbr_cs_by_far_frame_record;
 lbr_cs_method lbr_cs_by_expected_return, lbr_cs_by_frame_pointer;
 
 /* interpreter.c */
-lbr_cs_method lbr_cs_by_landing;
+lbr_cs_method lbr_cs_by_landing, lbr_cs_by_unbuilt_frame;
 void lbr_cs_restore_moved_sp(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
 			     struct lbr_cs_candidate *found);
 

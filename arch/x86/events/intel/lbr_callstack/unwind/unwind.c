@@ -43,6 +43,7 @@ static const struct method {
 } methods[] = {
 	{ "table", lbr_cs_by_table, KNOWN },
 	{ "landing", lbr_cs_by_landing, KNOWN },
+	{ "unbuilt frame", lbr_cs_by_unbuilt_frame, KNOWN },
 	{ "learned rule", lbr_cs_by_learned_rule, KNOWN },
 	{ "signal frame", lbr_cs_by_signal_frame, KNOWN },
 	{ "root", lbr_cs_by_root, KNOWN },
@@ -53,9 +54,9 @@ static const struct method {
 	{ "far frame record", lbr_cs_by_far_frame_record, CODE_SEARCH },
 	{ "epilogue", lbr_cs_by_epilogue, CODE_SEARCH },
 	{ "nearest prologue", lbr_cs_by_nearest_prologue, CODE_SEARCH },
+	{ "dispatcher", lbr_cs_by_dispatcher, CODE_SEARCH },
 	{ "hinted path", lbr_cs_by_hinted_path, CODE_SEARCH },
 	{ "call on the stack", lbr_cs_by_call_on_stack, CODE_SEARCH },
-	{ "dispatcher", lbr_cs_by_dispatcher, CODE_SEARCH },
 	{ "function start", lbr_cs_by_function_start, CODE_SEARCH },
 	{ "far epilogue", lbr_cs_by_far_epilogue, CODE_SEARCH },
 	{ "expected return", lbr_cs_by_expected_return, STACK },

@@ -117,6 +117,28 @@ enum lbr_cs_confidence lbr_cs_by_call_on_stack(struct lbr_cs_unwinder *u,
 }
 
 /*
+ * The interpreter at @entry has others, as for a coroutine, that dispatch only much later.
+ * They begin alike. Return the first slot below @outer whose callee does, or else @outer.
+ */
+static u64 innermost_entry(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame, u64 entry,
+			   s32 frame_size, u64 outer)
+{
+	struct lbr_cs_call call;
+	struct lbr_cs_scan scan;
+	char prologue[10];
+
+	if (!lbr_cs_read(u->code.memory, entry, prologue, sizeof(prologue)))
+		return outer;
+	lbr_cs_scan_begin(&scan, frame->sp + frame_size, outer - frame_size, TRACE_WORDS);
+	while (lbr_cs_scan_return(u, &scan))
+		if (lbr_cs_is_aligned_slot(scan.slot) && identify_call(u, scan.word, &call) &&
+		    lbr_cs_code_is(&u->code, call.to, prologue, sizeof(prologue)))
+			return scan.slot;
+	/* A scan that the budget has ended shows nothing. */
+	return scan.left ? 0 : outer;
+}
+
+/*
  * A tracing JIT's code runs in its interpreter's frame, which it extends, and is
  * entered and left by jumps. So the first return address on the stack is this frame's
  * if its callee is such an interpreter, as LuaJIT's is:
@@ -130,6 +152,7 @@ enum lbr_cs_confidence lbr_cs_by_dispatcher(struct lbr_cs_unwinder *u,
 	struct lbr_cs_call call;
 	struct lbr_cs_rule rule;
 	struct lbr_cs_scan scan;
+	u64 slot;
 
 	if (!lbr_cs_is_generated(&u->code, frame->ip))
 		return LBR_CS_NONE;
@@ -143,8 +166,11 @@ enum lbr_cs_confidence lbr_cs_by_dispatcher(struct lbr_cs_unwinder *u,
 		    !lbr_cs_read_dispatcher(u, call.to, &rule) ||
 		    scan.slot - frame->sp < rule.offset)
 			continue;
-		rule.offset = scan.slot - frame->sp;
-		return lbr_cs_apply_rule(u, frame, &rule, found) ? LBR_CS_LIKELY : LBR_CS_NONE;
+		slot = innermost_entry(u, frame, call.to, rule.offset, scan.slot);
+		rule.offset = slot - frame->sp;
+		if (slot && lbr_cs_apply_rule(u, frame, &rule, found))
+			return LBR_CS_LIKELY;
+		break;
 	}
 	return LBR_CS_NONE;
 }

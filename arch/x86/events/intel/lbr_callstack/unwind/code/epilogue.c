@@ -5,6 +5,7 @@
 #include "unwind/code/prologue.h"
 #include "unwind/frame/check.h"
 #include "unwind/frame/hints.h"
+#include "unwind/frame/scan.h"
 #include "unwind/x86/callsite.h"
 
 #define NEAR_STEPS	48
@@ -89,6 +90,16 @@ static bool is_far_from_callee(struct lbr_cs_unwinder *u, const struct lbr_cs_fr
 	return callee && frame->ip - lbr_cs_skip_stubs(&u->code, callee) > FUNCTION_REACH;
 }
 
+/* A runtime's helper may leave for good, as if it had never been called. Until then it was. */
+static bool drops_return_address(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
+				 const struct lbr_cs_rule *rule)
+{
+	return frame->caught && rule->base == LBR_CS_SP && rule->offset == 8 &&
+	       u->to_epilogue.event != LBR_CS_AT_RETURN &&
+	       lbr_cs_is_runtimes_code(&u->code, frame->ip) &&
+	       !lbr_cs_holds_no_return(u, frame->sp, frame->sp + 8, 1);
+}
+
 static enum lbr_cs_confidence judge(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
 				    const struct lbr_cs_reading *reading,
 				    struct lbr_cs_candidate *found)
@@ -101,7 +112,8 @@ static enum lbr_cs_confidence judge(struct lbr_cs_unwinder *u, const struct lbr_
 	if (lbr_cs_is_detached(&reading->rule) && lbr_cs_is_code(found))
 		return passed || u->to_epilogue.insn.op == LBR_CS_OP_RETURN ? LBR_CS_CERTAIN :
 									      LBR_CS_NONE;
-	if (!lbr_cs_may_be_code(found) || lbr_cs_hints_object(u, frame, &found->caller))
+	if (!lbr_cs_may_be_code(found) || lbr_cs_hints_object(u, frame, &found->caller) ||
+	    drops_return_address(u, frame, &found->rule))
 		return LBR_CS_NONE;
 
 	likely = is_likely(u, frame, reading, &found->caller);

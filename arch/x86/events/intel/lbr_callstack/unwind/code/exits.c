@@ -117,12 +117,10 @@ static bool as_tail_call(struct lbr_cs_flow *flow, struct lbr_cs_reading *readin
 /* An interpreter's next push, behind "mov %rsp, %rbp", may be its caller's rsp. */
 static bool as_prologue(struct lbr_cs_flow *flow, struct lbr_cs_reading *reading)
 {
-	struct lbr_cs_value source = lbr_cs_source(&flow->machine, flow->target), first_word;
+	struct lbr_cs_value first_word;
 	struct lbr_cs_insn insn;
 
-	/* A path that has dropped one word may have dropped the return address. */
-	if ((source.symbol == LBR_CS_SP && source.offset == 8 && flow->path.state.last_store) ||
-	    !describe_address(flow, flow->target, reading))
+	if (!describe_address(flow, flow->target, reading))
 		return false;
 	reading->confidence = LBR_CS_LIKELY;
 	if (!is_runtimes_stretch(flow) || !lbr_cs_fetch(flow->code, flow->path.ip, &insn) ||

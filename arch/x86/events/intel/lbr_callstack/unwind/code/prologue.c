@@ -245,14 +245,7 @@ bool lbr_cs_read_dispatcher(struct lbr_cs_unwinder *u, u64 start, struct lbr_cs_
 
 	/* With a goal behind it, the path takes no branch to a slow case. */
 	lbr_cs_flow_begin(flow, &u->code, start, start - 1);
-	if (lbr_cs_flow_next(flow, DISPATCHER_STEPS) != LBR_CS_AT_JUMP) {
-		/* The entry for a coroutine dispatches only on a branch, and always through a table. */
-		while (flow->event == LBR_CS_AT_RETURN)
-			lbr_cs_flow_next(flow, 2 * DISPATCHER_STEPS);
-		if (flow->event != LBR_CS_AT_JUMP || !flow->insn.memory)
-			return false;
-	}
-	return describe(flow, rule) &&
+	return lbr_cs_flow_next(flow, DISPATCHER_STEPS) == LBR_CS_AT_JUMP && describe(flow, rule) &&
 	       based_on(flow, LBR_CS_SP, rule) && rule->offset > 0 &&
 	       rule->saved[LBR_CS_KEPT_BP] == LBR_CS_SAVED_BY_SLOT &&
 	       rule->saved[LBR_CS_KEPT_BX] == LBR_CS_SAVED_BY_SLOT;
