@@ -14,8 +14,9 @@ from .releases import Release
 # options on make's command line only spare it tools that a module does not need.
 PREPARE = f"""
     release=$1 flavour=$2 top=$PWD
-    version=$(apt-cache show "linux-image-$release" |
-        sed -n 's/^Built-Using: linux (= \\(.*\\))$/\\1/p')
+    version=$(apt-cache show "linux-image-$release" "linux-binary-$release" |
+        sed -n 's/^Built-Using: linux (= \\(.*\\))$/\\1/p' | head -n 1)
+    : "${{version:?Debian does not say which source $release was built from}}"
     cd /tmp
     mkdir -p lists/partial
     sed -n '/backports/s/^deb /deb-src /p' /etc/apt/sources.list.d/kernels.list >sources.list
