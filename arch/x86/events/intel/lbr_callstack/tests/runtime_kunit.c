@@ -35,6 +35,8 @@ PROGRAM(link_body, LINKING "pop 8(%rbp); 9: sub $16, %rsp;" LINK "call *%rax; ud
 PROGRAM(link_made, LINKING "pop 8(%rbp); sub $16, %rsp;" LINK "9: clc; call *%rax; ud2");
 PROGRAM(link_tail_call, LINKING "pop 8(%rbp); 9: push 8(%rbp); jmp *%rax");
 PROGRAM(link_values, LINKING "mov %rbp, %rbx; mov (%rbp), %rbp; 9: push 8(%rbx); ret");
+PROGRAM(link_more_values, LINKING "9: mov (%rbp), %rbp; push -8(%rbx); ret; leave; ret");
+PROGRAM(drops_words, WITH_RECORD "9: pop %r10; lea (%rsp,%rdi,8), %rsp; push %r10; ret");
 
 struct shape {
 	const char *name;
@@ -59,6 +61,8 @@ static const struct shape shapes[] = {
 	{ "linked: next call", link_made, { 1, OUTER, STACK(2), STALE, STACK(4) }, STACK(6) },
 	{ "linked: tail call", link_tail_call, { 1, OUTER, STACK(2), STALE }, STACK(4) },
 	{ "linked: several values", link_values, { 1, OUTER, STACK(2), 1 }, STACK(2), 0, STACK(4) },
+	{ "linked: more", link_more_values, { 1, OUTER, STACK(2), 1 }, STACK(4), 0, STACK(2) },
+	{ "dropping arguments", drops_words, { 1, 1, OUTER }, STACK(2) },
 };
 
 static void name_shape(const struct shape *shape, char *name)

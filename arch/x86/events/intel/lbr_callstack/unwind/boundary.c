@@ -76,12 +76,18 @@ enum lbr_cs_confidence lbr_cs_by_signal_frame(struct lbr_cs_unwinder *u,
 	*u->code.budget -= MATCH_COST;
 	lbr_cs_begin_caller(frame, found);
 	if (!lbr_cs_read(u->code.memory, frame->sp, context, sizeof(context)) ||
-	    (u16)context[UC_SEGMENTS] != USER_CS || !lbr_cs_is_user_address(context[UC_IP]))
+	    (u16)context[UC_SEGMENTS] != USER_CS)
 		return LBR_CS_CERTAIN;
 	for (i = 0; i < LBR_CS_NR_REGS; i++)
 		caller->regs[order[i]] = context[UC_REGISTERS + i];
+	/* Go's handler preempts by faking a call, to "push %rbp; mov %rsp, %rbp; pushf". */
+	if (lbr_cs_matches(&u->code, context[UC_IP], "\x55\x48\x89\xe5\x9c") &&
+	    lbr_cs_read_stack(u->code.memory, caller->regs[LBR_CS_SP], &context[UC_IP]))
+		caller->regs[LBR_CS_SP] += 8;
 	lbr_cs_set_caught(caller, context[UC_IP]);
 
+	if (!lbr_cs_is_user_address(caller->ip))
+		return LBR_CS_CERTAIN;
 	if (caller->ip < u->sample->min_address)
 		found->check = LBR_CS_CHECK_LOW;
 	else if (caller->sp > frame->sp || frame->stack_switches < LBR_CS_MAX_STACK_SWITCHES)

@@ -84,23 +84,17 @@ static bool has_nearest_frame(struct lbr_cs_unwinder *u, const struct lbr_cs_fra
 	return has_frame_of(u, frame, callee, found);
 }
 
-static bool hop_by_rbp(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
-		       struct lbr_cs_candidate *found)
-{
-	return lbr_cs_apply_rule(u, frame, &lbr_cs_frame_record_rule, found) &&
-	       !lbr_cs_hints_object(u, frame, &found->caller);
-}
-
 /* The quick way through code that keeps frame pointers, if the record is surely this frame's. */
 enum lbr_cs_confidence lbr_cs_by_frame_record(struct lbr_cs_unwinder *u,
 					      const struct lbr_cs_frame *frame,
 					      struct lbr_cs_candidate *found)
 {
-	if (!hop_by_rbp(u, frame, found))
+	if (!lbr_cs_apply_rule(u, frame, &lbr_cs_frame_record_rule, found))
 		return LBR_CS_NONE;
+	/* That outweighs the ring, in which a change of goroutines leaves dead entries. */
 	if (has_callees_frame(u, frame, found))
 		return LBR_CS_LIKELY;
-	if (frame->interrupted)
+	if (frame->interrupted || lbr_cs_hints_object(u, frame, &found->caller))
 		return LBR_CS_NONE;
 	if (lbr_cs_follows_linked_call(&u->code, frame->ip))
 		return LBR_CS_LIKELY;
@@ -139,7 +133,8 @@ enum lbr_cs_confidence lbr_cs_by_far_frame_record(struct lbr_cs_unwinder *u,
 {
 	u64 bp, next_bp;
 
-	if (!hop_by_rbp(u, frame, found))
+	if (!lbr_cs_apply_rule(u, frame, &lbr_cs_frame_record_rule, found) ||
+	    lbr_cs_hints_object(u, frame, &found->caller))
 		return LBR_CS_NONE;
 	bp = found->caller.slot - 8;
 	if (!lbr_cs_read_stack(u->code.memory, bp, &next_bp) || next_bp - bp > MAX_FRAME_SIZE)
@@ -147,7 +142,8 @@ enum lbr_cs_confidence lbr_cs_by_far_frame_record(struct lbr_cs_unwinder *u,
 	/* A subroutine that uses its caller's rbp has its return address near the top. */
 	if (((u->to_epilogue.has_locals_below_bp && lbr_cs_is_in_gap(&u->code, frame->ip)) ||
 	     (!frame->interrupted && reloads_through_rbp(u, frame, bp))) &&
-	    lbr_cs_holds_no_return(u, frame->sp, min(frame->sp + 16, bp), 2))
+	    (lbr_cs_holds_no_return(u, frame->sp, min(frame->sp + 16, bp), 2) ||
+	     lbr_cs_follows_linked_call(&u->code, found->caller.ip)))
 		return LBR_CS_LIKELY;
 	return !lbr_cs_is_generated(&u->code, frame->ip) &&
 	       has_nearest_frame(u, frame, FAR_PROLOGUE, found) ? LBR_CS_LIKELY : LBR_CS_NONE;

@@ -160,8 +160,13 @@ enum lbr_cs_confidence lbr_cs_by_dispatcher(struct lbr_cs_unwinder *u,
 	while (lbr_cs_scan_return(u, &scan)) {
 		if (!lbr_cs_is_aligned_slot(scan.slot))
 			continue;
-		if (lbr_cs_is_generated(&u->code, scan.word))
-			break;
+		if (lbr_cs_is_generated(&u->code, scan.word)) {
+			/* A trace's call to a helper is stale. Any other may have led here. */
+			if (!identify_call(u, scan.word, &call) ||
+			    lbr_cs_is_generated(&u->code, call.to))
+				break;
+			continue;
+		}
 		if (!identify_call(u, scan.word, &call) ||
 		    !lbr_cs_read_dispatcher(u, call.to, &rule) ||
 		    scan.slot - frame->sp < rule.offset)

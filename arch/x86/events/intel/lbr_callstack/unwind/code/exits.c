@@ -209,7 +209,7 @@ static bool as_linked_frame(struct lbr_cs_flow *flow, struct lbr_cs_value addres
 	return true;
 }
 
-/* Such a frame's tail call, or its return of several values, begins "push 8(%rbp)". */
+/* Such a frame's tail call, or its return of several values, pushes the address anew. */
 static bool as_copied_return(struct lbr_cs_flow *flow, struct lbr_cs_reading *reading)
 {
 	const struct lbr_cs_state *state = &flow->path.state;
@@ -219,7 +219,8 @@ static bool as_copied_return(struct lbr_cs_flow *flow, struct lbr_cs_reading *re
 	address = returns ? flow->target :
 			    lbr_cs_load(&flow->machine, state, state->regs[LBR_CS_SP]);
 	source = lbr_cs_source(&flow->machine, address);
-	if (source.offset != 8 || (source.symbol != LBR_CS_BP && source.symbol != LBR_CS_BX))
+	if (!lbr_cs_equal(source, lbr_cs_value(LBR_CS_BP, 8)) &&
+	    (source.symbol != LBR_CS_BX || (source.offset != 8 && source.offset != -8)))
 		return false;
 	return returns ? describe(flow, source, reading) : as_linked_frame(flow, address, reading);
 }

@@ -61,6 +61,7 @@ bool lbr_cs_accept(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
 	case LBR_CS_CHECK_PASSED:
 		/* A wrong rbp or a wrong guess can land on an outer frame, which passes too. */
 		return (rule->base == LBR_CS_SP && rule->confidence == LBR_CS_CERTAIN) ||
+		       (rule->base == LBR_CS_BP && rule->fixed_size) ||
 		       rule->kind == LBR_CS_RULE_OVERWRITTEN ||
 		       !lbr_cs_hints_object(u, frame, caller);
 	case LBR_CS_CHECK_UNCALLED:

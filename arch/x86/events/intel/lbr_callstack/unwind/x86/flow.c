@@ -216,7 +216,7 @@ static bool leave_jump(struct lbr_cs_flow *flow)
 
 	if (target)
 		return jump(flow, target);
-	if (first_visit(flow))
+	if (flow->insn.op != LBR_CS_OP_RETURN && first_visit(flow))
 		postpone(&flow->unlikely, &flow->path)->history |= LBR_CS_PATH_GAP;
 	return false;
 }
