@@ -72,6 +72,17 @@ PHP = """
         usort($items, fn($a, $b) => strcmp(md5($a["name"] . $i), md5($b["name"] . $i)));
         echo preg_replace_callback("/[a-f]+/", fn($m) => ucfirst($m[0]), serialize($items));
     }"""
+ASH = """
+gcd() { if [ "$2" -eq 0 ]; then result=$1; else gcd "$2" $(($1 % $2)); fi; }
+i=1
+while [ $i -lt 1200 ]; do
+    gcd $((i * 7919)) 360
+    name=item-$i.$result
+    case ${name##*.} in 1|2|3) printf '%s\\n' "${name%.*}";; *) eval "seen_$result=$i";; esac
+    i=$((i + 1))
+done
+"""
+
 AWK = """
     { for (i = 1; i <= NF; i++) { w = $i; gsub(/[aeiou]/, "-", w); n[w]++ } }
     NR > LINES { exit } END { for (w in n) printf "%s %d\\n", toupper(w), n[w] }"""
@@ -145,6 +156,7 @@ TUNING = (
     Workload("objdump", "objdump -d /usr/bin/dash"),
     Workload("cc1", "/usr/libexec/gcc/x86_64-linux-gnu/14/cc1 -quiet -O2 source.c -o -"),
     Workload("clang-format", "clang-format" + " source.c" * 12),
+    Workload("busybox", f"busybox awk -v LINES=1500 {quote(AWK)} words", has_tables=False),
     Workload("perl-child", "perl -e " + quote(f"if (fork) {{ wait; exit }} {PERL}"), Kind.FORK),
     Workload("nginx", "nginx -p . -c nginx.conf", Kind.SERVER,
              ready="busybox wget -O- http://127.0.0.1:8080/script.cmake",
@@ -186,7 +198,7 @@ HELD_OUT = (
     Workload("ruby", f"ruby --disable-gems -e {quote(RUBY)}"),
     Workload("php", f"php -n -r {quote(PHP)}"),
     Workload("tclsh", "tclsh script.tcl"),
-    Workload("busybox", f"busybox awk -v LINES=1500 {quote(AWK)} words", has_tables=False),
+    Workload("busybox-sh", f"busybox sh -c {quote(ASH)}", has_tables=False),
     Workload("rustc", "rustc -O --crate-type=lib --emit=asm -o - source.rs"),
     Workload("jq", f"jq {quote(JQ)} items.json items.json"),
     Workload("sort", "sort -k2 -u words items.xml words items.xml words"),
