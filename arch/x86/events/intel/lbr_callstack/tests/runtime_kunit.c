@@ -127,6 +127,23 @@ static void learns_no_frame_pointer_by_chance(struct kunit *test)
 	EXPECT_CHAIN(test, LBR_CS_WHOLE, ip, OUTER, IN_START);
 }
 
+PROGRAM(switch_to_call, CALLS("pop %rbx; ret") "push %rbx; 9: jmp *%rax; call 6b; pop %rbx; ret");
+
+/* In a file whose table covers only its C library. The case lies behind a call. */
+static void takes_no_switch_for_a_return(struct kunit *test)
+{
+	static const struct lbr_cs_table empty;
+	struct fake *fake = test->priv;
+	u64 ip = start(fake, switch_to_call);
+
+	fake->memory.code_region.table = &empty;
+	lbr_cs_fake_push(fake, 1);
+	lbr_cs_fake_push(fake, OUTER);
+	lbr_cs_fake_push(fake, 1);
+	fake->sample.regs[LBR_CS_AX] = ip + 7;
+	EXPECT_CHAIN(test, LBR_CS_WHOLE, ip, OUTER, IN_START);
+}
+
 PROGRAM(goroutine, ".org 0b + 79, 0xcc; nop; call 6b; nop; 9: ret");
 PROGRAM(fiber, ".org 0b + 80, 0xcc; xor %rdi, %rdi; call 6b; hlt; 9: ret");
 PROGRAM(go_scheduler, ".org 0b + 67, 0xcc; mov 56(%rbx), %rsp; mov 104(%rbx), %rbp; call 9f;"
@@ -153,6 +170,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE_PARAM(omits_no_frame, shape_gen_params),
 	KUNIT_CASE(cuts_where_a_frame_may_be_missing),
 	KUNIT_CASE(learns_no_frame_pointer_by_chance),
+	KUNIT_CASE(takes_no_switch_for_a_return),
 	KUNIT_CASE(ends_at_a_runtimes_root),
 	{}
 };

@@ -100,6 +100,13 @@ static bool drops_return_address(struct lbr_cs_unwinder *u, const struct lbr_cs_
 	       !lbr_cs_holds_no_return(u, frame->sp, frame->sp + 8, 1);
 }
 
+/* A switch jumps through a register too, and its case may lie behind a call. */
+static bool may_be_switch(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame, u64 target)
+{
+	return target - frame->ip + FUNCTION_REACH < 2 * FUNCTION_REACH &&
+	       !lbr_cs_is_generated(&u->code, frame->ip);
+}
+
 static enum lbr_cs_confidence judge(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
 				    const struct lbr_cs_reading *reading,
 				    struct lbr_cs_candidate *found)
@@ -110,8 +117,9 @@ static enum lbr_cs_confidence judge(struct lbr_cs_unwinder *u, const struct lbr_
 		return LBR_CS_CERTAIN;
 	/* A ret goes there, whatever it is. Other code may have any use for the register. */
 	if (lbr_cs_is_detached(&reading->rule) && lbr_cs_is_code(found))
-		return passed || u->to_epilogue.insn.op == LBR_CS_OP_RETURN ? LBR_CS_CERTAIN :
-									      LBR_CS_NONE;
+		return u->to_epilogue.insn.op == LBR_CS_OP_RETURN ||
+		       (passed && !may_be_switch(u, frame, found->caller.ip)) ?
+		       LBR_CS_CERTAIN : LBR_CS_NONE;
 	if (!lbr_cs_may_be_code(found) || lbr_cs_hints_object(u, frame, &found->caller) ||
 	    drops_return_address(u, frame, &found->rule))
 		return LBR_CS_NONE;
