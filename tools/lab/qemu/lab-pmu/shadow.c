@@ -126,7 +126,8 @@ static void follow_return(CPUX86State *env, uint64_t to, uint64_t sp, bool is_ju
 	struct shadow_thread *thread = shadow_of(env);
 	const struct shadow_frame *top = thread->top;
 	/* An interpreter's frames all return to a few addresses, and so do copies of them. */
-	bool is_copy = top->origin == SHADOW_PUSH && !thread->left_sp && top->slot >= sp && !is_jump;
+	bool is_copy = top->origin == SHADOW_PUSH && !thread->left_sp && top->slot >= sp &&
+		       !is_jump;
 
 	if (top->caller && top->ret == to && !is_copy) {
 		leave_top(env);
