@@ -53,6 +53,8 @@ record()
 	load $lbr
 	echo "$on" >$SWITCH
 	if [ -z "$graph" ]; then
+		# perf keeps its own work at each switch for a second after the last event.
+		sleep 2
 		"$@"
 	elif ! $counter perf record -N --no-bpf-event -o perf.data "$buffer" -e cycles:u -c "$every" \
 		$scope --call-graph "$graph" -- "$@" 2>log; then
@@ -171,13 +173,15 @@ chains()
 
 bystanders()
 {
-	modes="none fp-a"
+	modes=none
 	switch_between loop-12
-	echo 1 >$SWITCH
 	mkdir /sys/fs/cgroup/profiled
-	perf record -q -B -o perf.data --no-bpf-event -a -g -e cycles:u -c $NEVER -G profiled -- \
-		./workload loop-12 >result
-	sed 's/^/outside-cgroup /' result
+	for mode in fp-cgroup outside-cgroup; do
+		perf record -q -B -o perf.data --no-bpf-event -a -g -e cycles:u -c $NEVER \
+			-G profiled -- ./workload loop-12 >result
+		sed "s/^/$mode /" result
+		echo 1 >$SWITCH
+	done
 
 	before=$(chains)
 	bpftrace -q -e 'profile:hz:997 { @[ustack] = count(); }' -c '/tmp/workload loop-12' >result

@@ -114,7 +114,7 @@ def threads(results: Results, cpu: str) -> Iterator[Limit]:
 
 
 def bystanders(results: Results, cpu: str) -> Iterator[Limit]:
-    yield from _untracked(results, "outside-cgroup", "loop-12", "fp-a")
+    yield from _untracked(results, "outside-cgroup", "loop-12", "fp-cgroup")
     yield Limit("chains that the module made for bpftrace",
                 results.runs["bpftrace", "loop-12"].samples, BPFTRACE_STACKS, is_floor=True)
     yield _no_access(results, "bpftrace", "loop-12")

@@ -51,7 +51,7 @@ def threads(results: Results) -> None:
 
 
 def bystanders(results: Results) -> None:
-    modes = ("outside-cgroup", "bpftrace", "after-bpftrace")
+    modes = ("fp-cgroup", "outside-cgroup", "bpftrace", "after-bpftrace")
     _table("Accesses a switch", ["loop-12"], modes, results.accesses)
     _table("Instructions a switch, beyond those with no profiler", ["loop-12"], modes,
            lambda mode, workload: results.added(mode, workload, "none"))
