@@ -7,7 +7,7 @@ import bench
 
 BYSTANDERS = """\
 none loop-12 4000 0 0 9000000
-fp-a loop-12 4000 0 0 9100000
+fp-cgroup loop-12 4000 0 0 9100000
 outside-cgroup loop-12 4000 0 0 9200000
 bpftrace loop-12 4000 0 0 9300000 9 0
 after-bpftrace loop-12 4000 0 0 9000000
