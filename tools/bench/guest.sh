@@ -176,9 +176,10 @@ bystanders()
 	modes=none
 	switch_between loop-12
 	mkdir /sys/fs/cgroup/profiled
+	# The pause lets the tables of the running programs be read.
 	for mode in fp-cgroup outside-cgroup; do
 		perf record -q -B -o perf.data --no-bpf-event -a -g -e cycles:u -c $NEVER \
-			-G profiled -- ./workload loop-12 >result
+			-G profiled -- sh -c 'sleep 2; exec ./workload loop-12' >result
 		sed "s/^/$mode /" result
 		echo 1 >$SWITCH
 	done
