@@ -17,6 +17,7 @@ def inside(script, status=0):
 
 def test_the_unit():
     assert Path("/etc/lab").is_dir(), "this takes the machine's systemd apart"
+    SWITCH.write_text("0")
     sh(f"""cd '{CHECKOUT}'; . tools/packaging/common.sh; install_command '' /usr/local
            rm -rf /{{etc,usr/lib}}/systemd/system/*.wants
            mkdir -p /sys/fs/cgroup/machine /tmp/sent
