@@ -56,7 +56,7 @@ def passes(counts):
     return all([holds for _, holds in targets.checks(results)])
 
 
-@pytest.mark.parametrize("name", ["node-2.start.ours", "node-2.start.no-lbr", "java-2.late.ours",
+@pytest.mark.parametrize("name", ["node-2.start.ours", "node-2.start.no-lbr", "java-3.late.ours",
                                   "jq.start.sparse", "build.start.sparse-no-lbr"])
 @pytest.mark.parametrize("fault", [{FALSE: 3000}, {FALSE: 20}, {UNJUDGED: 600}, {SHORTER: 10},
                                    {CUT_AT_ROOT: 10}, {EXACT: 0}, {EXACT: 400}], ids=str)
@@ -71,6 +71,6 @@ def test_a_runtime_may_be_cut_only_without_the_ring():
 
 
 def test_hardly_more_false_without_the_ring():
-    counts = {"java-2.late.no-lbr": {EXACT: 10000, FALSE: 8}}
+    counts = {"java-3.late.no-lbr": {EXACT: 10000, FALSE: 8}}
     assert passes(counts)
-    assert not passes({**counts, "java-2.late.ours": {EXACT: 10000}})
+    assert not passes({**counts, "java-3.late.ours": {EXACT: 10000}})
