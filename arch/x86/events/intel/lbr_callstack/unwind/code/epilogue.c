@@ -95,7 +95,7 @@ static bool drops_return_address(struct lbr_cs_unwinder *u, const struct lbr_cs_
 				 const struct lbr_cs_rule *rule)
 {
 	return frame->caught && rule->base == LBR_CS_SP && rule->offset == 8 &&
-	       u->to_epilogue.event != LBR_CS_AT_RETURN &&
+	       u->to_epilogue.insn.op != LBR_CS_OP_RETURN &&
 	       lbr_cs_is_runtimes_code(&u->code, frame->ip) &&
 	       !lbr_cs_holds_no_return(u, frame->sp, frame->sp + 8, 1);
 }
