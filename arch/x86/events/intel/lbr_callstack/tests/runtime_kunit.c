@@ -36,6 +36,7 @@ PROGRAM(link_made, LINKING "pop 8(%rbp); sub $16, %rsp;" LINK "9: clc; call *%ra
 PROGRAM(link_tail_call, LINKING "pop 8(%rbp); 9: push 8(%rbp); jmp *%rax");
 PROGRAM(link_values, LINKING "mov %rbp, %rbx; mov (%rbp), %rbp; 9: push 8(%rbx); ret");
 PROGRAM(link_more_values, LINKING "9: mov (%rbp), %rbp; push -8(%rbx); ret; leave; ret");
+PROGRAM(retpoline, WITH_RECORD "call 9f; 1: pause; lfence; jmp 1b; 9: mov %rax, (%rsp); ret");
 PROGRAM(drops_words, WITH_RECORD "9: pop %r10; lea (%rsp,%rdi,8), %rsp; push %r10; ret");
 
 struct shape {
@@ -62,6 +63,7 @@ static const struct shape shapes[] = {
 	{ "linked: tail call", link_tail_call, { 1, OUTER, STACK(2), STALE }, STACK(4) },
 	{ "linked: several values", link_values, { 1, OUTER, STACK(2), 1 }, STACK(2), 0, STACK(4) },
 	{ "linked: more", link_more_values, { 1, OUTER, STACK(2), 1 }, STACK(4), 0, STACK(2) },
+	{ "retpoline", retpoline, { 1, OUTER, OUTER + 7 }, STACK(2) },
 	{ "dropping arguments", drops_words, { 1, 1, OUTER }, STACK(2) },
 };
 

@@ -7,6 +7,7 @@
 #include "unwind/frame/hints.h"
 #include "unwind/frame/scan.h"
 #include "unwind/x86/callsite.h"
+#include "unwind/x86/idioms.h"
 
 #define NEAR_STEPS	48
 #define MEDIUM_STEPS	250
@@ -94,10 +95,14 @@ static bool is_far_from_callee(struct lbr_cs_unwinder *u, const struct lbr_cs_fr
 static bool drops_return_address(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
 				 const struct lbr_cs_rule *rule)
 {
+	u64 top;
+
 	return frame->caught && rule->base == LBR_CS_SP && rule->offset == 8 &&
-	       u->to_epilogue.insn.op != LBR_CS_OP_RETURN &&
+	       u->to_epilogue.event != LBR_CS_AT_RETURN &&
 	       lbr_cs_is_runtimes_code(&u->code, frame->ip) &&
-	       !lbr_cs_holds_no_return(u, frame->sp, frame->sp + 8, 1);
+	       !lbr_cs_holds_no_return(u, frame->sp, frame->sp + 8, 1) &&
+	       lbr_cs_read_stack(u->code.memory, frame->sp, &top) &&
+	       !lbr_cs_is_speculation_trap(&u->code, top);
 }
 
 /* A switch jumps through a register too, and its case may lie behind a call. */

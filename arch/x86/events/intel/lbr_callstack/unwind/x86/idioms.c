@@ -25,6 +25,12 @@ bool lbr_cs_ends_probe_loop(struct lbr_cs_code *code, const struct lbr_cs_insn *
 	       lbr_cs_matches(code, next - 5, "\x4c\x39\xdc");
 }
 
+/* pause; lfence: what a retpoline's call pushes the address of. */
+bool lbr_cs_is_speculation_trap(struct lbr_cs_code *code, u64 address)
+{
+	return lbr_cs_matches(code, address, "\xf3\x90\x0f\xae\xe8");
+}
+
 /*
  * Two kinds of call only push an address:
  *
@@ -41,8 +47,7 @@ bool lbr_cs_is_real_call(struct lbr_cs_code *code, const struct lbr_cs_insn *ins
 		return lbr_cs_fetch(code, next, &target) &&
 		       target.op != LBR_CS_OP_POP && target.op != LBR_CS_OP_RETURN &&
 		       (target.rm != LBR_CS_SP || (target.op == LBR_CS_OP_ADD && target.imm < 0));
-	return insn->imm < 0 || insn->imm > 32 ||
-	       !lbr_cs_matches(code, next, "\xf3\x90\x0f\xae\xe8");
+	return insn->imm < 0 || insn->imm > 32 || !lbr_cs_is_speculation_trap(code, next);
 }
 
 bool lbr_cs_sets_frame_pointer(struct lbr_cs_code *code, const struct lbr_cs_insn *insn, u64 next)

@@ -8,6 +8,7 @@
 /* Branches and calls. */
 bool lbr_cs_is_stack_check(struct lbr_cs_code *code, const struct lbr_cs_insn *insn, u64 next);
 bool lbr_cs_ends_probe_loop(struct lbr_cs_code *code, const struct lbr_cs_insn *insn, u64 next);
+bool lbr_cs_is_speculation_trap(struct lbr_cs_code *code, u64 address);
 bool lbr_cs_is_real_call(struct lbr_cs_code *code, const struct lbr_cs_insn *insn, u64 next);
 
 /* The second of a function's "push %rbp; mov %rsp, %rbp". */
