@@ -66,6 +66,15 @@ RUBY = """
     1000.times { each.next }
     p words.group_by(&:size).map { |_, list| list.sort_by(&:reverse).tally }
     words.first(2000).each { |word| Integer(word) rescue word.gsub(/[aeiou]/) { $&.upcase } }"""
+RUBY_HELD_OUT = """
+    Point = Struct.new(:word, :rank) { include Comparable; def <=>(other) = rank <=> other.rank }
+    source = Fiber.new { File.foreach("words").first(1500).each { Fiber.yield _1 }; nil }
+    points = []
+    while line = source.resume
+        catch(:next) { line.scan(/\\w+/) { throw :next if _1.size > 9; points << Point[_1, _1.sum] } }
+    end
+    p Marshal.load(Marshal.dump(points.sort)).each_cons(2).lazy.map { _1.hash ^ _2.hash }.max
+    p Thread.new { (1..1500).inject(:*).digits.tally }.value"""
 PHP = """
     $items = json_decode(file_get_contents("items.json"), true);
     for ($i = 0; $i < 6; $i++) {
@@ -145,6 +154,7 @@ def _endless(runtime: str, number: int, command: str, warm_up: int = 100_000_000
 TUNING = (
     Workload("perl", f"perl -e {quote(PERL)}"),
     Workload("lua", f"lua5.4 -e {quote(LUA)}"),
+    Workload("ruby", f"ruby --disable-gems -e {quote(RUBY)}"),
     Workload("gawk", f"gawk -v LINES=4000 {quote(AWK)} words"),
     Workload("bash", f"bash -c {quote(BASH)}"),
     Workload("sqlite3", f"sqlite3 :memory: {quote(SQL)}"),
@@ -195,7 +205,7 @@ TUNING = (
 
 HELD_OUT = (
     Workload("python3", f"python3 -c {quote(PYTHON)}"),
-    Workload("ruby", f"ruby --disable-gems -e {quote(RUBY)}"),
+    Workload("ruby-2", f"ruby --disable-gems -e {quote(RUBY_HELD_OUT)}"),
     Workload("php", f"php -n -r {quote(PHP)}"),
     Workload("tclsh", "tclsh script.tcl"),
     Workload("busybox-sh", f"busybox sh -c {quote(ASH)}", has_tables=False),

@@ -243,6 +243,39 @@ static void trusts_the_table_about_unreadable_code(struct kunit *test)
 	EXPECT_CHAIN(test, LBR_CS_WHOLE, LEAF, BEHIND_CALL, IN_START);
 }
 
+/* The function's return address is 0, and the stack holds @above further up. */
+static void start_from_zero(struct kunit *test, u64 cfa, u64 above)
+{
+	struct fake *fake = test->priv;
+
+	KUNIT_ASSERT_TRUE(test,
+			  load(test, sample(test, table_cases[0].instructions), FILE_SIZE, 1));
+	fake->sample.regs[LBR_CS_SP] = cfa + 56;
+	lbr_cs_fake_push(fake, above);
+	fake->sample.regs[LBR_CS_SP] = cfa - 32;
+}
+
+static void zero_return_address_is_a_root(struct kunit *test)
+{
+	const u64 cfa = FAKE_STACK + 1024;
+	struct fake *fake = test->priv;
+
+	start_from_zero(test, cfa, 0);
+	call_leaf(fake);
+	EXPECT_CHAIN(test, LBR_CS_WHOLE, LEAF, BEHIND_CALL);
+	EXPECT_CHAIN(test, LBR_CS_WHOLE, LEAF, BEHIND_CALL);
+
+	/* In these, the table may be wrong. */
+	start_from_zero(test, cfa, IN_START);
+	call_leaf(fake);
+	EXPECT_CHAIN(test, LBR_CS_CUT_NO_RULE, LEAF, BEHIND_CALL);
+	start_from_zero(test, cfa + 8, 0);
+	call_leaf(fake);
+	EXPECT_CHAIN(test, LBR_CS_CUT_NO_RULE, LEAF, BEHIND_CALL);
+	start_from_zero(test, cfa, 0);
+	EXPECT_CHAIN(test, LBR_CS_CUT_NO_RULE, SAMPLED);
+}
+
 static void refuses_a_short_file(struct kunit *test)
 {
 	const u8 *bytes = sample(test, table_cases[0].instructions);
@@ -277,6 +310,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(rows_serve_the_same_file_only),
 	KUNIT_CASE(private_copy_vouches_for_nobody),
 	KUNIT_CASE(trusts_the_table_about_unreadable_code),
+	KUNIT_CASE(zero_return_address_is_a_root),
 	KUNIT_CASE(refuses_a_short_file),
 	KUNIT_CASE(skips_a_set_that_is_being_written),
 	{}

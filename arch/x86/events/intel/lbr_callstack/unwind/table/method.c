@@ -3,11 +3,14 @@
 #include <linux/bitops.h>
 
 #include "unwind/frame/check.h"
+#include "unwind/frame/scan.h"
 #include "unwind/table/expression.h"
 #include "unwind/table/method.h"
 #include "unwind/x86/uprobe.h"
 
 #define COLUMN_COST	90
+/* A table that forgets a function's pushes is off by no more than this. */
+#define FORGOTTEN_WORDS	8
 
 /* A row, and what it is being applied to. */
 struct hop {
@@ -113,6 +116,19 @@ static bool loads_context(const struct lbr_cs_row *row)
 	       (row->recovery[LBR_CS_SP] != LBR_CS_IS_OFFSET || row->operand[LBR_CS_SP]);
 }
 
+/* A coroutine's stack may begin as if called from address 0, as Ruby's fibers do. */
+static bool is_called_from_zero(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
+				const struct lbr_cs_frame *caller)
+{
+	struct lbr_cs_scan scan;
+
+	if (caller->ip || frame->interrupted || caller->sp % 16)
+		return false;
+	lbr_cs_scan_begin(&scan, caller->sp, caller->sp + 8 * FORGOTTEN_WORDS, FORGOTTEN_WORDS);
+	/* The scan may end early with the stack's mapping, but not with the budget. */
+	return !lbr_cs_scan_return(u, &scan) && *u->code.budget > 0;
+}
+
 enum lbr_cs_confidence lbr_cs_by_table(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
 				       struct lbr_cs_candidate *found)
 {
@@ -132,6 +148,10 @@ enum lbr_cs_confidence lbr_cs_by_table(struct lbr_cs_unwinder *u, const struct l
 	}
 	if (!find_cfa(&hop) || !find_return_address(&hop, &found->caller))
 		return LBR_CS_NONE;
+	if (is_called_from_zero(u, frame, &found->caller)) {
+		found->role = LBR_CS_NO_CALLER;
+		return LBR_CS_LIKELY;
+	}
 	restore_registers(&hop, &found->caller);
 
 	/* Only the code tells whether libgcc has begun to overwrite the frame, for one. */
