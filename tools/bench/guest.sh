@@ -151,7 +151,9 @@ job()
 processes()
 {
 	cp /src/tools/bench/workload.c /src/tools/bench/jobs.sh .
-	job script $SPARSE 10 sh jobs.sh script
+	# The brief run shows what a recording pays at its start: cold rows, and the scan of processes.
+	job brief-script $SPARSE 10 sh jobs.sh script
+	job script $SPARSE 50 sh jobs.sh script
 	job build $SPARSE 2 sh jobs.sh build
 	job workers-10 $((SPARSE / 5)) 5 ./workers 10
 	job workers-100 $((SPARSE / 5)) 5 ./workers 100
