@@ -71,7 +71,9 @@ RUBY_HELD_OUT = """
     source = Fiber.new { File.foreach("words").first(1500).each { Fiber.yield _1 }; nil }
     points = []
     while line = source.resume
-        catch(:next) { line.scan(/\\w+/) { throw :next if _1.size > 9; points << Point[_1, _1.sum] } }
+        catch(:next) do
+            line.scan(/\\w+/) { throw :next if _1.size > 9; points << Point[_1, _1.sum] }
+        end
     end
     p Marshal.load(Marshal.dump(points.sort)).each_cons(2).lazy.map { _1.hash ^ _2.hash }.max
     p Thread.new { (1..1500).inject(:*).digits.tally }.value"""
