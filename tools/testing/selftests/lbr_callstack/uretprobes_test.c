@@ -96,9 +96,14 @@ static struct tally run_rounds(struct profile *profile, pid_t pid)
 
 TEST_F(uretprobes, outer_ones_are_found_after_inner_ones_are_freed)
 {
-	struct tally tally = run_rounds(profile_open(uprobe_at(returns_past_them, true), self->pid),
-					self->pid);
+	struct perf_event_attr attr = uprobe_at(returns_past_them, true);
+	struct tally tally = run_rounds(profile_open(attr, self->pid), self->pid);
 
+	EXPECT_EQ(tally.verdicts[WRONG], 0)
+		print_sample("wrong", tally.examples[WRONG]);
+
+	/* Setting a probe holds the mmap lock, so it may be a sample that asks for the table. */
+	tally = run_rounds(profile_open(attr, self->pid), self->pid);
 	EXPECT_EQ(tally.verdicts[EXACT], ROUNDS)
 		print_sample("not exact", tally.examples[WRONG] ?: tally.examples[CUT]);
 }
