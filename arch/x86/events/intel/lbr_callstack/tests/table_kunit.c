@@ -276,6 +276,21 @@ static void zero_return_address_is_a_root(struct kunit *test)
 	EXPECT_CHAIN(test, LBR_CS_CUT_NO_RULE, SAMPLED);
 }
 
+static void zero_return_address_needs_no_list_of_mappings(struct kunit *test)
+{
+	const u64 cfa = FAKE_STACK + 1024, absent = 0x799900a3;
+	struct fake *fake = test->priv;
+
+	start_from_zero(test, cfa, absent);
+	call_leaf(fake);
+	fake->memory.other_region.kind = LBR_CS_REGION_UNKNOWN;
+	EXPECT_CHAIN(test, LBR_CS_WHOLE, LEAF, BEHIND_CALL);
+
+	fake->memory.other_region.kind = LBR_CS_REGION_UNREAD_FILE;
+	lbr_cs_fake_unwind(fake);
+	KUNIT_EXPECT_NE(test, fake->chain.end, LBR_CS_WHOLE);
+}
+
 static void refuses_a_short_file(struct kunit *test)
 {
 	const u8 *bytes = sample(test, table_cases[0].instructions);
@@ -311,6 +326,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(private_copy_vouches_for_nobody),
 	KUNIT_CASE(trusts_the_table_about_unreadable_code),
 	KUNIT_CASE(zero_return_address_is_a_root),
+	KUNIT_CASE(zero_return_address_needs_no_list_of_mappings),
 	KUNIT_CASE(refuses_a_short_file),
 	KUNIT_CASE(skips_a_set_that_is_being_written),
 	{}

@@ -125,8 +125,12 @@ static bool is_called_from_zero(struct lbr_cs_unwinder *u, const struct lbr_cs_f
 	if (caller->ip || frame->interrupted || caller->sp % 16)
 		return false;
 	lbr_cs_scan_begin(&scan, caller->sp, caller->sp + 8 * FORGOTTEN_WORDS, FORGOTTEN_WORDS);
+	/* Until the mappings are listed, any large integer would pass for absent code. */
+	while (lbr_cs_scan_return(u, &scan))
+		if (lbr_cs_region(u->code.memory, scan.word - 1)->kind != LBR_CS_REGION_UNKNOWN)
+			return false;
 	/* The scan may end early with the stack's mapping, but not with the budget. */
-	return !lbr_cs_scan_return(u, &scan) && *u->code.budget > 0;
+	return *u->code.budget > 0;
 }
 
 enum lbr_cs_confidence lbr_cs_by_table(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
