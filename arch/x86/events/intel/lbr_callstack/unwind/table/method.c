@@ -142,8 +142,12 @@ enum lbr_cs_confidence lbr_cs_by_table(struct lbr_cs_unwinder *u, const struct l
 
 	if (frame->planted || !hop.table ||
 	    !lbr_cs_find_row(hop.table, lbr_cs_place(frame) - region->bias, u->code.budget, &row) ||
-	    !(row.row.changed & BIT(LBR_CS_RETURN_COLUMN)) || loads_context(&row.row))
+	    !(row.row.changed & BIT(LBR_CS_RETURN_COLUMN)))
 		return LBR_CS_NONE;
+	if (loads_context(&row.row)) {
+		u->code.context_load = frame->ip;
+		return LBR_CS_NONE;
+	}
 
 	lbr_cs_begin_caller(frame, found);
 	if (row.row.recovery[LBR_CS_RETURN_COLUMN] == LBR_CS_UNDEFINED) {

@@ -73,10 +73,10 @@ bool lbr_cs_is_generated(struct lbr_cs_code *code, u64 address)
 	return kind == LBR_CS_REGION_GENERATED || kind == LBR_CS_REGION_ANONYMOUS;
 }
 
-/* Code analysis comes to a file with a table only where that has a gap, as for V8's builtins. */
+/* Code analysis comes to a file with a table in a gap, as for V8's builtins, or in longjmp(). */
 bool lbr_cs_is_in_gap(struct lbr_cs_code *code, u64 address)
 {
-	return lbr_cs_region(code->memory, address)->table;
+	return lbr_cs_region(code->memory, address)->table && address != code->context_load;
 }
 
 /*

@@ -20,6 +20,7 @@
  * @reserve: the part of that which is kept for frames that need no search
  * @floor: what the current method must leave; 0 if it is a cheap one
  * @missed: code was needed that cannot be read
+ * @context_load: a frame's address that its table describes, but leaves to code analysis
  * @start: the address of @window
  * @size: valid bytes in @window
  * @usable: an instruction can be decoded at offsets below this
@@ -30,6 +31,7 @@ struct lbr_cs_code {
 	int *budget;
 	int reserve, floor;
 	bool missed;
+	u64 context_load;
 	u64 start;
 	unsigned int size;
 	unsigned int usable;
@@ -44,6 +46,7 @@ static inline void lbr_cs_code_begin(struct lbr_cs_code *code, struct lbr_cs_mem
 	code->reserve = *budget / 8;
 	code->floor = 0;
 	code->missed = false;
+	code->context_load = 0;
 	code->usable = 0;
 }
 
