@@ -42,7 +42,7 @@ def test_deb():
 def test_rpm():
     # Debian's rpm does not know what dpkg has installed.
     sh(f"""{APT} install rpm; make -C '{CHECKOUT}' rpm
-           rpm --force-debian --nodeps -i '{CHECKOUT}'/build/*.rpm""")
+           rpm --nodeps -i '{CHECKOUT}'/build/*.rpm""")
     expect_installed()
-    sh("rpm --force-debian -e lbr-callstack lbr-callstack-dkms")
+    sh("rpm -e lbr-callstack lbr-callstack-dkms")
     expect_gone()
