@@ -40,9 +40,9 @@ def test_deb():
 
 
 def test_rpm():
-    # Debian's rpm does not know what dpkg has installed.
-    sh(f"""{APT} install rpm; make -C '{CHECKOUT}' rpm
-           rpm --nodeps -i '{CHECKOUT}'/build/*.rpm""")
+    # Debian's rpm does not know what dpkg has installed. Its "unshare" plugin fails in a chroot.
+    sh(f"""{APT} install rpm file; make -C '{CHECKOUT}' rpm
+           rpm --nodeps --noplugins -i '{CHECKOUT}'/build/*.rpm""")
     expect_installed()
-    sh("rpm -e lbr-callstack lbr-callstack-dkms")
+    sh("rpm --noplugins -e lbr-callstack lbr-callstack-dkms")
     expect_gone()

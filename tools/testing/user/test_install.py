@@ -53,7 +53,7 @@ def test_from_packages():
     follow("Load it at boot", block=1)
 
     expect("came from a package", sh(f"make -C '{CHECKOUT}' install", status=2))
-    sh("dpkg -r lbr-callstack-dkms lbr-callstack")
+    sh("dpkg --purge lbr-callstack-dkms lbr-callstack")
     assert not traces(), traces()
 
 
