@@ -243,14 +243,16 @@ static void trusts_the_table_about_unreadable_code(struct kunit *test)
 	EXPECT_CHAIN(test, LBR_CS_WHOLE, LEAF, BEHIND_CALL, IN_START);
 }
 
+static const u8 prologue[MAX_INSTRUCTIONS] = "\x43\x0e\x20";
+static const u8 no_prologue[MAX_INSTRUCTIONS] = "\x0e\x20";
+
 /* The function's return address is 0, and the stack holds @above further up. */
-static void start_from_zero(struct kunit *test, u64 cfa, u64 above)
+static void start_from_zero(struct kunit *test, const u8 *instructions, u64 cfa, u64 above)
 {
 	struct fake *fake = test->priv;
 
-	KUNIT_ASSERT_TRUE(test,
-			  load(test, sample(test, table_cases[0].instructions), FILE_SIZE, 1));
-	fake->sample.regs[LBR_CS_SP] = cfa + 56;
+	KUNIT_ASSERT_TRUE(test, load(test, sample(test, instructions), FILE_SIZE, 1));
+	fake->sample.regs[LBR_CS_SP] = cfa + 400;
 	lbr_cs_fake_push(fake, above);
 	fake->sample.regs[LBR_CS_SP] = cfa - 32;
 }
@@ -260,19 +262,22 @@ static void zero_return_address_is_a_root(struct kunit *test)
 	const u64 cfa = FAKE_STACK + 1024;
 	struct fake *fake = test->priv;
 
-	start_from_zero(test, cfa, 0);
+	start_from_zero(test, prologue, cfa, 0);
 	call_leaf(fake);
 	EXPECT_CHAIN(test, LBR_CS_WHOLE, LEAF, BEHIND_CALL);
 	EXPECT_CHAIN(test, LBR_CS_WHOLE, LEAF, BEHIND_CALL);
 
 	/* In these, the table may be wrong. */
-	start_from_zero(test, cfa, IN_START);
+	start_from_zero(test, prologue, cfa, IN_START);
 	call_leaf(fake);
 	EXPECT_CHAIN(test, LBR_CS_CUT_NO_RULE, LEAF, BEHIND_CALL);
-	start_from_zero(test, cfa + 8, 0);
+	start_from_zero(test, no_prologue, cfa, 0);
 	call_leaf(fake);
 	EXPECT_CHAIN(test, LBR_CS_CUT_NO_RULE, LEAF, BEHIND_CALL);
-	start_from_zero(test, cfa, 0);
+	start_from_zero(test, prologue, cfa + 8, 0);
+	call_leaf(fake);
+	EXPECT_CHAIN(test, LBR_CS_CUT_NO_RULE, LEAF, BEHIND_CALL);
+	start_from_zero(test, prologue, cfa, 0);
 	EXPECT_CHAIN(test, LBR_CS_CUT_NO_RULE, SAMPLED);
 }
 
@@ -281,7 +286,7 @@ static void zero_return_address_needs_no_list_of_mappings(struct kunit *test)
 	const u64 cfa = FAKE_STACK + 1024, absent = 0x799900a3;
 	struct fake *fake = test->priv;
 
-	start_from_zero(test, cfa, absent);
+	start_from_zero(test, prologue, cfa, absent);
 	call_leaf(fake);
 	fake->memory.other_region.kind = LBR_CS_REGION_UNKNOWN;
 	EXPECT_CHAIN(test, LBR_CS_WHOLE, LEAF, BEHIND_CALL);

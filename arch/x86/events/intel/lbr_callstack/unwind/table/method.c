@@ -9,8 +9,8 @@
 #include "unwind/x86/uprobe.h"
 
 #define COLUMN_COST	90
-/* A table that forgets a function's pushes is off by no more than this. */
-#define FORGOTTEN_WORDS	8
+/* A table that forgets a dump of the registers is off by no more than this. */
+#define FORGOTTEN_WORDS	64
 
 /* A row, and what it is being applied to. */
 struct hop {
@@ -156,7 +156,8 @@ enum lbr_cs_confidence lbr_cs_by_table(struct lbr_cs_unwinder *u, const struct l
 	}
 	if (!find_cfa(&hop) || !find_return_address(&hop, &found->caller))
 		return LBR_CS_NONE;
-	if (is_called_from_zero(u, frame, &found->caller)) {
+	/* A table that describes no prologue is written by hand, and may not fit every call. */
+	if (!row.is_first && is_called_from_zero(u, frame, &found->caller)) {
 		found->role = LBR_CS_NO_CALLER;
 		return LBR_CS_LIKELY;
 	}
