@@ -20,6 +20,7 @@
 #define MAX_CALL_SIZE		7
 #define MAX_LIBC_FRAMES		3
 #define ENTRY_CODE_SIZE		64
+#define PROLOGUE_SIZE		32
 #define LOWEST_CODE		0x1000
 #define END_OF_USER_SPACE	0x800000000000
 
@@ -119,7 +120,7 @@ static bool records_agree(const struct sample *sample, const struct truth *truth
 		return false;
 	/* A 32-bit program has the raw ring, whose first target is the function's start. */
 	if (sample->records[0].to != sample->frames[0] &&
-	    !(truth->flags & TRUTH_32_BIT && sample->records[0].to == truth->start))
+	    !(truth->flags & TRUTH_32_BIT && truth->start - sample->records[0].to < PROLOGUE_SIZE))
 		return false;
 	if (cut && sample->records[nr - 1].from != LBR_CALLSTACK_CUT)
 		return false;

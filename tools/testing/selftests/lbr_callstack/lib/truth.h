@@ -18,7 +18,7 @@
 #define TRUTH_OPAQUE		0x2
 /* The last caller is the program's entry point, and libc's frames are missing before it. */
 #define TRUTH_UNKNOWN_LIBC	0x4
-/* The branch records are the raw ring. */
+/* The branch records are the raw ring, and @start lies behind the prologue. */
 #define TRUTH_32_BIT		0x8
 
 /* While a thread runs from @start up to @end, its return addresses are @callers. */

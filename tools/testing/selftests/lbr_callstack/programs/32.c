@@ -26,9 +26,13 @@ static inline __attribute__((always_inline)) long system_call(long nr, long a, l
 	return nr;
 }
 
-static inline __attribute__((always_inline)) void note_and_work(const char *start, const char *end)
+static inline __attribute__((always_inline)) void note_and_work(const char *end)
 {
-	truth.start = (uintptr_t)start;
+	uintptr_t start;
+
+	/* In the prologue, the kernel's own walk omits the caller. */
+	__asm__ volatile("mov $1f, %0; 1:" : "=r" (start) : "r" (__builtin_frame_address(0)));
+	truth.start = start;
 	truth.end = (uintptr_t)end;
 	for (const struct frame *frame = __builtin_frame_address(0); frame; frame = frame->outer)
 		truth.callers[truth.nr++] = frame->return_address;
@@ -40,12 +44,12 @@ static inline __attribute__((always_inline)) void note_and_work(const char *star
 
 static FRAME __attribute__((section("first_leaf"))) void parent_leaf(void)
 {
-	note_and_work(first_leaf_start, first_leaf_end);
+	note_and_work(first_leaf_end);
 }
 
 static FRAME __attribute__((section("second_leaf"))) void child_leaf(void)
 {
-	note_and_work(second_leaf_start, second_leaf_end);
+	note_and_work(second_leaf_end);
 }
 
 static FRAME void be_child(void)
