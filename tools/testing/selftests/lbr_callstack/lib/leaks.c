@@ -43,9 +43,9 @@ static long free_slab_bytes(void)
 
 long kernel_kib(void)
 {
-	/* The second pass gets what the first one freed through RCU. */
+	/* Cached pages pin inodes. The second pass gets what the first one freed through RCU. */
 	for (int pass = 0; pass < 2; pass++) {
-		must_write("/proc/sys/vm/drop_caches", "2");
+		must_write("/proc/sys/vm/drop_caches", "3");
 		sleep(1);
 		shrink_slabs();
 	}
