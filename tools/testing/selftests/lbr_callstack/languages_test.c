@@ -31,6 +31,11 @@ TEST_F(language, clang_lto)
 TEST_F(language, static_musl)
 {
 	SKIP_UNLESS(is_built("program_musl"), "built without musl-gcc");
+	/* musl's start-up code has no table, and its search costs more than PREEMPT_RT allows. */
+	if (is_real_time_kernel()) {
+		EXPECT_TRUE(chains_are_true(run(self->attr, "program_musl"), 1));
+		return;
+	}
 	EXPECT_TRUE(chains_are_exact(run(self->attr, "program_musl"), 1));
 }
 
@@ -66,6 +71,9 @@ static int frame_pointer_frames_kept(const struct sample *sample)
 	while (slot + 1 < words) {
 		uint64_t outer = (sample->stack[slot] - sample->sp) / sizeof(*sample->stack);
 
+		/* PREEMPT_RT's budget may run out, also in frames that have no record. */
+		if (is_real_time_kernel() && has_marker(sample) && at + 4 >= sample->nr_frames)
+			break;
 		do {
 			if (++at >= sample->nr_frames)
 				return -1;

@@ -114,13 +114,22 @@ FIXTURE_TEARDOWN(seen_before) {}
 static void expect_shared(struct __test_metadata *_metadata, const char *path, const char *habit,
 			  unsigned int samples)
 {
+	pid_t pid = tabled_create(&small_frames, path, habit);
+	struct profile *profile = profile_open(tabled_calls(), pid);
 	long reads;
-	pid_t pid;
 
+	/* Until its exec it maps this program, which may not have been read yet. */
 	ASSERT_TRUE(loader_comes_to_rest());
 	reads = counter("table_reads");
-	pid = tabled_create(&small_frames, path, habit);
-	EXPECT_TRUE(is_exact_at_once(run_to_first_sample(pid, pid), pid, samples));
+	workload_resume(pid);
+	workload_wait_for_stop(pid);
+	/* On PREEMPT_RT, a forked child's chains are cut until the loader has had its turn. */
+	if (habit && is_real_time_kernel()) {
+		workload_resume(pid);
+		EXPECT_TRUE(chains_are_exact(profile, 0));
+	} else {
+		EXPECT_TRUE(is_exact_at_once(profile, pid, samples));
+	}
 	EXPECT_EQ(counter("table_reads"), reads);
 }
 
