@@ -89,9 +89,9 @@ static int frame_pointer_frames_kept(const struct sample *sample)
 SWITCH_FIXTURE(jit, true)
 
 /* Nothing knows the true chain here, but V8 keeps frame pointers. */
-TEST_F(jit, node_loses_no_frame)
+static void expect_no_lost_frame(struct __test_metadata *_metadata, char *option)
 {
-	char *const argv[] = { "node", beside_program("jit.js"), NULL };
+	char *const argv[] = { "node", option, beside_program("jit.js"), NULL };
 	struct perf_event_attr attr = with_user_stack(cycles());
 	unsigned int deep = 0;
 	struct profile *profile;
@@ -119,6 +119,17 @@ TEST_F(jit, node_loses_no_frame)
 		deep += kept >= MIN_JIT_FRAMES;
 	}
 	EXPECT_GT(deep, profile->nr_samples / 2);
+}
+
+TEST_F(jit, node_loses_no_frame)
+{
+	expect_no_lost_frame(_metadata, "--opt");
+}
+
+/* Baseline code has no frame until its first call returns. */
+TEST_F(jit, node_baseline_loses_no_frame)
+{
+	expect_no_lost_frame(_metadata, "--no-opt");
 }
 
 int main(int argc, char **argv)

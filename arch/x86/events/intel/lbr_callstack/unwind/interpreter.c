@@ -36,21 +36,48 @@ enum lbr_cs_confidence lbr_cs_by_landing(struct lbr_cs_unwinder *u,
 }
 
 /*
- * V8's baseline code has its frame built by its first call. A sample in that callee may
- * find the frame empty, and rbp still the next one's:
+ * V8's baseline code has its frame built by its first call:
  *
- *	movabs $bytecode, %r12; call *n(%r13)
+ *	mov $size, %ebx; movabs $bytecode, %r12; call *n(%r13)
  */
+static bool is_first_call(struct lbr_cs_code *code, u64 movabs)
+{
+	return lbr_cs_matches(code, movabs, "\x49\xbc") &&
+	       lbr_cs_matches(code, movabs + 10, "\x41\xff\x95");
+}
+
+static bool may_be_unbuilt(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame)
+{
+	struct lbr_cs_code *code = &u->code;
+	u64 ip = frame->ip;
+
+	if (u->depth != (frame->interrupted ? 1 : 2) || !lbr_cs_is_generated(code, ip))
+		return false;
+	if (!frame->interrupted)
+		return is_first_call(code, ip - 17);
+	return is_first_call(code, ip - 10) || is_first_call(code, ip) ||
+	       (lbr_cs_matches(code, ip, "\xbb") && is_first_call(code, ip + 5));
+}
+
+/* A sample before that call or early in it finds the sampled rbp still the next frame's. */
 enum lbr_cs_confidence lbr_cs_by_unbuilt_frame(struct lbr_cs_unwinder *u,
 					       const struct lbr_cs_frame *frame,
 					       struct lbr_cs_candidate *found)
 {
-	static const struct lbr_cs_rule on_top = { .kind = LBR_CS_RULE_SLOT, .base = LBR_CS_SP };
+	struct lbr_cs_rule rule = { .kind = LBR_CS_RULE_SLOT, .base = LBR_CS_SP };
+	u64 bp = u->sample->regs[LBR_CS_BP], top;
 
-	return u->depth == 2 && lbr_cs_is_generated(&u->code, frame->ip) &&
-	       lbr_cs_matches(&u->code, frame->ip - 17, "\x49\xbc") &&
-	       lbr_cs_matches(&u->code, frame->ip - 7, "\x41\xff\x95") &&
-	       lbr_cs_apply_rule(u, frame, &on_top, found) ? LBR_CS_LIKELY : LBR_CS_NONE;
+	if (!may_be_unbuilt(u, frame) || bp <= frame->sp ||
+	    !lbr_cs_read_stack(u->code.memory, frame->sp, &top))
+		return LBR_CS_NONE;
+	/* The callee has just pushed it. */
+	if (top == bp)
+		rule.offset = 8;
+	if (!lbr_cs_apply_rule(u, frame, &rule, found))
+		return LBR_CS_NONE;
+	/* The callee's rule counts rbp as lost, since it returns with another. */
+	lbr_cs_set_register(&found->caller, LBR_CS_BP, bp, true, false);
+	return LBR_CS_LIKELY;
 }
 
 /* In any other frame, the first word may be a stale pointer into the stack. */
