@@ -232,6 +232,8 @@ static void calls_from_shared_page(void)
 
 static bool is_whole_without_decoy(int words)
 {
+	/* The last chain must be whole, but PREEMPT_RT's budget cuts some at any time. */
+	int first = SAMPLES - (is_real_time_kernel() ? LAST_SAMPLES : 1);
 	struct profile *profile;
 	bool whole = false;
 	pid_t pid;
@@ -241,8 +243,7 @@ static bool is_whole_without_decoy(int words)
 	profile = profile_run(getppid_calls(), pid);
 	read_samples(profile, SAMPLES);
 	kill(pid, SIGSTOP);
-	/* The first may wait for the loader, and PREEMPT_RT's budget cuts some at any time. */
-	for (int i = SAMPLES - LAST_SAMPLES; i < SAMPLES; i++)
+	for (int i = first; i < SAMPLES; i++)
 		whole |= !has_marker(&profile->samples[i]);
 	return whole && !shows(profile, is_decoy);
 }
