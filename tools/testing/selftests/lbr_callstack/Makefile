@@ -40,7 +40,8 @@ include $(KSELFTEST_DIR)/lib.mk
 $(TEST_GEN_PROGS) $(TEST_GEN_PROGS_EXTENDED): $(LIBRARY)
 $(OUTPUT)/code_test: shapes.S
 $(OUTPUT)/probes_test: probed.S
-$(OUTPUT)/tables_test $(OUTPUT)/loader_test: tabled.c
+$(OUTPUT)/records_test: trap.S
+$(OUTPUT)/tables_test $(OUTPUT)/loader_test $(OUTPUT)/records_test: tabled.c
 
 # See call_with_null_bp().
 $(OUTPUT)/workload.o: CFLAGS += -ffixed-rbp

@@ -32,14 +32,6 @@ static long status_of(pid_t pid, const char *file, const char *field)
 	return read_field(path, field);
 }
 
-static void drop_from_page_cache(const char *path)
-{
-	int file = open(path, O_RDONLY);
-
-	if (fsync(file) || posix_fadvise(file, 0, 0, POSIX_FADV_DONTNEED) || close(file))
-		die("cannot drop %s from the page cache", path);
-}
-
 FIXTURE(alone) {};
 
 FIXTURE_SETUP(alone)

@@ -1,11 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Branch records beyond the ring's depth, and those of precise samples. */
+/* Branch records beyond the ring's depth, of precise samples, and where no call can be read. */
 #include <sys/ioctl.h>
 #include <sys/param.h>
+#include <sys/stat.h>
 
+#include "lib/files.h"
 #include "lib/harness.h"
+#include "tabled.h"
+#include "trap.h"
 
 #define DEEP_RECORDS	"/sys/module/lbr_callstack/parameters/deep_records"
+#define LIBRARY		"files/library.so"
 #define SAMPLES		2000
 /* Twice a prime, and one less than a prime: PEBS may add one. No loop keeps in step with it. */
 #define UNEVEN_PERIOD	20122
@@ -244,6 +249,104 @@ TEST_F(precise, takes_no_page_fault)
 	EXPECT_TRUE(ring_is_kept(&self->profile, 1));
 	ASSERT_EQ(read(faults, &count, sizeof(count)), sizeof(count));
 	EXPECT_EQ(count, 0);
+}
+
+/* Read until a chain in a noted function is @whole, or cut. Return NULL if one is wrong. */
+static const struct sample *first_sample(struct profile *profile, bool whole)
+{
+	double deadline = seconds() + PATIENCE_SECONDS;
+
+	while (seconds() < deadline) {
+		struct tally tally = collect(profile, 0, 1);
+		const struct sample *sample = tally.examples[EXACT] ?: tally.examples[CUT];
+
+		if (tally.verdicts[WRONG]) {
+			print_sample("wrong", tally.examples[WRONG]);
+			break;
+		}
+		if (has_marker(sample) != whole)
+			return sample;
+		profile_forget(profile);
+	}
+	return NULL;
+}
+
+RING_FIXTURE(interrupted, true)
+
+static FRAME void handles_for_ever(int signal)
+{
+	NOTE_CHAIN_WITH(TRUTH_WITHOUT_CALL);
+	for (;;)
+		spin(3000);
+}
+
+static FRAME void traps(void)
+{
+	signal(SIGILL, handles_for_ever);
+	traps_at_once();
+	NO_TAIL_CALL();
+}
+
+/* The handler returns to the signal's trampoline, and that to the interrupted function. */
+TEST_F(interrupted, is_not_named_after_the_call_before_it)
+{
+	const struct sample *sample =
+		first_sample(profile_run(with_lbr(cycles()), workload_create(traps)), true);
+
+	ASSERT_NE(sample, NULL);
+	EXPECT_EQ(sample->records[1].from, (uintptr_t)traps_at_once);
+}
+
+FIXTURE(evicted) {};
+
+FIXTURE_SETUP(evicted)
+{
+	SKIP_WITHOUT_RING();
+	SKIP_WITHOUT_DISK();
+	set_switch(true);
+	enter_scratch_dir();
+	ASSERT_EQ(mkdir("files", 0755), 0);
+	disk_mount("files");
+	install(&small_frames, LIBRARY);
+	drop_from_page_cache(LIBRARY);
+}
+
+FIXTURE_TEARDOWN(evicted) {}
+
+/* The event comes after the library's call, so that is neither in the ring nor in memory. */
+static const struct sample *sample_below_evicted_call(pid_t pid, bool whole)
+{
+	struct profile *profile = profile_open(with_lbr(cycles()), pid);
+
+	if (!loader_comes_to_rest())
+		die("the loader stays busy");
+	drop_from_page_cache(LIBRARY);
+	workload_resume(pid);
+	return first_sample(profile, whole);
+}
+
+TEST_F(evicted, call_is_given_by_its_last_byte)
+{
+	const struct sample *sample =
+		sample_below_evicted_call(tabled_start(&small_frames, LIBRARY, "evicts"), true);
+
+	ASSERT_NE(sample, NULL);
+	EXPECT_EQ(sample->records[0].from, sample->frames[1] - 1);
+	EXPECT_EQ(judge_records(sample, truth_at(sample->frames[0])), EXACT);
+}
+
+/* Without the library's table, nothing shows that a call lies before the return address. */
+TEST_F(evicted, last_frame_of_a_cut_chain_has_no_record)
+{
+	pid_t pid = tabled_start(&small_frames, LIBRARY, "evicts");
+	const struct sample *sample;
+
+	ASSERT_EQ(truncate(LIBRARY, find_segment(contents_of(&small_frames), PT_GNU_EH_FRAME,
+						 0)->p_offset), 0);
+	sample = sample_below_evicted_call(pid, false);
+	ASSERT_NE(sample, NULL);
+	EXPECT_EQ(sample->nr_frames, 3);
+	EXPECT_EQ(sample->nr_records, 1);
 }
 
 int main(int argc, char **argv)

@@ -29,6 +29,19 @@ struct contents contents_of(const struct library *library)
 	return contents;
 }
 
+Elf64_Phdr *find_segment(struct contents file, Elf64_Word type, Elf64_Off holding)
+{
+	const Elf64_Ehdr *header = (void *)file.bytes;
+	Elf64_Phdr *segment = (void *)file.bytes + header->e_phoff;
+
+	for (int i = 0; i < header->e_phnum; i++, segment++) {
+		if (segment->p_type == type &&
+		    (!holding || holding - segment->p_offset < segment->p_filesz))
+			return segment;
+	}
+	die("the library has no segment of type %#x", type);
+}
+
 void install(const struct library *library, const char *path)
 {
 	struct contents contents = contents_of(library);

@@ -3,6 +3,7 @@
 #ifndef TABLED_TEST_H
 #define TABLED_TEST_H
 
+#include <elf.h>
 #include <stddef.h>
 
 #include "lib/profile.h"
@@ -22,6 +23,8 @@ struct contents {
 };
 
 struct contents contents_of(const struct library *library);
+/* The first segment of @type, or the one that holds the offset @holding if that is not 0. */
+Elf64_Phdr *find_segment(struct contents file, Elf64_Word type, Elf64_Off holding);
 /* Copy it to @path, as cp does. Every copy is a file that the module has not seen. */
 void install(const struct library *library, const char *path);
 /* The same, at a path made of @directory and @number, which it returns. */

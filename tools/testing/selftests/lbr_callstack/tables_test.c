@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A file's unwind table is read early and once, serves everyone, and is never stale. */
-#include <elf.h>
 #include <fcntl.h>
 #include <sched.h>
 #include <sys/stat.h>
@@ -203,19 +202,6 @@ TEST_F(format, of_150000_functions)
 	install(&huge_library, LIBRARY);
 	EXPECT_TRUE(library_works(&huge_library, LIBRARY));
 	printf("# %ld bytes of tables\n", counter("table_bytes"));
-}
-
-static Elf64_Phdr *find_segment(struct contents file, Elf64_Word type, Elf64_Off holding)
-{
-	const Elf64_Ehdr *header = (void *)file.bytes;
-	Elf64_Phdr *segment = (void *)file.bytes + header->e_phoff;
-
-	for (int i = 0; i < header->e_phnum; i++, segment++) {
-		if (segment->p_type == type &&
-		    (!holding || holding - segment->p_offset < segment->p_filesz))
-			return segment;
-	}
-	die("the library has no segment of type %#x", type);
 }
 
 /* Spoil only what the dynamic linker does not read. */

@@ -19,6 +19,14 @@ void write_file(const char *path, const void *data, size_t size)
 		die("cannot write %s", path);
 }
 
+void drop_from_page_cache(const char *path)
+{
+	int file = open(path, O_RDONLY);
+
+	if (fsync(file) || posix_fadvise(file, 0, 0, POSIX_FADV_DONTNEED) || close(file))
+		die("cannot drop %s from the page cache", path);
+}
+
 bool has_fuse(void)
 {
 	return exists(beside_program("program_fuse"));

@@ -9,6 +9,8 @@
 
 /* Create @path, or truncate it. */
 void write_file(const char *path, const void *data, size_t size);
+/* Pages that are mapped stay. */
+void drop_from_page_cache(const char *path);
 
 bool has_fuse(void);
 /* Show the files of @directory at @mount_point too. Returns the server, which SIGSTOP stalls. */

@@ -109,28 +109,37 @@ static bool is_plausible_target(const struct perf_branch_entry *record)
 	return record->to >= LOWEST_CODE && record->to < END_OF_USER_SPACE;
 }
 
-/* The records must be the innermost calls of the same chain, with the marker if it goes on. */
-static bool records_agree(const struct sample *sample, const struct truth *truth)
+/*
+ * The records must be the innermost calls of the same chain, with the marker if it goes on.
+ * Those of a call whose code was out of reach are true, but do not count as exact.
+ */
+static enum verdict judge_records(const struct sample *sample, const struct truth *truth)
 {
 	unsigned int nr_callers = sample->nr_frames - 1;
 	unsigned int nr = MIN(nr_callers, ring_depth());
 	bool cut = has_marker(sample) || nr_callers > nr;
+	enum verdict verdict = EXACT;
 
+	if (has_marker(sample) && sample->nr_records == nr_callers - 1)
+		nr = MIN(nr, sample->nr_records);
 	if (sample->nr_records != nr || !nr || sample->hw_idx != -1ULL)
-		return false;
+		return WRONG;
 	/* A 32-bit program has the raw ring, whose first target is the function's start. */
 	if (sample->records[0].to != sample->frames[0] &&
 	    !(truth->flags & TRUTH_32_BIT && truth->start - sample->records[0].to < PROLOGUE_SIZE))
-		return false;
+		return WRONG;
 	if (cut && sample->records[nr - 1].from != LBR_CALLSTACK_CUT)
-		return false;
+		return WRONG;
 
 	for (unsigned int i = 0; i < nr - cut; i++) {
-		if (!is_call_before(sample->records[i].from, sample->frames[i + 1], truth) ||
-		    (i && !is_plausible_target(&sample->records[i])))
-			return false;
+		if (i && !is_plausible_target(&sample->records[i]))
+			return WRONG;
+		if (sample->records[i].from == sample->frames[i + 1] - 1)
+			verdict = CUT;
+		else if (!is_call_before(sample->records[i].from, sample->frames[i + 1], truth))
+			return WRONG;
 	}
-	return true;
+	return verdict;
 }
 
 /* The kernel part comes first, and a sample from user mode starts at its own address. */
@@ -145,11 +154,15 @@ static bool starts_right(const struct sample *sample)
 
 enum verdict judge(const struct sample *sample, const struct truth *truth)
 {
-	/* A precise sample's records may be older than its chain. records_test.c judges those. */
-	if (!starts_right(sample) ||
-	    (sample->records && !sample->precise && !records_agree(sample, truth)))
+	enum verdict of_records = EXACT, of_frames;
+
+	if (!starts_right(sample))
 		return WRONG;
-	return judge_frames(sample, truth);
+	/* A precise sample's records may be older than its chain. records_test.c judges those. */
+	if (sample->records && !sample->precise)
+		of_records = judge_records(sample, truth);
+	of_frames = judge_frames(sample, truth);
+	return MAX(of_records, of_frames);
 }
 
 static void tally_ring(struct tally *tally, const struct sample *sample)

@@ -7,6 +7,7 @@
  * A HABIT is one of these:
  *
  *   drops	it first unmaps the pages of the library's code
+ *   evicts	it also has the kernel reclaim them
  *   forks	a child does the work, and has none of its callers' pages
  *   serves	a hundred children do
  *   moves	it first moves a page of REPLACEMENT over that of the library's code
@@ -57,7 +58,9 @@ static FRAME __attribute__((section("judged"))) void leaf(void *caller)
 	truth.callers[0] = (uintptr_t)__builtin_return_address(0);
 	truth.callers[1] = (uintptr_t)caller;
 	truth_write(&truth);
-	if (has_habit("drops"))
+	if (has_habit("evicts"))
+		madvise(code_page, PAGE_SIZE, MADV_PAGEOUT);
+	if (has_habit("drops") || has_habit("evicts"))
 		madvise(code_page, PAGE_SIZE, MADV_DONTNEED);
 	signal_self(SIGSTOP);
 	if (other_page)

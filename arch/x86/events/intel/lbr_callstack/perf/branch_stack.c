@@ -44,6 +44,21 @@ static u64 sampled_address(const struct lbr_cs_buffer *buffer)
 	return buffer->chain.nr ? buffer->ips[0] : NO_FRAME;
 }
 
+/*
+ * The call that returns to @frame, from the code. Where that cannot be read, its last byte
+ * stands for it: the return address may be the next function's first. Return false if even
+ * that is in doubt, as for the last frame of a cut chain, which may be a signal's trampoline.
+ */
+static bool decode_call(struct lbr_cs_buffer *buffer, unsigned int frame, struct lbr_cs_call *call,
+			enum lbr_cs_call_kind *kind)
+{
+	*kind = lbr_cs_call_before(&buffer->memory, buffer->ips[frame], call);
+	if (*kind != LBR_CS_NO_CALL)
+		return true;
+	call->from--;
+	return frame + 1 < buffer->chain.nr || buffer->chain.end == LBR_CS_WHOLE;
+}
+
 /* Add the calls of the chain after its @skip innermost. @inner is an address in their callee. */
 static void record_chain(struct perf_branch_stack *records, struct lbr_cs_buffer *buffer,
 			 unsigned int room, bool typed, unsigned int skip, u64 inner)
@@ -61,11 +76,15 @@ static void record_chain(struct perf_branch_stack *records, struct lbr_cs_buffer
 		enum lbr_cs_call_kind kind = LBR_CS_NO_CALL;
 		struct lbr_cs_call call;
 
-		if (typed || !seen)
-			kind = lbr_cs_call_before(&buffer->memory, buffer->ips[frame], &call);
-		if (seen) {
+		if (lbr_cs_is_uncalled((struct lbr_cs_unwinder *)buffer->unwinder, frame)) {
+			call = (struct lbr_cs_call){ .from = buffer->ips[frame] };
+		} else if (seen) {
+			if (typed)
+				decode_call(buffer, frame, &call, &kind);
 			call = *seen;
 			next = seen + 1;
+		} else if (!decode_call(buffer, frame, &call, &kind)) {
+			break;
 		}
 
 		/* The first "to" must lie in the sampled function, even after a tail call. */

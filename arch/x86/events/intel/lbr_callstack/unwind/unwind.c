@@ -7,7 +7,6 @@
 #include "unwind/code/methods.h"
 #include "unwind/fast_path.h"
 #include "unwind/frame/check.h"
-#include "unwind/frame/hints.h"
 #include "unwind/methods.h"
 #include "unwind/table/method.h"
 #include "unwind/table/rows.h"
@@ -198,7 +197,7 @@ static enum lbr_cs_end unwind(struct lbr_cs_unwinder *u, unsigned int slow_depth
 	chain->nr = 1;
 	u->depth = 1;
 	u->hints.matched = 0;
-	u->hints.unseen = 0;
+	u->has_uncalled = false;
 	u->needs_skipped = false;
 
 	for (;;) {
@@ -219,7 +218,7 @@ static enum lbr_cs_end unwind(struct lbr_cs_unwinder *u, unsigned int slow_depth
 			if (u->depth == chain->max)
 				return LBR_CS_CUT_TOO_DEEP;
 			if (caller->interrupted || caller->planted)
-				lbr_cs_hints_skip_frame(u);
+				lbr_cs_mark_uncalled(u, u->depth);
 			chain->ip[u->depth++] = caller->ip;
 		}
 		if (c.best->role != LBR_CS_LABEL)

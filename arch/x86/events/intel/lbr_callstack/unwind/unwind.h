@@ -89,6 +89,9 @@ void lbr_cs_unwind(struct lbr_cs_cache *cache, struct lbr_cs_unwinder *unwinder,
 		   struct lbr_cs_memory *memory, const struct lbr_cs_sample *sample,
 		   struct lbr_cs_chain *chain);
 
+/* Whether no call returns to frame @index of the last chain, as with both of a signal's. */
+bool lbr_cs_is_uncalled(const struct lbr_cs_unwinder *unwinder, unsigned int index);
+
 /* The name of the method @index, or NULL past the last; and the frames that it has found. */
 const char *lbr_cs_method_wins(const struct lbr_cs_unwinder *unwinder, unsigned int index,
 			       u64 *frames);

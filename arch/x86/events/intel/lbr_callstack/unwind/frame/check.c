@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/nospec.h>
+#include <linux/string.h>
 
 #include "unwind/frame/check.h"
 #include "unwind/x86/callsite.h"
@@ -53,6 +54,19 @@ void lbr_cs_set_caught(struct lbr_cs_frame *frame, u64 ip)
 	frame->caught = true;
 	frame->planted = false;
 	frame->callee_never_returns = false;
+}
+
+void lbr_cs_mark_uncalled(struct lbr_cs_unwinder *u, unsigned int index)
+{
+	if (!u->has_uncalled)
+		memset(u->uncalled, 0, sizeof(u->uncalled));
+	u->has_uncalled = true;
+	u->uncalled[index / 64] |= BIT(index % 64);
+}
+
+bool lbr_cs_is_uncalled(const struct lbr_cs_unwinder *u, unsigned int index)
+{
+	return u->has_uncalled && (u->uncalled[index / 64] & BIT(index % 64));
 }
 
 static void begin_caller(const struct lbr_cs_frame *frame, struct lbr_cs_candidate *found)

@@ -13,6 +13,7 @@ bool lbr_cs_is_frame_record(struct lbr_cs_unwinder *u, const struct lbr_cs_frame
 
 /* @frame->regs are filled in. */
 void lbr_cs_set_caught(struct lbr_cs_frame *frame, u64 ip);
+void lbr_cs_mark_uncalled(struct lbr_cs_unwinder *u, unsigned int index);
 
 /* Start with a copy of @frame's registers. */
 void lbr_cs_begin_caller(const struct lbr_cs_frame *frame, struct lbr_cs_candidate *found);

@@ -82,13 +82,11 @@ struct lbr_cs_candidate {
  * @next: the entry that should be the current frame's
  * @end: behind the oldest entry
  * @matched: frames of the chain that @next is past; 0 until the ring is read
- * @unseen: a bit for each early frame of the chain that no call made
  * @in_step: the hop into the current frame matched the entry before @next
  */
 struct lbr_cs_hints {
 	const struct lbr_cs_call *next, *end;
 	unsigned int matched;
-	u64 unseen;
 	bool in_step;
 };
 
@@ -97,6 +95,8 @@ struct lbr_cs_hints {
  * @sample: what is being unwound
  * @chain: the result so far
  * @depth: frames in @chain, with the labels that do not count yet
+ * @has_uncalled: @uncalled is valid. Few chains need it, so it is cleared only then.
+ * @uncalled: a bit for each frame of @chain that is no call's return address
  * @rows: the cache of tables' rows
  * @learned: the cache of code analysis
  * @code: the reader of code, with the memory and the budget
@@ -114,6 +114,8 @@ struct lbr_cs_unwinder {
 	const struct lbr_cs_sample *sample;
 	struct lbr_cs_chain *chain;
 	unsigned int depth;
+	bool has_uncalled;
+	u64 uncalled[LBR_CS_MAX_FRAMES / 64];
 	struct lbr_cs_rows *rows;
 	struct lbr_cs_learned *learned;
 	struct lbr_cs_code code;

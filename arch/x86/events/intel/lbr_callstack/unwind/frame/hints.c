@@ -22,7 +22,7 @@ const struct lbr_cs_hints *lbr_cs_hints(struct lbr_cs_unwinder *u)
 	for (; hints->matched < u->depth && hints->next < hints->end; hints->matched++) {
 		const struct lbr_cs_call *call;
 
-		if (!hints->in_step || (hints->matched < 64 && hints->unseen >> hints->matched & 1))
+		if (!hints->in_step || lbr_cs_is_uncalled(u, hints->matched))
 			continue;
 		call = lbr_cs_find_call(hints->next, hints->end, u->chain->ip[hints->matched]);
 		*u->code.budget -= MATCH_COST * ((call ?: hints->end) - hints->next + 2);

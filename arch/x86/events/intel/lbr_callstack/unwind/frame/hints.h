@@ -19,11 +19,4 @@ bool lbr_cs_hints_disagree(struct lbr_cs_unwinder *u, const struct lbr_cs_frame 
 bool lbr_cs_hints_object(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
 			 const struct lbr_cs_frame *caller);
 
-/* The chain's next frame was made by no call, so the ring knows nothing of it. */
-static inline void lbr_cs_hints_skip_frame(struct lbr_cs_unwinder *u)
-{
-	if (u->depth < 64)
-		u->hints.unseen |= 1ULL << u->depth;
-}
-
 #endif
