@@ -220,12 +220,12 @@ struct tally collect(struct profile *profile, unsigned int places, unsigned int 
 	while (tally.judged < nr || tally.places < places) {
 		unsigned int enough = profile->nr_samples + nr - MIN(nr, tally.judged);
 
+		if (seconds() > deadline)
+			die("of %u samples, %u are in noted functions, and in %u of %u",
+			    profile->nr_samples, tally.judged, tally.places, places);
 		do {
-			if (seconds() > deadline)
-				die("of %u samples, %u are in noted functions, and in %u of %u",
-				    profile->nr_samples, tally.judged, tally.places, places);
 			profile_read(profile);
-		} while (profile->nr_samples < enough);
+		} while (profile->nr_samples < enough && seconds() <= deadline);
 		tally = tally_of(profile);
 	}
 	return tally;
