@@ -8,14 +8,16 @@
 #define HITS		100
 /* The probed function's caller and callee. */
 #define PLACES		2
+#define INTERRUPTS	2000
 
 static long watched;
+static unsigned int spins_between_hits = 5000;
 
 static FRAME void callee(void)
 {
 	NOTE_CHAIN();
 	__atomic_store_n(&watched, 1, __ATOMIC_RELAXED);
-	spin(5000);
+	spin(spins_between_hits);
 }
 
 /* The probed function's chain is that of its callee, less the first caller. */
@@ -34,7 +36,7 @@ static FRAME void call_probed(void (*function)(void))
 {
 	NOTE_CHAIN();
 	probed(function);
-	spin(5000);
+	spin(spins_between_hits);
 }
 
 /* All is noted before the first stop, since a uretprobe would mislead libgcc. */
@@ -124,39 +126,65 @@ TEST_F(probe, other_events_keep_their_ring)
 }
 
 /* While the kernel handles a probe, the user's registers are between two instructions. */
-static bool is_true_inside_handler(struct perf_event_attr probe, struct perf_event_attr attr)
+static struct profile *profile_handler(struct perf_event_attr probe, struct perf_event_attr attr)
 {
-	const uint64_t behind_int3 = (uintptr_t)probed_single_stepped + 1;
 	pid_t pid = workload_run_to_stop(is_probed);
-	struct profile *profile;
 
 	probe.sample_period = 0;
 	profile_open(probe, pid);
 	attr.exclude_user = 1;
-	profile = profile_run(attr, pid);
-	if (!chains_are_true(profile, 1))
-		return false;
-	for (unsigned int i = 0; i < profile->nr_samples; i++) {
-		const struct sample *sample = &profile->samples[i];
+	return profile_run(attr, pid);
+}
 
-		if (sample->nr_frames && sample->frames[0] == behind_int3) {
-			print_sample("in mid-instruction", sample);
-			return false;
-		}
-	}
-	return true;
+static bool is_behind_int3(uint64_t address)
+{
+	return address == (uintptr_t)probed_single_stepped + 1;
 }
 
 TEST_F(probe, nmis_inside_the_handler_are_true)
 {
+	struct profile *profile;
+
 	SKIP_UNLESS(has_pmu(), "the CPU has no PMU");
-	EXPECT_TRUE(is_true_inside_handler(self->attr, event(PERF_TYPE_HARDWARE,
-							     PERF_COUNT_HW_CPU_CYCLES, 5003)));
+	profile = profile_handler(self->attr,
+				  event(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, 5003));
+	EXPECT_TRUE(chains_are_true(profile, 1));
+	EXPECT_FALSE(shows(profile, is_behind_int3));
 }
 
-TEST_F(probe, interrupts_inside_the_handler_are_true)
+/* No hardware breakpoints: the kernel handles those with IRQs off. */
+FIXTURE(uprobe) {};
+
+FIXTURE_VARIANT(uprobe) {
+	const void *address;
+	bool on_return;
+};
+
+FIXTURE_VARIANT_ADD(uprobe, first_instruction) { .address = probed };
+FIXTURE_VARIANT_ADD(uprobe, single_stepped) { .address = probed_single_stepped };
+FIXTURE_VARIANT_ADD(uprobe, single_stepped_return) { .address = probed_return };
+FIXTURE_VARIANT_ADD(uprobe, uretprobe) { .address = probed, .on_return = true };
+
+FIXTURE_SETUP(uprobe)
 {
-	EXPECT_TRUE(is_true_inside_handler(self->attr, cpu_clock()));
+	set_switch(true);
+	spins_between_hits = 1;
+}
+
+FIXTURE_TEARDOWN(uprobe) {}
+
+/* Nearly all of these chains are the marker alone, so it does not wait for any with frames. */
+TEST_F(uprobe, interrupts_inside_the_handler_are_true)
+{
+	struct profile *profile = profile_handler(uprobe_at(variant->address, variant->on_return),
+						  cpu_clock());
+	struct tally tally;
+
+	read_samples(profile, INTERRUPTS);
+	tally = tally_of(profile);
+	EXPECT_EQ(tally.verdicts[WRONG], 0)
+		print_sample("wrong", tally.examples[WRONG]);
+	EXPECT_FALSE(shows(profile, is_behind_int3));
 }
 
 /* The task may be switched out there too, with its IP still behind the int3. */
