@@ -341,6 +341,15 @@ bool chains_are_stock(struct profile *profile)
 	return explain_unless(!marked && !tally.verdicts[EXACT], &tally);
 }
 
+/* A ring that was not restored holds relays' calls too, but another task's. */
+static bool starts_with_own_relay(const struct sample *sample)
+{
+	const struct truth *truth = truth_at(sample->nr_frames ? sample->frames[0] : sample->ip);
+
+	return truth && sample->nr_records && is_relay(sample->records[0].from) &&
+	       sample->records[0].from + MIN_CALL_SIZE == truth->callers[0];
+}
+
 /* The in-tree driver's first target is the last relay's stub, and ours the sampled address. */
 static bool records_come_from(struct profile *profile, bool mainline)
 {
@@ -350,7 +359,7 @@ static bool records_come_from(struct profile *profile, bool mainline)
 	for (unsigned int i = 0; i < profile->nr_samples; i++) {
 		const struct sample *sample = &profile->samples[i];
 
-		if (sample->nr_records && is_relay(sample->records[0].from)) {
+		if (starts_with_own_relay(sample)) {
 			theirs += sample->records[0].to == relay_stub(sample->records[0].from);
 			ours += !is_relay(sample->records[0].to);
 		}
