@@ -4,6 +4,8 @@
 
 #define MIN_JIT_SAMPLES	200
 #define MIN_JIT_FRAMES	4
+/* Longer than an emulated CPU takes to spend a budget: a timer that is due at once gets none. */
+#define JIT_CLOCK_PERIOD 5000011
 
 static bool is_built(const char *name)
 {
@@ -103,6 +105,8 @@ static void expect_no_lost_frame(struct __test_metadata *_metadata, char *option
 	workload_wait_for_stop(pid);
 	attr.exclude_kernel = 1;
 	attr.inherit = 0;
+	if (!has_pmu())
+		attr.sample_period = JIT_CLOCK_PERIOD;
 	profile = profile_run(attr, pid);
 
 	/* Until the code of the outer frames is mapped in and known, chains may be cut. */
