@@ -172,8 +172,8 @@ TEST_F_TIMEOUT(fault, at_switch_on, TEST_SECONDS)
 	EXPECT_TRUE(module_works());
 }
 
-/* The task asks again with its first sample. */
-static void fail_each_while_opening(struct __test_metadata *_metadata, bool all_tasks)
+/* The task asks again with its first sample. For a CPU-wide event only a worker allocates. */
+TEST_F(fault, at_open_for_a_task)
 {
 	unsigned int nth = 0;
 	bool came = true;
@@ -186,27 +186,16 @@ static void fail_each_while_opening(struct __test_metadata *_metadata, bool all_
 		struct profile *profile;
 
 		fail_allocation(++nth);
-		profile = profile_open(with_lbr(cycles()), all_tasks ? ALL_TASKS : pid);
+		profile = profile_open(with_lbr(cycles()), pid);
 		came = fault_came();
 		workload_resume(pid);
 		EXPECT_TRUE(ring_recovers(profile));
-		/* The XArray of CPU-wide events tries twice. */
-		if (nth == 1 && !all_tasks)
+		if (nth == 1)
 			EXPECT_GT(counter("tracking_failures"), failures);
 		workload_kill(pid);
 		profile_close(profile);
 	}
 	EXPECT_GT(nth, 1);
-}
-
-TEST_F(fault, at_open_for_a_task)
-{
-	fail_each_while_opening(_metadata, false);
-}
-
-TEST_F(fault, at_open_for_all_tasks)
-{
-	fail_each_while_opening(_metadata, true);
 }
 
 /* Also in fork, in exec and in the workers. Without a ring, chains may be cut. */
