@@ -178,12 +178,9 @@ TEST_F(uprobe, interrupts_inside_the_handler_are_true)
 {
 	struct profile *profile = profile_handler(uprobe_at(variant->address, variant->on_return),
 						  cpu_clock());
-	struct tally tally;
 
 	read_samples(profile, INTERRUPTS);
-	tally = tally_of(profile);
-	EXPECT_EQ(tally.verdicts[WRONG], 0)
-		print_sample("wrong", tally.examples[WRONG]);
+	EXPECT_TRUE(none_is_wrong(tally_of(profile)));
 	EXPECT_FALSE(shows(profile, is_behind_int3));
 }
 

@@ -99,8 +99,7 @@ TEST_F(uretprobes, outer_ones_are_found_after_inner_ones_are_freed)
 	struct perf_event_attr attr = uprobe_at(returns_past_them, true);
 	struct tally tally = run_rounds(profile_open(attr, self->pid), self->pid);
 
-	EXPECT_EQ(tally.verdicts[WRONG], 0)
-		print_sample("wrong", tally.examples[WRONG]);
+	EXPECT_TRUE(none_is_wrong(tally));
 
 	/* Setting a probe holds the mmap lock, so it may be a sample that asks for the table. */
 	tally = run_rounds(profile_open(attr, self->pid), self->pid);
@@ -112,10 +111,8 @@ TEST_F(uretprobes, outer_ones_are_found_after_inner_ones_are_freed)
 TEST_F(uretprobes, abandoned_one_is_not_taken_for_a_new_one)
 {
 	struct profile *profile = profile_open(kprobe_at("arch_uretprobe_is_alive"), self->pid);
-	struct tally tally = run_rounds(profile, self->pid);
 
-	EXPECT_EQ(tally.verdicts[WRONG], 0)
-		print_sample("wrong", tally.examples[WRONG]);
+	EXPECT_TRUE(none_is_wrong(run_rounds(profile, self->pid)));
 }
 
 /* Once noted, it leaves with every uretprobe above it pending. */
@@ -143,7 +140,6 @@ TEST_F(leaving, with_pending_ones_has_no_wrong_chain)
 	struct perf_event_attr attr = uprobe_at(recurse, true);
 	pid_t pid = workload_run_to_stop(exits_below_probes);
 	struct profile *frees;
-	struct tally tally;
 
 	attr.sample_period = 0;
 	profile_open(attr, pid);
@@ -151,9 +147,7 @@ TEST_F(leaving, with_pending_ones_has_no_wrong_chain)
 	workload_advance();
 	workload_resume(pid);
 	ASSERT_TRUE(succeeds(pid));
-	tally = collect(frees, 0, 1);
-	EXPECT_EQ(tally.verdicts[WRONG], 0)
-		print_sample("wrong", tally.examples[WRONG]);
+	EXPECT_TRUE(none_is_wrong(collect(frees, 0, 1)));
 }
 
 int main(int argc, char **argv)

@@ -183,6 +183,11 @@ static void tally_ring(struct tally *tally, const struct sample *sample)
 	tally->ring_lost += kept < seen && !sample->in_kernel;
 }
 
+static uint64_t sampled_address(const struct sample *sample)
+{
+	return sample->nr_frames ? sample->frames[0] : sample->ip;
+}
+
 struct tally tally_of(const struct profile *profile)
 {
 	const struct truth *truths;
@@ -192,7 +197,7 @@ struct tally tally_of(const struct profile *profile)
 
 	for (unsigned int i = 0; i < profile->nr_samples; i++) {
 		const struct sample *sample = &profile->samples[i];
-		uint64_t address = sample->nr_frames ? sample->frames[0] : sample->ip;
+		uint64_t address = sampled_address(sample);
 		unsigned int place = 0;
 		enum verdict verdict;
 
@@ -299,11 +304,14 @@ bool chains_are_exact(struct profile *profile, unsigned int places)
 	return explain_unless(is_exact(&tally), &tally);
 }
 
+bool none_is_wrong(struct tally tally)
+{
+	return explain_unless(!tally.verdicts[WRONG], &tally);
+}
+
 bool chains_are_true(struct profile *profile, unsigned int places)
 {
-	struct tally tally = collect(profile, places, MIN_SAMPLES);
-
-	return explain_unless(!tally.verdicts[WRONG], &tally);
+	return none_is_wrong(collect(profile, places, MIN_SAMPLES));
 }
 
 bool ring_is_kept(struct profile *profile, unsigned int places)
@@ -344,7 +352,7 @@ bool chains_are_stock(struct profile *profile)
 /* A ring that was not restored holds relays' calls too, but another task's. */
 static bool starts_with_own_relay(const struct sample *sample)
 {
-	const struct truth *truth = truth_at(sample->nr_frames ? sample->frames[0] : sample->ip);
+	const struct truth *truth = truth_at(sampled_address(sample));
 
 	return truth && sample->nr_records && is_relay(sample->records[0].from) &&
 	       sample->records[0].from + MIN_CALL_SIZE == truth->callers[0];

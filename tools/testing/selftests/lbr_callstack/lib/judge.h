@@ -38,6 +38,8 @@ bool shows(const struct profile *profile, bool (*matches)(uint64_t address));
 struct tally tally_of(const struct profile *profile);
 /* Read until at least @nr samples can be judged, and @places functions have their share. */
 struct tally collect(struct profile *profile, unsigned int places, unsigned int nr);
+/* If one is, it prints why. */
+bool none_is_wrong(struct tally tally);
 
 /*
  * Each of these reads as many samples as it needs, from at least @places noted
