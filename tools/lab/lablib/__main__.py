@@ -13,7 +13,7 @@ from .cache import CHECKOUT, LabError, say
 EXIT_INTERRUPTED = 130
 
 PARTS: dict[str, Callable[[], object]] = {
-    "test-packages": root.install_all,
+    "test-packages": lambda: root.install("test"),
     "qemu": qemu.binary,
     "linux-source": kernels.source,
 }
@@ -42,7 +42,7 @@ def _build(options: argparse.Namespace) -> int:
 
 
 def _run(options: argparse.Namespace) -> int:
-    root.install_all()
+    chosen = root.install(options.packages)
     mounts = {"/src": CHECKOUT, "/linux": kernels.source()}
     settings = []
     if options.kernel:
@@ -52,7 +52,7 @@ def _run(options: argparse.Namespace) -> int:
     if options.share:
         mounts["/mnt"] = options.share
     return subprocess.run(root.inside(["env", *settings, *options.command],
-                                      mounts, "/src")).returncode
+                                      mounts, "/src", chosen)).returncode
 
 
 def _add_vm_options(parser: argparse.ArgumentParser) -> None:
@@ -62,6 +62,8 @@ def _add_vm_options(parser: argparse.ArgumentParser) -> None:
         "(default: %(default)s)")
     add("--cpu", default="skylake", type=str.lower, choices=cpus.NAMES,
         help="none has no PMU (default: %(default)s)")
+    add("--packages", choices=root.package_sets(), default=root.largest_at_hand(),
+        help="what the guest has (default: test if that is installed, or else base)")
     add("--smp", type=_positive, default=2, metavar="N",
         help="CPUs (default: %(default)s)")
     add("--share", type=_directory, metavar="DIR",
@@ -104,6 +106,8 @@ def _parser() -> argparse.ArgumentParser:
         "checkout at /src and Linux's source at /linux")
     run.set_defaults(handler=_run)
     run.add_argument("--kernel", help="set KERNELDIR to this one's headers")
+    run.add_argument("--packages", choices=root.package_sets(), default="test",
+                     help="what the root has (default: %(default)s)")
     run.add_argument("--share", type=_directory, metavar="DIR",
                      help="writable at /mnt")
 

@@ -105,7 +105,7 @@ def _qemu_command(kernel: kernels.Kernel, options: argparse.Namespace,
     for port in ("stdout", "stderr", "status"):
         command += ["-chardev", f"file,id={port},path={port}",
                     "-device", f"virtserialport,chardev={port},name={port}"]
-    for disk in (root.image(), kernel.directory / "tree.img"):
+    for disk in (root.image(root.install(options.packages)), kernel.directory / "tree.img"):
         command += ["-drive", f"file={root.seen(disk)},format=raw,if=virtio,"
                     "readonly=on"]
     command = sharing.add_to(command, kernel, MEMORY)

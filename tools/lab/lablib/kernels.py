@@ -27,6 +27,7 @@ KEPT_MODULES = """
     drivers/char/virtio_console.ko* fs/9p fs/netfs fs/fscache fs/erofs fs/fuse
     fs/overlayfs fs/ext4 fs/jbd2 fs/mbcache.ko* drivers/block/loop.ko*
     drivers/block/brd.ko* drivers/md/dm-mod.ko* drivers/md/dm-delay.ko*
+    drivers/crypto/ccp
 """
 
 UNPACK = """

@@ -1,5 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
-"""One Debian root: the chroot for all builds, and the guest's file system."""
+"""The Debian roots: the chroots for all builds, and the guests' file systems.
+
+The base root only ever has the packages of tools/lab/packages/base, which are
+all that "make demo" installs. The test root is a copy of it with the others.
+"""
 
 import functools
 import os
@@ -13,6 +17,8 @@ from .cache import CACHE, LAB, LabError, key, locked, part, step
 SUITE = "trixie"
 KERNEL_SUITES = ("bookworm", "trixie-backports")
 PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin"
+PACKAGES = LAB / "packages"
+ON_DEMAND = PACKAGES / "on-demand"
 JOBS = f"-j{len(os.sched_getaffinity(0))}"
 
 # An interrupted run can leave a package half unpacked, which dpkg marks with R.
@@ -66,17 +72,27 @@ def _bootstrap(directory: Path) -> None:
 
 
 @functools.cache
-def _root() -> Path:
-    return part("root", [SUITE, *KERNEL_SUITES], _bootstrap)
+def _base_root() -> Path:
+    return part("root-base", [SUITE, *KERNEL_SUITES], _bootstrap)
+
+
+@functools.cache
+def _test_root() -> Path:
+    def copy(directory: Path) -> None:
+        with locked(_base_root().name):
+            step("copying the base root",
+                 ["cp", "-a", "--reflink=auto", "-T", _base_root(), directory])
+
+    return part("root-test", [_base_root().name], copy)
 
 
 def inside(command: Sequence[str | Path], mounts: Mounts = {},
-           cwd: str = "/") -> Command:
-    """The host command that runs @command in the root, with the cache at
-    /lab and each of @mounts, guest path to host path, bound in."""
+           cwd: str = "/", root: Path | None = None) -> Command:
+    """The host command that runs @command in @root, by default the base root,
+    with the cache at /lab and each of @mounts, guest path to host path, bound in."""
     result: Command = [
         "bwrap", "--die-with-parent", "--unshare-pid", "--cap-add", "ALL",
-        "--bind", _root() / "fs", "/", "--dev", "/dev", "--proc", "/proc",
+        "--bind", (root or _base_root()) / "fs", "/", "--dev", "/dev", "--proc", "/proc",
         "--perms", "1777", "--tmpfs", "/tmp", "--bind", CACHE, "/lab",
         "--ro-bind-try", "/etc/resolv.conf", "/etc/resolv.conf",
         "--ro-bind-try", "/etc/hosts", "/etc/hosts",
@@ -108,27 +124,40 @@ def seen(path: Path) -> str:
 
 
 def update_package_lists() -> None:
-    with locked("root"):
+    with locked(_base_root().name):
         step("updating the package lists", inside(["apt-get", "update"]))
 
 
-def install(package_set: str) -> None:
-    """Add the packages that tools/lab/packages/@package_set names."""
-    text = (LAB / "packages" / package_set).read_text()
-    names = re.sub("#.*", "", text).split()
-    stamp = _root() / f"installed-{key(sorted(names))}"
+def _install(root: Path, package_list: Path) -> None:
+    names = re.sub("#.*", "", package_list.read_text()).split()
+    stamp = root / f"installed-{key(sorted(names))}"
     if stamp.exists():
         return
-    with locked("root"):
+    with locked(root.name):
         if not stamp.exists():
-            step(f"installing the {package_set} packages",
-                 script(INSTALL, *names))
+            step(f"installing the {package_list.name} packages",
+                 inside(["sh", "-ec", INSTALL, "sh", *names], root=root))
             stamp.touch()
 
 
-def install_all() -> None:
-    for path in sorted((LAB / "packages").iterdir()):
-        install(path.name)
+def package_sets() -> list[str]:
+    return ["base", "test", *sorted(path.name for path in ON_DEMAND.glob("*"))]
+
+
+def largest_at_hand() -> str:
+    return "test" if any(CACHE.glob("root-test@*")) else "base"
+
+
+def install(package_set: str) -> Path:
+    """Return a root that has @package_set, which is one of package_sets()."""
+    _install(_base_root(), PACKAGES / "base")
+    if package_set == "base":
+        return _base_root()
+    for path in sorted(filter(Path.is_file, PACKAGES.iterdir())):
+        _install(_test_root(), path)
+    if package_set != "test":
+        _install(_test_root(), ON_DEMAND / package_set)
+    return _test_root()
 
 
 def pack(title: str, tree: Path, image: Path) -> None:
@@ -139,11 +168,11 @@ def pack(title: str, tree: Path, image: Path) -> None:
                  seen(image), seen(tree)]))
 
 
-def image() -> Path:
-    """The root as a disk, which unlike 9p survives the guest's suspend."""
+def image(root: Path) -> Path:
+    """A root as a disk, which unlike 9p survives the guest's suspend."""
     def build(directory: Path) -> None:
-        with locked("root"):
-            pack("the root", _root() / "fs", directory / "root.img")
+        with locked(root.name):
+            pack("the root", root / "fs", directory / "root.img")
 
-    stamps = sorted(path.name for path in _root().glob("installed-*"))
-    return part("image", [_root().name, *stamps], build) / "root.img"
+    stamps = sorted(path.name for path in root.glob("installed-*"))
+    return part("image", [root.name, *stamps], build) / "root.img"
