@@ -3,43 +3,25 @@
 
 import argparse
 import importlib
+import math
 import os
-import re
 import signal
 import sys
 from pathlib import Path
-from typing import List
 
 from . import VERSION, Error, warn
+from .option_types import positive, process_ids, seconds
 
-SUMMARIES = {
+# Each job is the module of that name, which has add_options(parser) and run(options).
+JOBS = {
     "record": "profile a command, running processes or the whole machine",
-    "report": "make a flame graph, folded stacks or a pprof profile from a perf.data",
+    "report": "draw a perf.data, folded stacks, or the text of perf script, bpftrace or BCC",
     "status": "say whether this user gets whole call chains, and if not, why",
     "label": "copy a profiler's output, with [cut] in place of the marker 0xfff",
-    "fold": "turn the output of 'perf script' or bpftrace into stacks for flamegraph.pl",
+    "fold": "turn the output of perf script, bpftrace or BCC into folded stacks",
     "collect": "write a pprof profile of the whole machine each minute, until stopped",
 }
-UNITS = {"": 1, "s": 1, "m": 60, "h": 3600}
 EXIT_INTERRUPTED = 130
-
-
-def positive(text: str) -> int:
-    if not re.fullmatch(r"\s*0*[1-9][0-9]{0,8}\s*", text):
-        raise argparse.ArgumentTypeError(f"'{text}' is not a whole number above 0")
-    return int(text)
-
-
-def seconds(text: str) -> float:
-    found = re.fullmatch(r"([0-9]{0,9}\.?[0-9]{1,9}) ?([smh]?)", text.strip())
-    if not found or not float(found[1]):
-        raise argparse.ArgumentTypeError(f"'{text}' is not a time such as 30, 0.5s or 2m")
-    return float(found[1]) * UNITS[found[2]]
-
-
-def process_ids(text: str) -> List[int]:
-    """As pidof and pgrep print them."""
-    return [positive(word) for word in re.findall(r"[^\s,]+", text) or [text]]
 
 
 def add_outputs(parser: argparse.ArgumentParser) -> None:
@@ -66,7 +48,7 @@ def add_record(parser: argparse.ArgumentParser) -> None:
     target.add_argument("-p", "--pid", type=process_ids, metavar="PID,...",
                         help="profile running processes")
     target.add_argument("-a", "--all", action="store_true", help="profile the whole machine")
-    parser.add_argument("-d", "--duration", type=seconds, metavar="SECONDS",
+    parser.add_argument("-d", "--duration", type=seconds, metavar="TIME",
                         help="stop after this time (default: when the target ends, or on Ctrl-C)")
     add_outputs(parser)
     add_sampling(parser, "499, or 99 with -a")
@@ -107,22 +89,24 @@ def add_fold(parser: argparse.ArgumentParser) -> None:
 def add_collect(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("directory", type=Path, metavar="DIRECTORY", help="where the profiles go")
     add_sampling(parser, "19")
-    parser.add_argument("--interval", type=positive, default=60, metavar="SECONDS",
-                        help="the length of each profile (default: %(default)s)")
+    parser.add_argument("--interval", type=lambda text: math.ceil(seconds(text)), default=60,
+                        metavar="TIME", help="the length of each profile (default: %(default)s)")
     parser.add_argument("--keep", type=positive, default=60, metavar="N",
                         help="delete all but the newest N profiles (default: %(default)s)")
     parser.add_argument("--exec", metavar="COMMAND", dest="hook",
                         help="a shell command to run for each profile, whose path is $1")
 
 
-def make_parser() -> argparse.ArgumentParser:
+def make_parser(chosen: str) -> argparse.ArgumentParser:
+    """Only the @chosen job is imported, so that each needs no more than it uses."""
     parser = argparse.ArgumentParser(prog="lbr-callstack", description=__doc__)
-    commands = parser.add_subparsers(metavar="COMMAND", dest="job")
-    commands.required = True
-    for name, add_arguments in (("record", add_record), ("report", add_report),
-                                ("status", add_status), ("label", add_label),
-                                ("fold", add_fold), ("collect", add_collect)):
-        add_arguments(commands.add_parser(name, help=SUMMARIES[name], description=SUMMARIES[name]))
+    commands = parser.add_subparsers(metavar="COMMAND", dest="job", required=True)
+    for name, summary in JOBS.items():
+        command = commands.add_parser(name, help=summary, description=summary)
+        if name == chosen:
+            job = importlib.import_module(f".{name}", __package__)
+            (getattr(job, "add_options", None) or globals()[f"add_{name}"])(command)
+            command.set_defaults(run=job.run)
     for each in (parser, *commands.choices.values()):
         each.add_argument("--version", action="version", version=f"lbr-callstack {VERSION}")
         each.set_defaults(usage_error=each.error)
@@ -130,15 +114,14 @@ def make_parser() -> argparse.ArgumentParser:
 
 
 def main() -> int:
-    options = make_parser().parse_args()
+    options = make_parser("".join(sys.argv[1:2])).parse_args()
     if options.job in ("status", "label", "fold"):
         # End quietly under 'head', and outlive Ctrl-C on a profiler that prints as it exits.
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)
         signal.signal(signal.SIGINT,
                       signal.SIG_IGN if Path("/dev/stdin").is_fifo() else signal.SIG_DFL)
     try:
-        # Only now, so that each job needs no more than it uses.
-        status: int = importlib.import_module(f".{options.job}", __package__).run(options)
+        status: int = options.run(options)
         sys.stdout.flush()
         return status
     except KeyboardInterrupt:
