@@ -35,7 +35,8 @@ install_command()
 	from=tools/lbr-callstack
 	rm -rf "$1$2/share/lbr-callstack"
 	install -D -m 755 -t "$1$2/share/lbr-callstack" $from/lbr-callstack
-	install -D -m 644 -t "$1$2/share/lbr-callstack/lbr_callstack" $from/lbr_callstack/*.py
+	install -D -m 644 -t "$1$2/share/lbr-callstack/lbr_callstack" $from/lbr_callstack/*.py \
+		$from/lbr_callstack/version.h
 	install -D -m 644 -t "$1$2/share/man/man1" $from/lbr-callstack.1
 	mkdir -p "$1$2/bin" "$1$2/lib/systemd/system"
 	rm -f "$1$2/bin/lbr-callstack"

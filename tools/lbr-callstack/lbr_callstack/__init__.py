@@ -1,13 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0
 """The lbr-callstack command.
 
-status, label and fold need only the standard library. status also keeps to
-Python 3.6, so that it can tell a user of RHEL 8 that the kernel is too old.
+status, label and fold need only the standard library.
 """
 
 import sys
+from pathlib import Path
 
-VERSION = "0.1.0"
+# In a checkout, version.h is a link to the module's header. An installation has a copy.
+VERSION = Path(__file__).with_name("version.h").read_text().split('"')[1]
 MODULE = "lbr_callstack"
 # The address that ends a cut chain, and the name that it is shown by.
 MARKER = 0xfff

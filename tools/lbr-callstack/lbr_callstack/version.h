@@ -1,0 +1,1 @@
+../../../arch/x86/events/intel/lbr_callstack/version.h
