@@ -2,6 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """Check that the module's includes point one way, and that its folders stay small."""
 
+from __future__ import annotations
+
 import argparse
 import graphlib
 import re
@@ -10,7 +12,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-MODULE = Path(__file__).resolve().parents[2] / "arch/x86/events/intel/lbr_callstack"
+CHECKOUT = Path(__file__).resolve().parents[2]
+sys.path.append(str(CHECKOUT / "tools/testing"))
+import tap  # noqa: E402
+
+MODULE = CHECKOUT / "arch/x86/events/intel/lbr_callstack"
 
 # A file may include from its own layer and from those after it. It belongs to the last
 # layer whose pattern matches its whole path.
@@ -92,17 +98,19 @@ def crowded_folders(includes: Includes) -> Iterator[str]:
             yield f"{folder}/ has {count} C files, and may have {MAX_C_FILES}"
 
 
-def problems(module: Path) -> list[str]:
-    includes = read_includes(module.resolve())
-    return [*wrong_directions(includes), *cycles(includes), *crowded_folders(includes)]
+CHECKS = {
+    "includes follow the layers": wrong_directions,
+    "includes form no cycle": cycles,
+    "folders are small": crowded_folders,
+}
 
 
 def main() -> int:
     argparse.ArgumentParser(description=__doc__).parse_args()
-    found = problems(MODULE)
-    for problem in found:
-        print(problem)
-    return int(bool(found))
+    includes = read_includes(MODULE)
+    problems = {name: "\n".join(check(includes)) for name, check in CHECKS.items()}
+    return tap.report(tap.Result(name, not text, diagnostics=text)
+                      for name, text in problems.items())
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@
 
 import argparse
 import fnmatch
-import itertools
+import os
 import re
 import shlex
 import subprocess
@@ -18,7 +18,11 @@ from pathlib import Path
 import tap
 
 CHECKOUT = Path(__file__).resolve().parents[2]
-TARGETS = ("test", "test-matrix")
+TARGETS = ("check", "test", "test-matrix")
+# "make test" needs no compiler on the host, so it runs the suites of "make check" in the lab's
+# smallest root. What they build there stays out of the user's build/check.
+CHECK_IN_LAB = ["tools/lab/lab", "run", "--packages", "base", "--",
+                "env", "LBR_CHECK_BUILD=/tmp/check", "PYTHONDONTWRITEBYTECODE=1"]
 DEFAULT_KERNEL = "6.12"
 LOG_LINES_SHOWN = 40
 ROUTINE = re.compile(r" *(ok |TAP version|1\.\.|=== |# (Starting|PASSED|Totals))")
@@ -35,6 +39,11 @@ class Suite:
     @property
     def log(self) -> Path:
         return Path("build", self.target, f"{self.name}.log")
+
+    @property
+    def console(self) -> Path:
+        """Where the lab keeps the console of each of its guests that went wrong."""
+        return self.log.with_name(f"{self.name}.console")
 
 
 @dataclass(frozen=True)
@@ -56,11 +65,15 @@ def read_suites(checkout: Path) -> list[Suite]:
                 continue
             if len(words) < 3 or words[0] not in TARGETS:
                 sys.exit(f"{path}:{number}: expected TARGET NAME COMMAND..., "
-                         f"where TARGET is {' or '.join(TARGETS)}")
-            suite = Suite(words[0], words[1], words[2:])
-            if any(other.log == suite.log for other in suites):
-                sys.exit(f"{path}:{number}: the name '{suite.name}' is taken")
-            suites.append(suite)
+                         f"where TARGET is one of {', '.join(TARGETS)}")
+            target, name, *command = words
+            new = [Suite(target, name, command)]
+            if target == "check":
+                new.append(Suite("test", f"check-{name}", CHECK_IN_LAB + command))
+            for suite in new:
+                if any(other.log == suite.log for other in suites):
+                    sys.exit(f"{path}:{number}: the name '{suite.name}' is taken")
+                suites.append(suite)
     return suites
 
 
@@ -80,7 +93,7 @@ def build_lab(checkout: Path, suites: Sequence[Suite]) -> None:
     """Build ahead, so that progress shows and no suite waits for another."""
     kernels = {DEFAULT_KERNEL} | {
         value for suite in suites
-        for option, value in itertools.pairwise(suite.command)
+        for option, value in zip(suite.command, suite.command[1:])
         if option == "--kernel"}
     if subprocess.run([checkout / "tools/lab/lab", "build", "test-packages",
                        "qemu", "linux-source", *sorted(kernels)]).returncode:
@@ -90,11 +103,14 @@ def build_lab(checkout: Path, suites: Sequence[Suite]) -> None:
 def run(checkout: Path, suite: Suite) -> Outcome:
     path = checkout / suite.log
     path.parent.mkdir(parents=True, exist_ok=True)
+    console = checkout / suite.console
+    console.unlink(missing_ok=True)
+    environment = {**os.environ, "LBR_LAB_FAILED_CONSOLE": str(console)}
     start = time.monotonic()
     with open(path, "w") as log:
         try:
             status = subprocess.run(suite.command, cwd=checkout, stdout=log,
-                                    stderr=log,
+                                    stderr=log, env=environment,
                                     stdin=subprocess.DEVNULL).returncode
         except OSError as error:
             print(error, file=log)
@@ -119,6 +135,8 @@ def show(checkout: Path, outcome: Outcome) -> None:
         print(f"     The end of {suite.log}, without the passes:")
         for line in remarks[-LOG_LINES_SHOWN:]:
             print(f"     | {line}")
+        if (checkout / suite.console).exists():
+            print(f"     The guest's console is in {suite.console}.")
     sys.stdout.flush()
 
 
@@ -162,7 +180,8 @@ def main() -> int:
             print(f"{suite.name:40} {shlex.join(suite.command)}")
         return 0
     try:
-        build_lab(CHECKOUT, suites)
+        if options.target != "check":
+            build_lab(CHECKOUT, suites)
         return run_all(CHECKOUT, suites, options.jobs)
     except KeyboardInterrupt:
         return EXIT_INTERRUPTED

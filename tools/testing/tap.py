@@ -1,13 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0
 """Read and write the top level of TAP, the Test Anything Protocol."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 PLAN = re.compile(r"^1\.\.(\d+)", re.MULTILINE)
-RESULT = re.compile(
-    r"^(not )?ok \d+\b[ -]*(.*?)(?: *# (?i:skip)\b *(.*))?$", re.MULTILINE)
+RESULT = re.compile(r"(not )?ok \d+\b[ -]*(.*?)(?: *# (?i:skip)\b *(.*))?")
 
 
 @dataclass(frozen=True)
@@ -30,9 +31,17 @@ class Result:
 
 def parse(output: str, status: int) -> list[Result]:
     """A program's results, with one more failure if its plan or its exit
-    status shows that they are not the whole story."""
-    results = [Result(found[2], not found[1], found[3])
-               for found in RESULT.finditer(output)]
+    status shows that they are not the whole story. A failure keeps the comments
+    that came before it."""
+    results = []
+    comments: list[str] = []
+    for line in output.split("\n"):
+        if found := RESULT.fullmatch(line):
+            results.append(Result(found[2], not found[1], found[3],
+                                  "\n".join(comments) if found[1] else ""))
+            comments = []
+        elif line.startswith("# "):
+            comments.append(line[2:])
     plans = [int(count) for count in PLAN.findall(output)]
     if len(plans) != 1:
         problem = f"printed {len(plans)} plans"
