@@ -3,7 +3,6 @@
 
 import argparse
 import os
-import re
 import shlex
 import shutil
 import subprocess
@@ -13,7 +12,7 @@ import threading
 from pathlib import Path
 from typing import BinaryIO
 
-from . import cpus, kernels, module, qemu, root, sharing
+from . import console, cpus, kernels, module, qemu, root, sharing
 from .cache import CHECKOUT, LAB, LabError, part, step, workspace
 
 EXIT_TIMEOUT = 124
@@ -31,10 +30,6 @@ KERNEL_ARGUMENTS = """
 # kernel would warn.
 ONLY_ISOLATION = ("mitigations=auto spectre_v2=off retbleed=off "
                   "spec_rstack_overflow=off").split()
-
-KERNEL_TROUBLE = re.compile(
-    r"(^|\] )WARNING:|BUG:|Oops|Kernel panic|UBSAN:|Call Trace:|unchecked MSR access"
-    r"|detected stall|blocked for more than|NMI received for unknown reason", re.MULTILINE)
 
 BUILD_INITRAMFS = """
     mkdir -p /tmp/fs/bin /tmp/fs/modules
@@ -150,22 +145,17 @@ def _boot(command: root.Command, run: Path, timeout: float) -> bool:
     return True
 
 
-def _verdict(run: Path, in_time: bool, options: argparse.Namespace) -> int:
-    console = (run / "console").read_text(errors="replace")
+def _status(run: Path, in_time: bool, options: argparse.Namespace) -> int:
+    """The command's exit status, if the guest ended in good order."""
+    text = (run / "console").read_text(errors="replace")
     status = (run / "status").read_text().strip()
-    if options.console:
-        options.console.write_text(console)
     if not in_time:
         raise LabError(f"timed out after {options.timeout:g} seconds. "
-                       f"The console:\n{console[-8000:]}", EXIT_TIMEOUT)
-    trouble = KERNEL_TROUBLE.search(console)
-    if trouble:
-        start = console.rfind("\n", 0, max(trouble.start() - 500, 0)) + 1
-        raise LabError("the guest's kernel reported trouble:\n"
-                       + console[start:start + 16000])
+                       f"The console:\n{text[-8000:]}", EXIT_TIMEOUT)
+    console.check(text)
     if not status.isdigit():
         raise LabError(f"{status or 'the guest stopped without a status'}. "
-                       f"The console:\n{console[-8000:]}")
+                       f"The console:\n{text[-8000:]}")
     return int(status)
 
 
@@ -180,4 +170,5 @@ def run_command(options: argparse.Namespace) -> int:
         run = Path(name)
         (run / "share").mkdir()
         command = _qemu_command(kernel, options, run)
-        return _verdict(run, _boot(command, run, options.timeout), options)
+        with console.kept(run / "console", options.console):
+            return _status(run, _boot(command, run, options.timeout), options)
