@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Run DWARF's call frame instructions, from an FDE's start or from a checkpoint within it. */
 #include <linux/minmax.h>
+#include <linux/sched.h>
 
 #include "unwind/table/cfi.h"
 
@@ -9,6 +11,8 @@
 #define LOOKUP_COST		700
 /* For each byte of instructions, of the dearest kind. */
 #define BYTE_COST		70
+/* A lookup runs about this many bytes of instructions at most, however long the FDE is. */
+#define CHECKPOINT_BYTES	256
 
 enum {
 	DW_CFA_nop, DW_CFA_set_loc, DW_CFA_advance_loc1, DW_CFA_advance_loc2, DW_CFA_advance_loc4,
@@ -41,6 +45,23 @@ struct program {
 	struct lbr_cs_row *row;
 	unsigned int nr_remembered;
 	struct lbr_cs_row initial, remembered[MAX_REMEMBERED];
+};
+
+/**
+ * struct lbr_cs_checkpoint - a struct program, stopped between two instructions of an FDE
+ * @location: as there
+ * @position: the offset of the next instruction in .eh_frame
+ * @ever_changed: as there
+ * @has_remembered: @remembered is in use. Compilers never remember two rows at once.
+ * @row: as there
+ * @remembered: the first there
+ */
+struct lbr_cs_checkpoint {
+	u64 location;
+	u32 position;
+	u32 ever_changed;
+	bool has_remembered;
+	struct lbr_cs_row row, remembered;
 };
 
 static u64 frames_bias(const struct lbr_cs_table *table)
@@ -265,24 +286,23 @@ static noinline void run_rare(struct program *p, struct lbr_cs_stream *stream, u
 	}
 }
 
-/* Run up to the row that holds at @address. Return where that row starts. */
-static u64 run(struct program *p, struct lbr_cs_stream *instructions, u64 address, int *budget)
+/*
+ * Run up to the row that holds at @address, but begin no instruction after @max_bytes.
+ * Return where the last row starts.
+ */
+static u64 run(struct program *p, struct lbr_cs_stream *instructions, u64 address, u64 max_bytes)
 {
-	/* A copy that stays in registers, and ends where the budget does. */
+	/* This copy stays in registers. */
 	struct lbr_cs_stream stream = *instructions;
-	u64 affordable = max_t(int, *budget, 0) / BYTE_COST, row_start = p->location;
-
-	if ((u64)(stream.end - stream.next) > affordable)
-		stream.end = stream.next + affordable;
+	const u8 *stop = stream.next + min_t(u64, stream.end - stream.next, max_bytes);
+	u64 row_start = p->location;
 
 	while (p->location <= address && !stream.failed) {
 		u8 opcode = *stream.next, operand = opcode & 0x3f;
 
 		row_start = p->location;
-		if (stream.next == stream.end) {
-			stream.failed = stream.end != instructions->end;
+		if (stream.next >= stop)
 			break;
-		}
 		lbr_cs_stream_byte(&stream);
 		if (opcode - operand == DW_CFA_advance_loc) {
 			p->location += operand * p->fde->code_factor;
@@ -300,9 +320,133 @@ static u64 run(struct program *p, struct lbr_cs_stream *instructions, u64 addres
 			stream = rest;
 		}
 	}
-	*budget -= (stream.next - instructions->next) * BYTE_COST;
-	instructions->failed = stream.failed;
+	*instructions = stream;
 	return row_start;
+}
+
+/* The same, as far as @budget allows. If that is not far enough, @instructions fail. */
+static __always_inline u64 run_within(struct program *p, struct lbr_cs_stream *instructions,
+				      u64 address, int *budget)
+{
+	const u8 *start = instructions->next;
+	u64 affordable = max_t(int, *budget, 0) / BYTE_COST;
+	u64 row_start = run(p, instructions, address, affordable);
+
+	*budget -= min_t(u64, instructions->next - start, affordable) * BYTE_COST;
+	instructions->failed |= p->location <= address && instructions->next != instructions->end;
+	return row_start;
+}
+
+/* Run @fde's CIE, so that @p stands at the function's start with its result in @row. */
+static __always_inline void begin(struct program *p, const struct lbr_cs_table *table,
+				  struct lbr_cs_fde *fde, struct lbr_cs_row *row, int *budget)
+{
+	/* An initializer would clear all the rows, which takes too long. */
+	p->table = table;
+	p->fde = fde;
+	p->row = row;
+	p->location = 0;
+	p->ever_changed = 0;
+	p->nr_remembered = 0;
+	p->initial.changed = 0;
+	row->changed = 0;
+	if (fde->has_usual_cie) {
+		row->cfa_offset = 8;
+		set_cfa_register(p, LBR_CS_SP);
+		set_column(p, LBR_CS_RETURN_COLUMN, LBR_CS_AT_OFFSET, -8);
+		p->initial.changed = row->changed;
+		p->initial.recovery[LBR_CS_RETURN_COLUMN] = LBR_CS_AT_OFFSET;
+		p->initial.operand[LBR_CS_RETURN_COLUMN] = -8;
+	} else {
+		row->cfa_offset = 0;
+		set_cfa_register(p, LBR_CS_NO_COLUMN);
+		run_within(p, &fde->initial, ~0ULL, budget);
+		p->initial = *row;
+	}
+	p->location = fde->start;
+}
+
+static void add_checkpoints(struct lbr_cs_table *table, struct lbr_cs_fde *fde)
+{
+	struct lbr_cs_stream *instructions = &fde->instructions;
+	int budget = CHECKPOINT_BYTES * BYTE_COST;
+	struct lbr_cs_row row;
+	struct program p;
+
+	begin(&p, table, fde, &row, &budget);
+	while (instructions->end - instructions->next > CHECKPOINT_BYTES) {
+		struct lbr_cs_checkpoint *checkpoint = &table->checkpoints[table->nr_checkpoints];
+
+		run(&p, instructions, ~0ULL, CHECKPOINT_BYTES);
+		if (fde->initial.failed || instructions->failed)
+			return;
+		cond_resched();
+		if (p.nr_remembered > 1)
+			continue;
+		*checkpoint = (struct lbr_cs_checkpoint){
+			p.location, instructions->next - table->frames, p.ever_changed,
+			p.nr_remembered, row, p.nr_remembered ? p.remembered[0] : row,
+		};
+		table->nr_checkpoints++;
+	}
+}
+
+/* Return how many checkpoints the FDEs may need, and add them if there is room. */
+static size_t visit_long_fdes(struct lbr_cs_table *table)
+{
+	struct lbr_cs_stream records = lbr_cs_table_stream(table, 0);
+	unsigned int visited = 0;
+	size_t count = 0;
+
+	while (!records.failed) {
+		u64 offset = records.next - table->frames;
+		u32 length = lbr_cs_stream_fixed(&records, 4);
+		struct lbr_cs_fde fde;
+
+		lbr_cs_stream_skip(&records, length);
+		if (++visited % 4096 == 0)
+			cond_resched();
+		if (length <= CHECKPOINT_BYTES || !lbr_cs_open_fde(table, offset, &fde))
+			continue;
+		count += (fde.instructions.end - fde.instructions.next) / CHECKPOINT_BYTES;
+		if (table->checkpoints)
+			add_checkpoints(table, &fde);
+	}
+	return count;
+}
+
+bool lbr_cs_make_checkpoints(struct lbr_cs_file *file, struct lbr_cs_table *table)
+{
+	size_t count = visit_long_fdes(table);
+
+	if (!count)
+		return true;
+	table->checkpoints = lbr_cs_alloc_table_part(file, count * sizeof(*table->checkpoints));
+	return table->checkpoints && visit_long_fdes(table);
+}
+
+/* Move @p on to the last checkpoint within @instructions that is not past @address, if any. */
+static noinline void resume(struct program *p, struct lbr_cs_stream *instructions, u64 address)
+{
+	const struct lbr_cs_checkpoint *checkpoint = p->table->checkpoints;
+	u32 first = instructions->next - p->table->frames;
+	u32 end = instructions->end - p->table->frames;
+	size_t count, half;
+
+	/* Whichever way its branches are predicted, this stays within the array. */
+	for (count = p->table->nr_checkpoints; (half = count / 2); count -= half)
+		if (checkpoint[half].position <= first ||
+		    (checkpoint[half].position <= end && checkpoint[half].location <= address))
+			checkpoint += half;
+	if (checkpoint->position <= first || checkpoint->position > end ||
+	    checkpoint->location > address)
+		return;
+	lbr_cs_stream_skip(instructions, checkpoint->position - first);
+	p->location = checkpoint->location;
+	p->ever_changed = checkpoint->ever_changed;
+	p->nr_remembered = checkpoint->has_remembered;
+	p->remembered[0] = checkpoint->remembered;
+	*p->row = checkpoint->row;
 }
 
 static bool linked_address(const struct lbr_cs_table *table, u64 offset, u64 *address)
@@ -345,31 +489,11 @@ bool lbr_cs_find_row(const struct lbr_cs_table *table, u64 offset, int *budget,
 	    address - fde.start >= fde.size)
 		return false;
 
-	/* Not by an initializer, which would clear all the rows. */
-	p.table = table;
-	p.fde = &fde;
-	p.row = &found->row;
-	p.location = 0;
-	p.ever_changed = 0;
-	p.nr_remembered = 0;
-	p.initial.changed = 0;
-	p.row->changed = 0;
-	if (fde.has_usual_cie) {
-		p.row->cfa_offset = 8;
-		set_cfa_register(&p, LBR_CS_SP);
-		set_column(&p, LBR_CS_RETURN_COLUMN, LBR_CS_AT_OFFSET, -8);
-		p.initial.changed = p.row->changed;
-		p.initial.recovery[LBR_CS_RETURN_COLUMN] = LBR_CS_AT_OFFSET;
-		p.initial.operand[LBR_CS_RETURN_COLUMN] = -8;
-	} else {
-		p.row->cfa_offset = 0;
-		set_cfa_register(&p, LBR_CS_NO_COLUMN);
-		run(&p, &fde.initial, ~0ULL, budget);
-		p.initial = *p.row;
-	}
-
-	p.location = fde.start;
-	found->before = address - run(&p, &fde.instructions, address, budget);
+	begin(&p, table, &fde, &found->row, budget);
+	if (fde.instructions.end - fde.instructions.next > CHECKPOINT_BYTES &&
+	    table->nr_checkpoints)
+		resume(&p, &fde.instructions, address);
+	found->before = address - run_within(&p, &fde.instructions, address, budget);
 	found->is_first = found->before == address - fde.start;
 	found->after = fde.start + fde.size - address;
 	if (p.location > address)

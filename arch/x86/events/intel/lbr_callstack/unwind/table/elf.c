@@ -8,8 +8,8 @@
 
 #include "unwind/table/cfi.h"
 
-#define MAX_SEGMENTS	32
-#define MAX_SECTIONS	256
+/* Linux runs no program with more. */
+#define MAX_SEGMENTS	(65536 / sizeof(struct elf64_phdr))
 #define MAX_SIZE	(1024U << 20)
 #define HEADER_VERSION	1
 /* Four bytes, and two pointers of any format. */
@@ -40,7 +40,7 @@ static bool read_segment(const struct elf *elf, unsigned int index, struct elf64
 
 static bool read_section(const struct elf *elf, unsigned int index, struct elf64_shdr *section)
 {
-	return index < min_t(unsigned int, elf->header.e_shnum, MAX_SECTIONS) &&
+	return index < elf->header.e_shnum &&
 	       lbr_cs_read_file(elf->file, elf->header.e_shoff + index * sizeof(*section), section,
 				sizeof(*section));
 }
@@ -64,21 +64,35 @@ static bool locate(const struct elf *elf, u64 address, struct lbr_cs_segment *re
 	return false;
 }
 
+/* Segments that lie in the file as they do in memory share one of the table's few places. */
+static void note_code(struct lbr_cs_table *table, const struct elf64_phdr *segment)
+{
+	struct lbr_cs_segment *code;
+
+	for (code = table->code; code < table->code + LBR_CS_MAX_CODE_SEGMENTS; code++) {
+		if (!code->size)
+			*code = (struct lbr_cs_segment){ segment->p_offset, 0, segment->p_vaddr };
+		if (segment->p_offset >= code->offset &&
+		    segment->p_offset - code->offset == segment->p_vaddr - code->address &&
+		    (code + 1 == table->code + LBR_CS_MAX_CODE_SEGMENTS || !code[1].size)) {
+			code->size = segment->p_offset + segment->p_filesz - code->offset;
+			return;
+		}
+	}
+}
+
 /* Note the code, and return where .eh_frame_hdr is linked, or 0. */
 static u64 read_segments(const struct elf *elf, struct lbr_cs_table *table)
 {
 	struct elf64_phdr segment;
-	unsigned int i, nr_code = 0;
+	unsigned int i;
 	u64 header = 0;
 
 	for (i = 0; read_segment(elf, i, &segment); i++) {
 		if (segment.p_type == PT_GNU_EH_FRAME)
 			header = segment.p_vaddr;
-		if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X) &&
-		    nr_code < LBR_CS_MAX_CODE_SEGMENTS)
-			table->code[nr_code++] = (struct lbr_cs_segment){
-				segment.p_offset, segment.p_filesz, segment.p_vaddr
-			};
+		if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X))
+			note_code(table, &segment);
 	}
 	return header;
 }
@@ -235,7 +249,8 @@ bool lbr_cs_read_table(struct lbr_cs_file *file, struct lbr_cs_table *table)
 		return false;
 	header = read_segments(&elf, table);
 	if (header && read_index_header(&elf, header, &index, &frames))
-		return copy_with_index(&elf, &index, &frames, table);
+		return copy_with_index(&elf, &index, &frames, table) &&
+		       lbr_cs_make_checkpoints(file, table);
 	return find_section(&elf, &frames) && copy_frames(&elf, &frames, table) &&
-	       make_index(&elf, table);
+	       make_index(&elf, table) && lbr_cs_make_checkpoints(file, table);
 }

@@ -28,6 +28,8 @@ struct lbr_cs_segment {
  * @index_address: what its entries are relative to
  * @count: entries in @index, at least 1
  * @code: the executable segments; unused ones are empty
+ * @checkpoints: places within long FDEs where a lookup can start, by position in @frames
+ * @nr_checkpoints: how many. Most files have none.
  */
 struct lbr_cs_table {
 	u8 *frames;
@@ -37,12 +39,17 @@ struct lbr_cs_table {
 	u64 index_address;
 	u32 count;
 	struct lbr_cs_segment code[LBR_CS_MAX_CODE_SEGMENTS];
+	struct lbr_cs_checkpoint *checkpoints;
+	u32 nr_checkpoints;
 };
 
 /*
  * Process context: fill the zeroed @table from an ELF file, or return false.
- * Either way the caller frees @table->frames and @table->index.
+ * Either way the caller frees @table->frames, @table->index and @table->checkpoints.
  */
 bool lbr_cs_read_table(struct lbr_cs_file *file, struct lbr_cs_table *table);
+
+/* The last step of that. It fails only for want of memory. */
+bool lbr_cs_make_checkpoints(struct lbr_cs_file *file, struct lbr_cs_table *table);
 
 #endif
