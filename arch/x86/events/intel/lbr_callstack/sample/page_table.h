@@ -55,31 +55,4 @@ static __always_inline bool lbr_cs_page_stayed(const struct lbr_cs_user_page *pa
 	return !((READ_ONCE(*page->watched) ^ page->value) & ~(_PAGE_ACCESSED | _PAGE_DIRTY));
 }
 
-/*
- * Where a small, present page of code lies in its file. As in fast GUP, a PTE that is not
- * special has a struct page. The page may be of any kind, so only compare @mapping with
- * those of pages that were checked in full.
- */
-static __always_inline bool lbr_cs_peek_code_page(const struct lbr_cs_ptes *ptes, u64 address,
-						  const void **mapping, pgoff_t *index)
-{
-	const pteval_t wanted = _PAGE_PRESENT | _PAGE_USER;
-	const pteval_t *pte = &ptes->ptes[PHYS_PFN(address) & ptes->index_mask];
-	pteval_t value = READ_ONCE(*pte);
-	pteval_t wrong = (value ^ wanted) & (wanted | _PAGE_NX | _PAGE_PSE | LBR_CS_NOT_ORDINARY);
-	/* A mispredicted check gets page 0, and not what a swap entry's bits would name. */
-	unsigned long mask = array_index_mask_nospec(wrong, 1);
-	struct folio *folio;
-	struct page *page;
-
-	if (unlikely(wrong))
-		return false;
-	page = pfn_to_page(PHYS_PFN(pte_val((pte_t){ value }) & PTE_PFN_MASK) & mask);
-	folio = page_folio(page);
-	*mapping = READ_ONCE(folio->mapping);
-	*index = READ_ONCE(folio->index) + (page - &folio->page);
-	/* x86 keeps loads in order. */
-	return READ_ONCE(*pte) == value;
-}
-
 #endif

@@ -15,7 +15,6 @@
 #include "sample/regions.h"
 #include "sample/uprobes.h"
 #include "sample/user_memory.h"
-#include "unwind/table/rows.h"
 
 #define NO_REGION	U64_MAX
 #define NO_PAGE		U64_MAX
@@ -146,50 +145,6 @@ bool lbr_cs_read_stack(struct lbr_cs_memory *memory, u64 address, u64 *word)
 	if (unlikely(!is_plain_word(memory, address)))
 		return read_stack_slowly(memory, address, word);
 	return read_aligned(&memory->stack, address, word);
-}
-
-static __always_inline u64 key_in(struct lbr_cs_memory *memory, const struct lbr_cs_ptes *ptes,
-				  u64 address)
-{
-	const struct lbr_cs_met_file *file;
-	const void *mapping;
-	pgoff_t index;
-
-	if (!lbr_cs_peek_code_page(ptes, address, &mapping, &index))
-		return 0;
-	file = lbr_cs_met_file(memory, mapping);
-	if (unlikely(!file || !file->id || index >= PHYS_PFN(LBR_CS_BLOCK_KEY)))
-		return 0;
-	return lbr_cs_row_key(file->id, PFN_PHYS(index) | offset_in_page(address));
-}
-
-static noinline u64 key_after_walk(struct lbr_cs_memory *memory, u64 address)
-{
-	if (address >= TASK_SIZE_MAX || memory->budget <= 0)
-		return 0;
-	return key_in(memory, lbr_cs_ptes_of(memory, address, false), address);
-}
-
-static noinline u64 key_after_read(struct lbr_cs_memory *memory, u64 slot, u64 *ip)
-{
-	return read_stack_slowly(memory, slot, ip) ? key_after_walk(memory, *ip - 1) : 0;
-}
-
-/* Every frame of every sample passes through here, so the usual case makes no call. */
-u64 lbr_cs_return_key(struct lbr_cs_memory *memory, u64 slot, u64 *ip)
-{
-	const struct lbr_cs_ptes *ptes;
-	u64 word;
-
-	if (unlikely(!is_plain_word(memory, slot)))
-		return key_after_read(memory, slot, ip);
-	if (unlikely(!read_aligned(&memory->stack, slot, &word)))
-		return 0;
-	*ip = word--;
-	ptes = &memory->ptes[(word >> PMD_SHIFT) % LBR_CS_RECENT_PTES];
-	if (unlikely(ptes->region != word >> PMD_SHIFT))
-		return key_after_walk(memory, word);
-	return key_in(memory, ptes, word);
 }
 
 unsigned int lbr_cs_read_hints(struct lbr_cs_memory *memory, const struct lbr_cs_call **calls)
