@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 from . import VERSION, Error, warn
-from .option_types import positive, process_ids, seconds
+from .option_types import positive, seconds
 
 # Each job is the module of that name, which has add_options(parser) and run(options).
 JOBS = {
@@ -41,23 +41,6 @@ def add_sampling(parser: argparse.ArgumentParser, frequency: str) -> None:
                         help="load the module, and turn its switch on while recording")
     parser.add_argument("-F", "--frequency", type=positive, metavar="HZ",
                         help=f"samples a second on each CPU (default: {frequency})")
-
-
-def add_record(parser: argparse.ArgumentParser) -> None:
-    target = parser.add_mutually_exclusive_group()
-    target.add_argument("-p", "--pid", type=process_ids, metavar="PID,...",
-                        help="profile running processes")
-    target.add_argument("-a", "--all", action="store_true", help="profile the whole machine")
-    parser.add_argument("-d", "--duration", type=seconds, metavar="TIME",
-                        help="stop after this time (default: when the target ends, or on Ctrl-C)")
-    add_outputs(parser)
-    add_sampling(parser, "499, or 99 with -a")
-    parser.add_argument("-e", "--event",
-                        help="one of 'perf list' (default: cycles, or cpu-clock without a PMU)")
-    parser.add_argument("--call-graph", choices=("fp", "lbr"), default="fp",
-                        help="how perf asks for chains; the module answers both (default: fp)")
-    parser.add_argument("command", nargs=argparse.REMAINDER, metavar="-- COMMAND ...",
-                        help="run this and profile it; with -p or -a, record while it runs")
 
 
 def add_report(parser: argparse.ArgumentParser) -> None:

@@ -7,60 +7,47 @@ import argparse
 import contextlib
 import os
 import shlex
-import shutil
 import signal
-import subprocess
 import tempfile
 import time
-from collections.abc import Iterator
 from pathlib import Path
 
-from . import MODULE, Error, perf, perf_data, report, switch, warn
+from . import MODULE, Error, launcher, perf, perf_data, processes, report, switch, warn
 from .causes import find_ring_note
 from .machine import CYCLES, Machine
+from .option_types import positive, process_ids, seconds
 from .profile import Style
 from .progress import Progress
+from .signals import stop_requests
 
 FREQUENCY, MACHINE_FREQUENCY = 499, 99
 POLL_SECONDS = 0.05
-GRACE_SECONDS = 2
 TITLE_LENGTH = 100
 
 
-@contextlib.contextmanager
-def stop_requests() -> Iterator[list[int]]:
-    """Meanwhile, Ctrl-C and its like are only noted."""
-    received: list[int] = []
-    # Under nohup, a hang-up stays ignored.
-    numbers = [signal.SIGINT, signal.SIGTERM,
-               *[signal.SIGHUP] * (signal.getsignal(signal.SIGHUP) != signal.SIG_IGN)]
-    for number in numbers:
-        signal.signal(number, lambda number, _: received.append(number))
-    try:
-        yield received
-    finally:
-        # From here on they abort, by an exception, which removes the temporary files.
-        for number in numbers:
-            signal.signal(number, signal.default_int_handler)
-
-
-@contextlib.contextmanager
-def held(command: list[str]) -> Iterator[subprocess.Popen[bytes] | None]:
-    """A process that runs @command once it gets SIGCONT, so that perf can attach first."""
-    if not command:
-        yield None
-        return
-    process = subprocess.Popen(["/bin/sh", "-c", 'kill -STOP $$; exec "$@"', "sh", *command])
-    try:
-        os.waitid(os.P_PID, process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
-        yield process
-    finally:
-        process.terminate()
-        process.send_signal(signal.SIGCONT)
-        try:
-            process.wait(GRACE_SECONDS)
-        except subprocess.TimeoutExpired:
-            warn(f"{command[0]} is still running, as process {process.pid}.")
+def add_options(parser: argparse.ArgumentParser) -> None:
+    target = parser.add_mutually_exclusive_group()
+    target.add_argument("-p", "--pid", type=process_ids, metavar="PID,...",
+                        help="profile running processes")
+    target.add_argument("-a", "--all", action="store_true", help="profile the whole machine")
+    parser.add_argument("-d", "--duration", type=seconds, metavar="TIME",
+                        help="stop after this time, such as 30, 500ms or 1m30s (default: when the "
+                        "target ends, or on Ctrl-C)")
+    from .cli import add_outputs
+    add_outputs(parser)
+    parser.add_argument("--enable", action="store_true",
+                        help="load the module and turn its switch on, until the recording ends")
+    parser.add_argument("--user", type=launcher.user,
+                        help="run COMMAND as this user (default: the one who called sudo)")
+    parser.add_argument("-F", "--frequency", type=positive, metavar="HZ",
+                        help=f"samples a second on each CPU (default: {FREQUENCY}, or "
+                        f"{MACHINE_FREQUENCY} with -a)")
+    parser.add_argument("-e", "--event",
+                        help="one of 'perf list' (default: cycles, or cpu-clock without a PMU)")
+    parser.add_argument("--call-graph", choices=("fp", "lbr"), default="fp",
+                        help="how perf asks for chains; the module answers both (default: fp)")
+    parser.add_argument("command", nargs=argparse.REMAINDER, metavar="-- COMMAND ...",
+                        help="run this and profile it; with -p or -a, record while it runs")
 
 
 def check_options(options: argparse.Namespace) -> None:
@@ -71,11 +58,9 @@ def check_options(options: argparse.Namespace) -> None:
     if options.off_cpu and (options.event or options.frequency or options.call_graph == "lbr"):
         options.usage_error("--off-cpu takes every context switch, so -e, -F and "
                             "--call-graph lbr do not apply")
-    if options.command and not shutil.which(options.command[0]):
-        raise Error(f"{options.command[0]}: no such command, or it may not be run.")
-    for pid in options.pid or ():
-        if not Path(f"/proc/{pid}").exists():
-            raise Error(f"there is no process {pid}.")
+    if options.user and not options.command:
+        options.usage_error("--user says who runs COMMAND, and there is none")
+    options.pid = processes.existing(options.pid or ())
 
 
 def check_rights(machine: Machine, options: argparse.Namespace) -> None:
@@ -117,28 +102,31 @@ def subject(options: argparse.Namespace) -> str:
 
 
 def take(data: Path, machine: Machine, options: argparse.Namespace, stops: list[int],
-         progress: Progress) -> tuple[int, int, int]:
+         progress: Progress, command: launcher.Command | None) -> tuple[int, int, int]:
     """Record, and return the start and end in monotonic nanoseconds, and the command's status."""
-    with held(options.command) as command:
-        pids = options.pid or ([command.pid] if command else [])
-        arguments = [*sampling(machine, options), "--call-graph", options.call_graph,
-                     *["--all-cgroups"] * machine.samples_cgroups(),
-                     *(["-a"] if options.all else ["-p", ",".join(map(str, pids))])]
-        with perf.Recorder(data, arguments) as recorder:
-            limit = f" for {options.duration:g} s" if options.duration else ""
-            progress.step(f"Recording {subject(options)}{limit}. Ctrl-C stops and writes the "
-                          "result.")
-            start = time.monotonic_ns()
-            if command and not stops:
-                command.send_signal(signal.SIGCONT)
-            while recorder.running and not stops and not (command and command.poll() is not None):
-                elapsed = (time.monotonic_ns() - start) / 1e9
-                if options.duration and elapsed >= options.duration:
-                    break
-                progress.update(f"Recording: {elapsed:.0f} s, {data.stat().st_size / 1e6:.1f} MB")
-                time.sleep(POLL_SECONDS)
-            end = time.monotonic_ns()
-        return start, end, (command.poll() or 0) if command and not stops else 0
+    pids = options.pid or ([command.pid] if command else [])
+    arguments = [*sampling(machine, options), "--call-graph", options.call_graph,
+                 *["--all-cgroups"] * machine.samples_cgroups(),
+                 *(["-a"] if options.all else ["-p", ",".join(map(str, pids))])]
+    with perf.Recorder(data, arguments) as recorder:
+        limit = f" for {options.duration:g} s" if options.duration else ""
+        progress.step(f"Recording {subject(options)}{limit}. Ctrl-C stops and writes the result.")
+        start = time.monotonic_ns()
+        if command and not stops:
+            command.start()
+        while recorder.running and not stops and not (command and not command.running()):
+            elapsed = (time.monotonic_ns() - start) / 1e9
+            if options.duration and elapsed >= options.duration:
+                break
+            progress.update(f"Recording: {elapsed:.0f} s, {data.stat().st_size / 1e6:.1f} MB")
+            time.sleep(POLL_SECONDS)
+        end = time.monotonic_ns()
+    if not command:
+        return start, end, 0
+    status = 0 if command.running() or stops else command.status or 0
+    if not command.end():
+        warn(f"{options.command[0]} is still running, as process {command.pid}.")
+    return start, end, status
 
 
 def run(options: argparse.Namespace) -> int:
@@ -150,10 +138,13 @@ def run(options: argparse.Namespace) -> int:
     with Progress(options.quiet) as progress, tempfile.TemporaryDirectory(
             prefix="lbr-callstack-") as directory:
         data, from_ring = Path(directory, "perf.data"), options.call_graph == "lbr"
-        with stop_requests() as stops, switch.working(machine, options.enable):
+        held = (launcher.Command(options.command, os.environ, launcher.choose_user(options.user),
+                                 False) if options.command else contextlib.nullcontext())
+        with held as command, stop_requests() as stops, switch.working(machine, options.enable,
+                                                                       deep=True):
             if from_ring:
                 check_ring(machine)
-            start, end, status = take(data, machine, options, stops, progress)
+            start, end, status = take(data, machine, options, stops, progress, command)
             if not machine.switch():
                 warn("the switch was turned off during the recording, so later chains lack "
                      "their callers.")

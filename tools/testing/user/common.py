@@ -13,11 +13,10 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from lbr_callstack.machine import Machine
-
 CHECKOUT = Path(__file__).resolve().parents[3]
 COMMAND = CHECKOUT / "tools/lbr-callstack/lbr-callstack"
-SWITCH = Path("/") / Machine().switch_file()
+SWITCH = Path("/sys/kernel/lbr_callstack/enabled")
+STAND_IN_SWITCH = Path("kernel/lbr_callstack/enabled")
 AS_NOBODY = "setpriv --reuid=65534 --regid=65534 --clear-groups"
 FRAME_POINTERS = "-O0 -g -fno-omit-frame-pointer"
 
@@ -80,6 +79,26 @@ def compile_program(name="program", flags="-O2 -g -fomit-frame-pointer"):
 def mount_sysfs():
     """The lab's root has none, and perf looks there for the CPUs."""
     sh("mountpoint -q /sys || mount -t sysfs -o ro sysfs /sys")
+
+
+def stand_in_module():
+    """Make ./lbr-callstack run the command beside a stand-in for the loaded module.
+
+    What it would change on the machine are plain files here: ./kernel is its /sys/kernel, and
+    ./max_stack its kernel.perf_event_max_stack. ./tmp is its TMPDIR. Chains are the stock
+    kernel's, so programs need FRAME_POINTERS.
+    """
+    mount_sysfs()
+    sh(f"""mkdir -p run tmp {STAND_IN_SWITCH.parent}
+           echo 1 >{STAND_IN_SWITCH}
+           echo 0 >{STAND_IN_SWITCH.with_name('ring_depth')}
+           echo 127 >max_stack""")
+    Path("lbr-callstack").write_text(f"""#!/usr/bin/env -S unshare -m sh -e
+        mount --bind '{Path.cwd()}/kernel' /sys/kernel
+        mount --bind '{Path.cwd()}/run' /run
+        mount --bind '{Path.cwd()}/max_stack' /proc/sys/kernel/perf_event_max_stack
+        TMPDIR='{Path.cwd()}/tmp' exec '{COMMAND}' "$@"\n""")
+    Path("lbr-callstack").chmod(0o755)
 
 
 def provide_commands():

@@ -14,25 +14,17 @@ from pathlib import Path
 
 import pytest
 
-from common import (BUSY, COMMAND, FRAME_POINTERS, background, compile_program, expect,
-                    mount_sysfs, parse_folded, pprof, sh, share, wait_until)
+from common import (BUSY, FRAME_POINTERS, background, compile_program, expect, parse_folded, pprof,
+                    sh, share, stand_in_module, wait_until)
+from common import STAND_IN_SWITCH as SWITCH
 
-SWITCH = Path("kernel/lbr_callstack/enabled")
 RECORD = "./lbr-callstack record -e cpu-clock -F 2000 -o out.folded"
 
 
 @pytest.fixture(autouse=True)
 def stand_in(scratch_directory):
-    mount_sysfs()
-    sh(f"""cp {compile_program('program', FRAME_POINTERS)} .
-           mkdir -p run tmp {SWITCH.parent}
-           echo 1 >{SWITCH}
-           echo 0 >{SWITCH.with_name('ring_depth')}""")
-    Path("lbr-callstack").write_text(f"""#!/usr/bin/env -S unshare -m sh -e
-        mount --bind kernel /sys/kernel
-        mount --bind run /run
-        TMPDIR=$PWD/tmp exec '{COMMAND}' "$@"\n""")
-    Path("lbr-callstack").chmod(0o755)
+    stand_in_module()
+    sh(f"cp {compile_program('program', FRAME_POINTERS)} .")
     yield
     assert not os.listdir("tmp")
 
@@ -42,8 +34,9 @@ def stacks(name="out.folded"):
 
 
 def start(command):
-    job = subprocess.Popen(["sh", "-c", f"exec {command}"], stderr=subprocess.PIPE, text=True,
-                           start_new_session=True)
+    """The tests may run under nohup, whose ignored SIGHUP the job would inherit."""
+    job = subprocess.Popen(["env", "--default-signal=HUP", "sh", "-c", f"exec {command}"],
+                           stderr=subprocess.PIPE, text=True, start_new_session=True)
     expect("^Recording", job.stderr.readline())
     return job
 
