@@ -13,7 +13,7 @@ import profiles
 import truth
 from runs import Run
 from truth import Truth
-from verdicts import CUT_MARKER, Flaw, Verdict, in_our_form, judge
+from verdicts import CUT_MARKER, Finding, in_our_form, judge
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 REPLAY = "build/accuracy/objects/replay"
@@ -36,7 +36,7 @@ class Chain(NamedTuple):
     end: str = ""
 
     @property
-    def findings(self) -> list[Verdict | Flaw]:
+    def findings(self) -> list[Finding]:
         return judge(self.callers, self.truth)
 
 

@@ -28,13 +28,13 @@ static void unwind(struct lbr_cs_cache *cache, struct lbr_cs_unwinder *unwinder,
 {
 	static u64 ips[LBR_CS_MAX_FRAMES];
 	struct lbr_cs_chain chain = { ips, LBR_CS_MAX_FRAMES };
-	/* That of the default depth limit. */
-	int budget = LBR_CS_BUDGET;
+	int budget;
 	struct lbr_cs_sample sample = {
 		.ip = recorded->ip,
 		.space = space,
 		.start_stack = start_stack,
 		.min_address = MIN_ADDRESS,
+		.allowance = LBR_CS_FULL_ALLOWANCE,
 		.budget = &budget,
 	};
 
@@ -42,7 +42,7 @@ static void unwind(struct lbr_cs_cache *cache, struct lbr_cs_unwinder *unwinder,
 	lbr_cs_unwind(cache, unwinder, recording_memory(space), &sample, &chain);
 
 	printf("%x", chain.end);
-	for (unsigned int i = 1; i < chain.nr; i++)
+	for (unsigned int i = 1; i < chain.length; i++)
 		printf(" %llx", (unsigned long long)ips[i]);
 	putchar('\n');
 }

@@ -9,13 +9,13 @@ from pathlib import Path
 import profiles
 from measurement import Chain
 from results import Results
-from verdicts import Flaw, Tally, Verdict, true_length
+from verdicts import Flaw, Rest, Tally, Verdict, true_length
 from workloads import HALVES, Kind, Workload
 
 DENSE = {"ours": "with the ring", "no-lbr": "without the ring"}
 SPARSE = {"sparse": "with the ring", "sparse-no-lbr": "without the ring"}
 OTHERS = ("fp", "lbr", "stitched", "dwarf")
-HEADINGS = "  judged   not  exact%  false%  < fp%  root%"
+HEADINGS = "  judged   not  exact%  false%  < fp%  root%  rest% false%"
 CONTEXT = 2  # frames that are shown around the first difference
 
 
@@ -32,7 +32,9 @@ def _ours(tally: Tally) -> str:
         return " " * len(HEADINGS)
     return (f"{tally.judged:8}{tally[Verdict.UNJUDGED]:6}{tally.percent(Verdict.EXACT):8.2f}"
             f"{tally.percent(Verdict.FALSE):8.3f}{tally.percent(Flaw.SHORTER):7.2f}"
-            f"{tally.percent(Flaw.CUT_AT_ROOT):7.2f}")
+            f"{tally.percent(Flaw.CUT_AT_ROOT):7.2f}"
+            f"{tally.percent(Rest.TRUE) + tally.percent(Rest.FALSE):7.2f}"
+            f"{tally.percent(Rest.FALSE):7.2f}")
 
 
 def _other(tally: Tally) -> str:
@@ -50,7 +52,8 @@ def _print_table(title: str, top: str, headings: str, cells: Mapping[str, str]) 
 
 
 def print_tables(results: Results) -> None:
-    """The last two columns are chains shorter than by frame pointers, and cut at their root."""
+    """The last four columns are chains that are shorter than by frame pointers, are cut at
+    their root, go on after the marker, and have a false frame there."""
     for title, columns, late in (("Dense, from the start", DENSE, [False]),
                                  ("Dense, attached late", DENSE, [True]), ("Sparse", SPARSE, [])):
         _print_table(title, "".join(f"{name:>{len(HEADINGS)}}" for name in columns.values()),

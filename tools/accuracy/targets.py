@@ -21,21 +21,22 @@ DENSE_TOGETHER = Target(99.94, 0.01)
 SPARSE = Target(99.9, 0.01)
 EACH = Target(99.4, 0.02)
 NO_TABLES_NO_RING = Target(98, 0.02)
-# With the ring. Without it, only the limit on false chains applies.
+RUNTIME_FALSE = 0.05
+# The exact chains of each runtime, with the ring and without it.
 RUNTIMES = {
-    "java": Target(98, 0.1),
-    "java-fp": Target(99.5, 0.05),
-    "java-virtual": Target(99.5, 0.05),
-    "node": Target(99.7, 0.05),
-    "go": Target(99.7, 0.01),
-    **dict.fromkeys(("luajit", "pypy", "sbcl", "ocaml", "erlang", "boost"), Target(95, 0.1)),
+    "java": (98, 90),
+    "java-fp": (99.5, 95),
+    "java-virtual": (99.5, 90),
+    "node": (99.7, 95),
+    "go": (99.7, 95),
+    **dict.fromkeys(("luajit", "pypy", "sbcl", "ocaml", "erlang", "boost"), (95, 90)),
+    **dict.fromkeys(("php-jit", "mono", "pcre2"), (95, 0)),
 }
+GO_FALSE = 0.01
 FLAWED_AT_MOST = 0.1
-MORE_FALSE_WITHOUT_RING = 0.05
 # Below these the comparison itself is broken.
 SAMPLES_AT_LEAST = 500
 UNJUDGED_AT_MOST = 0.05
-WITH_RING = {"no-lbr": "ours", "sparse-no-lbr": "sparse"}
 
 Check = tuple[str, bool]
 
@@ -56,10 +57,10 @@ def has_no_flaws(title: str, tally: Tally) -> Check:
 
 
 def target_of(run: Run) -> Target:
-    has_ring = run.methods not in WITH_RING
+    has_ring = run.method.lbr != "off"
     if run.workload.runtime:
-        target = RUNTIMES[run.workload.runtime]
-        return target if has_ring else target._replace(exact=0)
+        return Target(RUNTIMES[run.workload.runtime][not has_ring],
+                      GO_FALSE if run.workload.runtime == "go" else RUNTIME_FALSE)
     if run.method.is_sparse:
         return SPARSE
     return EACH if has_ring or run.workload.has_tables else NO_TABLES_NO_RING
@@ -71,10 +72,6 @@ def _group_checks(results: Results, title: str, workloads: Sequence[Workload], r
     tally = results.of(workloads, run.methods, run.late)
     yield reaches(title, tally, target)
     yield has_no_flaws(title, tally)
-    with_ring = results.of(workloads, WITH_RING.get(run.methods, ""), run.late)
-    if with_ring.samples:
-        more = tally.percent(Verdict.FALSE) - with_ring.percent(Verdict.FALSE)
-        yield f"{title}: {more:+.3f}% false, beside the ring's", more <= MORE_FALSE_WITHOUT_RING
 
 
 def _together(results: Results) -> Iterator[Check]:

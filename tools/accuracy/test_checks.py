@@ -7,7 +7,7 @@ import targets
 from results import Results
 from runs import MAX_FRAMES, Run
 from truth import Truth
-from verdicts import CUT_MARKER, Flaw, Verdict, in_our_form, judge
+from verdicts import CUT_MARKER, Flaw, Rest, Verdict, in_our_form, judge
 
 EXACT, CUT, FALSE, UNJUDGED = Verdict
 SHORTER, CUT_AT_ROOT = Flaw
@@ -27,6 +27,12 @@ def truth(returns=(10, 20, 30), **changes):
     ([10, 25, CUT_MARKER], {}, [FALSE]),
     ([10, CUT_MARKER], {"by_frame_pointer": 1}, [CUT]),
     ([10, CUT_MARKER], {"by_frame_pointer": 2}, [CUT, SHORTER]),
+    ([CUT_MARKER, 10, 30, CUT_MARKER], {"by_frame_pointer": 1}, [CUT, Rest.TRUE]),
+    ([10, CUT_MARKER, 20, 30, CUT_MARKER], {"by_frame_pointer": 3}, [CUT, Rest.TRUE]),
+    ([10, CUT_MARKER, 30, CUT_MARKER], {"by_frame_pointer": 3}, [CUT, SHORTER, Rest.TRUE]),
+    ([10, CUT_MARKER, 10, 20, CUT_MARKER], {}, [CUT, Rest.FALSE]),
+    ([15, CUT_MARKER, 30, CUT_MARKER], {}, [FALSE, Rest.TRUE]),
+    ([10, CUT_MARKER, 20, 30], {}, [FALSE]),
     ([10, 25, 30], {"by_frame_pointer": 3}, [FALSE, SHORTER]),
     ([10, 20, 30, CUT_MARKER], {}, [CUT, CUT_AT_ROOT]),
     ([10, 20], {"is_planted": True}, [EXACT]),
@@ -65,12 +71,12 @@ def test_a_fault_fails(name, fault):
     assert not passes({name: {EXACT: 10000, **fault}})
 
 
-def test_a_runtime_may_be_cut_only_without_the_ring():
-    assert passes({"sbcl-2.late.no-lbr": {EXACT: 5000, CUT: 5000}})
-    assert not passes({"sbcl-2.late.ours": {EXACT: 5000, CUT: 5000}})
+def test_a_runtime_may_be_cut_more_often_without_the_ring():
+    assert passes({"sbcl-2.late.no-lbr": {EXACT: 9200, CUT: 800}})
+    assert not passes({"sbcl-2.late.no-lbr": {EXACT: 8900, CUT: 1100}})
+    assert not passes({"sbcl-2.late.ours": {EXACT: 9200, CUT: 800}})
 
 
-def test_hardly_more_false_without_the_ring():
-    counts = {"java-3.late.no-lbr": {EXACT: 10000, FALSE: 8}}
-    assert passes(counts)
-    assert not passes({**counts, "java-3.late.ours": {EXACT: 10000}})
+def test_no_more_false_without_the_ring():
+    assert passes({"java-3.late.no-lbr": {EXACT: 10000, FALSE: 5}})
+    assert not passes({"java-3.late.no-lbr": {EXACT: 10000, FALSE: 6}})

@@ -28,6 +28,16 @@ class Flaw(enum.StrEnum):
     CUT_AT_ROOT = "cut at its root"
 
 
+class Rest(enum.StrEnum):
+    """What the frames between two markers are, if a chain has any."""
+
+    TRUE = "true after the marker"
+    FALSE = "false after the marker"
+
+
+Finding = Verdict | Flaw | Rest
+
+
 class Tally(Counter[str]):
     """Chains by verdict and by flaw, and those that agree with the truth."""
 
@@ -53,22 +63,34 @@ def _may_end(truth: Truth, length: int) -> bool:
     return length >= truth.called or (length > 0 and bool(truth.changes_stack[length - 1]))
 
 
-def judge(callers: Sequence[int], truth: Truth | None) -> list[Verdict | Flaw]:
-    """The verdict, then any flaws. Each frame must be the very return address, and a short
-    chain must end in the marker."""
+def _holds(chain: Sequence[int], frames: Sequence[int]) -> bool:
+    """Whether @chain has all of @frames, in their order."""
+    rest = iter(chain)
+    return all(frame in rest for frame in frames)
+
+
+def judge(callers: Sequence[int], truth: Truth | None) -> list[Finding]:
+    """The verdict on the frames before the first marker, then any other findings. Each frame
+    must be the very return address, and a short chain must end in the marker."""
     if not truth or not truth.is_certain:
         return [Verdict.UNJUDGED]
     is_cut = CUT_MARKER in callers[-1:]
+    established = callers.index(CUT_MARKER) if is_cut else len(callers)
+    rest = callers[established + 1:-1]
     length = true_length(callers, truth)
-    found: list[Verdict | Flaw]
-    if length < len(callers) - is_cut:
+    found: list[Finding]
+    if length < established:
         found = [Verdict.FALSE]
     elif is_cut:
         found = [Verdict.CUT, *[Flaw.CUT_AT_ROOT] * (length >= truth.called)]
     else:
         found = [Verdict.EXACT if _may_end(truth, length) else Verdict.FALSE]
-    # The sampled address and the marker take a place each.
-    return found + [Flaw.SHORTER] * (length < min(truth.by_frame_pointer, MAX_FRAMES - 2))
+    # The sampled address and each marker take a place.
+    stock = truth.returns[:min(truth.by_frame_pointer, MAX_FRAMES - 2 - bool(rest))]
+    found += [Flaw.SHORTER] * (not _holds(callers, stock))
+    if rest:
+        found.append(Rest.TRUE if _holds(truth.returns[length:], rest) else Rest.FALSE)
+    return found
 
 
 def agrees(callers: Sequence[int], truth: Truth | None) -> bool:

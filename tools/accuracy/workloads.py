@@ -142,6 +142,9 @@ PSQL = f"{POSTGRES}/psql -h /tmp -U postgres -c"
 
 JAVA_WARM_UP = 1_000_000_000
 FRAME_POINTER = "-XX:+PreserveFramePointer"
+PHP_JIT = ("php -n -d zend_extension=opcache -d opcache.enable_cli=1 -d opcache.jit=tracing "
+           "-d opcache.jit_buffer_size=16M")
+PCRE = r"(?i)\b((\w)(?:(?1)|\w?)\2)\b.*?\b(?:[a-f]+|\w*q)\b.* (\w+)\w \3"
 ERL = "erl +JPperf true -noshell -s"
 
 quote = shlex.quote
@@ -195,6 +198,9 @@ TUNING = (
     _endless("ocaml", 1, "./parser", witness=("dwarf", 98)),
     _endless("erlang", 1, f"{ERL} router main", 1_200_000_000, ("fp", 48)),
     _endless("boost", 1, "./pipeline", witness=("dwarf", 99)),
+    _endless("php-jit", 1, f"{PHP_JIT} routes.php"),
+    _endless("mono", 1, "mono Payroll.exe", 300_000_000),
+    Workload("pcre2-1", f"grep -cP {quote(PCRE)} words", Kind.SCRIPT, runtime="pcre2"),
     Workload("ffi", "./ffi", Kind.SHAPE, witness=("dwarf", 99)),
     # GCC's table is wrong at the return thunk's ret, which is one instruction in twenty.
     Workload("thunks", "./thunks", Kind.SHAPE, witness=("dwarf", 88)),

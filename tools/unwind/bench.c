@@ -103,8 +103,9 @@ static __attribute__((noipa)) int by_unwinder(u64 *ips)
 {
 	static struct lbr_cs_sample sample = { .space = 1, .min_address = LBR_CS_PAGE_SIZE };
 	struct lbr_cs_chain chain = { ips, MAX_DEPTH };
-	int budget = LBR_CS_BUDGET;
+	int budget;
 
+	sample.allowance = LBR_CS_FULL_ALLOWANCE;
 	sample.budget = &budget;
 	asm volatile("mov %%rsp, %1; mov %%rbp, %2; mov %%rbx, %3; lea 0(%%rip), %0"
 		     : "=a"(sample.ip), "=m"(sample.regs[LBR_CS_SP]), "=m"(sample.regs[LBR_CS_BP]),

@@ -4,7 +4,7 @@
 VPATH := tools/accuracy/programs
 OUT := build/accuracy/programs
 PROGRAMS := Shop.class Library.class Maze.class router.beam ledger.beam parser graph pipeline \
-	walker ffi thunks next-call
+	walker Payroll.exe ffi thunks next-call
 
 all: $(PROGRAMS:%=$(OUT)/%)
 
@@ -12,6 +12,9 @@ $(shell mkdir -p $(OUT))
 
 $(OUT)/%.class: %.java
 	javac -d $(OUT) $<
+
+$(OUT)/%.exe: %.cs
+	mcs -optimize -out:$@ $<
 
 $(OUT)/%.beam: %.erl
 	erlc -o $(OUT) $<

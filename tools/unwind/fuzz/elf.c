@@ -95,9 +95,10 @@ static void unwind_around(const struct lbr_cs_table *table, u64 entry)
 		sample.regs[reg] = STACK + 8 + (reg != LBR_CS_SP) * 24;
 	for (u64 step = 0; step < REACH; step += 13) {
 		struct lbr_cs_chain chain = { ips, MAX_FRAMES };
-		int budget = LBR_CS_BUDGET / 20;
+		int budget;
 
 		sample.ip = memory.entry + step;
+		sample.allowance.initial = LBR_CS_BUDGET / 20;
 		sample.budget = &budget;
 		lbr_cs_unwind(cache, unwinder, &memory, &sample, &chain);
 		assert(chain.nr <= MAX_FRAMES && budget > -MAX_OVERDRAFT);
@@ -116,5 +117,6 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	}
 	free(table.frames);
 	free(table.index);
+	free(table.checkpoints);
 	return 0;
 }

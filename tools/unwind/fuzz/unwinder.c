@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include <linux/kernel.h>
+#include <uapi/linux/lbr_callstack.h>
 
 #include "unwind/unwind.h"
 
@@ -110,10 +111,13 @@ static u64 pointer(u16 word)
 
 static void check(const struct lbr_cs_sample *sample, const struct lbr_cs_chain *chain)
 {
-	assert(chain->nr <= chain->max && chain->end < LBR_CS_NR_ENDS);
+	assert(chain->length <= chain->max && chain->end < LBR_CS_NR_ENDS);
+	assert(chain->length == chain->nr ||
+	       (chain->length >= chain->nr + 2 && chain->end != LBR_CS_WHOLE));
 	assert(chain->nr ? chain->ip[0] == sample->ip : chain->end == LBR_CS_CUT_LOW_ADDRESS);
-	for (unsigned int i = 0; i < chain->nr; i++)
-		assert(chain->ip[i] >= sample->min_address);
+	for (unsigned int i = 0; i < chain->length; i++)
+		assert(i == chain->nr ? chain->ip[i] == LBR_CALLSTACK_CUT :
+		       chain->ip[i] >= sample->min_address && lbr_cs_is_user_address(chain->ip[i]));
 }
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
@@ -139,7 +143,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 		memory.calls[i].from = pointer(input.calls[i][0]);
 		memory.calls[i].to = pointer(input.calls[i][1]);
 	}
-	sample.ip = pointer(input.ip);
+	sample.ip = pointer(input.ip & ~1);
 	memory.nr_calls = input.nr_calls % (CALLS + 1);
 	sample.start_stack = STACK + sizeof(memory.stack);
 	sample.space++;
@@ -147,8 +151,9 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	/* Cold, and then with what it has learned. */
 	for (int round = 0; round < 2; round++) {
 		struct lbr_cs_chain chain = { ips, MAX_FRAMES };
-		int budget = LBR_CS_BUDGET;
+		int budget;
 
+		sample.allowance = LBR_CS_FULL_ALLOWANCE;
 		sample.budget = &budget;
 		memory.accesses = 0;
 		lbr_cs_unwind(cache, unwinder, &memory, &sample, &chain);

@@ -84,9 +84,10 @@ static void unwind_all_ways(struct lbr_cs_sample sample, u64 serial)
 
 	for (struct way *way = ways; way < ways + ARRAY_SIZE(ways); way++) {
 		struct lbr_cs_chain chain = { ips, LBR_CS_MAX_FRAMES };
-		int budget = LBR_CS_BUDGET;
+		int budget;
 
 		process_offer(memory, way->tables, calls, way->ring ? truth_ring(truth, calls) : 0);
+		sample.allowance = LBR_CS_FULL_ALLOWANCE;
 		sample.budget = &budget;
 		sample.space = way->warm ? 1 : serial;
 		lbr_cs_unwind(way->cache, unwinder, memory, &sample, &chain);

@@ -73,9 +73,6 @@ static int frame_pointer_frames_kept(const struct sample *sample)
 	while (slot + 1 < words) {
 		uint64_t outer = (sample->stack[slot] - sample->sp) / sizeof(*sample->stack);
 
-		/* PREEMPT_RT's budget may run out, also in frames that have no record. */
-		if (is_real_time_kernel() && has_marker(sample) && at + 4 >= sample->nr_frames)
-			break;
 		do {
 			if (++at >= sample->nr_frames)
 				return -1;

@@ -29,8 +29,10 @@ static void works_at_depth(void)
 static enum verdict judge_records(const struct sample *sample, const struct truth *truth)
 {
 	bool cut = sample->records[sample->nr_records - 1].from == LBR_CALLSTACK_CUT;
-	unsigned int nr = sample->nr_records - cut;
+	unsigned int nr = 0;
 
+	while (nr < sample->nr_records && sample->records[nr].from != LBR_CALLSTACK_CUT)
+		nr++;
 	if (nr > truth->nr || (!cut && nr < truth->nr))
 		return WRONG;
 	for (unsigned int i = 0; i < nr; i++)

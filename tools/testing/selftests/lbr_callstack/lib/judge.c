@@ -46,6 +46,28 @@ bool has_marker(const struct sample *sample)
 	return sample->nr_frames && sample->frames[sample->nr_frames - 1] == LBR_CALLSTACK_CUT;
 }
 
+/* How many frames come before the first marker. */
+unsigned int established_frames(const struct sample *sample)
+{
+	unsigned int nr = 0;
+
+	while (nr < sample->nr_frames && sample->frames[nr] != LBR_CALLSTACK_CUT)
+		nr++;
+	return nr;
+}
+
+/* At most two markers, with a frame between them, and the last at the end. */
+static bool markers_are_in_place(const struct sample *sample)
+{
+	unsigned int first = established_frames(sample), nr = sample->nr_frames;
+
+	for (unsigned int i = first + 1; i + 1 < nr; i++) {
+		if (sample->frames[i] == LBR_CALLSTACK_CUT)
+			return false;
+	}
+	return first == nr || (has_marker(sample) && first + 2 != nr);
+}
+
 static bool sample_shows(const struct sample *sample, bool (*matches)(uint64_t address))
 {
 	for (unsigned int i = 0; i < sample->nr_frames; i++) {
@@ -70,7 +92,7 @@ bool shows(const struct profile *profile, bool (*matches)(uint64_t address))
 
 static enum verdict judge_frames(const struct sample *sample, const struct truth *truth)
 {
-	const uint64_t *end = sample->frames + sample->nr_frames - has_marker(sample);
+	const uint64_t *end = sample->frames + established_frames(sample);
 	const uint64_t *frame = sample->frames + 1;
 	unsigned int nr_true = truth->nr;
 
@@ -120,10 +142,12 @@ static enum verdict judge_records(const struct sample *sample, const struct trut
 	bool cut = has_marker(sample) || nr_callers > nr;
 	enum verdict verdict = EXACT;
 
-	if (has_marker(sample) && sample->nr_records == nr_callers - 1)
-		nr = MIN(nr, sample->nr_records);
-	if (sample->nr_records != nr || !nr || sample->hw_idx != -1ULL)
+	if (!sample->nr_records || sample->nr_records > nr || sample->hw_idx != -1ULL)
 		return WRONG;
+	/* The frame before a cut may have no record, and two markers in a row become one. */
+	if (sample->nr_records + (has_marker(sample) ? 2 : 0) < nr)
+		return WRONG;
+	nr = sample->nr_records;
 	/* A 32-bit program has the raw ring, whose first target is the function's start. */
 	if (sample->records[0].to != sample->frames[0] &&
 	    !(truth->flags & TRUTH_32_BIT && truth->start - sample->records[0].to < PROLOGUE_SIZE))
@@ -131,7 +155,7 @@ static enum verdict judge_records(const struct sample *sample, const struct trut
 	if (cut && sample->records[nr - 1].from != LBR_CALLSTACK_CUT)
 		return WRONG;
 
-	for (unsigned int i = 0; i < nr - cut; i++) {
+	for (unsigned int i = 0; i < nr && sample->records[i].from != LBR_CALLSTACK_CUT; i++) {
 		if (i && !is_plausible_target(&sample->records[i]))
 			return WRONG;
 		if (sample->records[i].from == sample->frames[i + 1] - 1)
@@ -156,7 +180,7 @@ enum verdict judge(const struct sample *sample, const struct truth *truth)
 {
 	enum verdict of_records = EXACT, of_frames;
 
-	if (!starts_right(sample))
+	if (!starts_right(sample) || !markers_are_in_place(sample))
 		return WRONG;
 	/* A precise sample's records may be older than its chain. records_test.c judges those. */
 	if (sample->records && !sample->precise)

@@ -32,6 +32,7 @@ const struct truth *truth_at(uint64_t address);
 /* Branch records that disagree with the chain are WRONG too. */
 enum verdict judge(const struct sample *sample, const struct truth *truth);
 bool has_marker(const struct sample *sample);
+unsigned int established_frames(const struct sample *sample);
 /* Whether some user frame or branch record of @profile has an address that @matches. */
 bool shows(const struct profile *profile, bool (*matches)(uint64_t address));
 

@@ -47,7 +47,7 @@ static u64 sampled_address(const struct lbr_cs_buffer *buffer)
 /*
  * The call that returns to @frame, from the code. Where that cannot be read, its last byte
  * stands for it: the return address may be the next function's first. Return false if even
- * that is in doubt, as for the last frame of a cut chain, which may be a signal's trampoline.
+ * that is in doubt, as for the frame before a cut, which may be a signal's trampoline.
  */
 static bool decode_call(struct lbr_cs_buffer *buffer, unsigned int frame, struct lbr_cs_call *call,
 			enum lbr_cs_call_kind *kind)
@@ -56,7 +56,7 @@ static bool decode_call(struct lbr_cs_buffer *buffer, unsigned int frame, struct
 	if (*kind != LBR_CS_NO_CALL)
 		return true;
 	call->from--;
-	return frame + 1 < buffer->chain.nr || buffer->chain.end == LBR_CS_WHOLE;
+	return frame + 1 != buffer->chain.nr || buffer->chain.end == LBR_CS_WHOLE;
 }
 
 /* Add the calls of the chain after its @skip innermost. @inner is an address in their callee. */
@@ -69,14 +69,19 @@ static void record_chain(struct perf_branch_stack *records, struct lbr_cs_buffer
 
 	end = next + count;
 	next += skip;
-	frames = lbr_cs_buffer_fit(buffer, room - records->nr + skip + 1, &cut);
-	for (frame = skip + 1; frame < frames; frame++) {
+	frames = lbr_cs_buffer_fit(buffer, room - records->nr + skip + !!buffer->chain.nr, &cut);
+	/* The sampled address needs no record, but a marker in its place does. */
+	for (frame = skip + !!buffer->chain.nr; frame < frames; frame++) {
 		const struct lbr_cs_call *seen =
 			lbr_cs_find_call(next, min(next + SEARCH_SPAN, end), buffer->ips[frame]);
 		enum lbr_cs_call_kind kind = LBR_CS_NO_CALL;
 		struct lbr_cs_call call;
 
-		if (lbr_cs_is_uncalled((struct lbr_cs_unwinder *)buffer->unwinder, frame)) {
+		if (frame >= buffer->chain.nr) {
+			call = (struct lbr_cs_call){ .from = LBR_CALLSTACK_CUT };
+			if (frame > buffer->chain.nr)
+				decode_call(buffer, frame, &call, &kind);
+		} else if (lbr_cs_is_uncalled((struct lbr_cs_unwinder *)buffer->unwinder, frame)) {
 			call = (struct lbr_cs_call){ .from = buffer->ips[frame] };
 		} else if (seen) {
 			if (typed)
@@ -84,7 +89,7 @@ static void record_chain(struct perf_branch_stack *records, struct lbr_cs_buffer
 			call = *seen;
 			next = seen + 1;
 		} else if (!decode_call(buffer, frame, &call, &kind)) {
-			break;
+			continue;
 		}
 
 		/* The first "to" must lie in the sampled function, even after a tail call. */

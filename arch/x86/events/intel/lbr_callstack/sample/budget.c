@@ -9,7 +9,6 @@
  * may meet a probe any number of times.
  */
 #include <linux/hardirq.h>
-#include <linux/perf_event.h>
 #include <linux/sched/clock.h>
 
 #include "sample/budget.h"
@@ -17,6 +16,8 @@
 #define FULL		(IS_ENABLED(CONFIG_PREEMPT_RT) ? 64000 : LBR_CS_BUDGET)
 /* Enough for a chain from cached rows, even when the budget is spent. */
 #define MINIMUM		16000
+/* Frame pointers on a dozen pages of stack, for each further chain of a stretch. */
+#define MINIMUM_RESERVE	2400
 #define NS_AN_INSTRUCTION 4
 
 /**
@@ -50,17 +51,22 @@ static u64 state_of(const struct lbr_cs_sample *sample)
 	return state;
 }
 
-int lbr_cs_budget_take(const struct lbr_cs_sample *sample, unsigned int frames, bool irqs_were_off)
+static struct lbr_cs_allowance at_most_minimum(int initial)
+{
+	return (struct lbr_cs_allowance){
+		clamp(initial, 0, MINIMUM), MINIMUM / LBR_CS_USUAL_DEPTH, MINIMUM_RESERVE,
+	};
+}
+
+static struct lbr_cs_allowance allowance_for(const struct lbr_cs_sample *sample, bool irqs_were_off)
 {
 	struct budget *budget = this_cpu_ptr(&cpu_budget);
-	int deeper = frames > PERF_MAX_STACK_DEPTH ? frames - PERF_MAX_STACK_DEPTH : 0;
 	/* A context switch is one stretch, with two tasks in it. */
-	int full = (irqs_were_off ? FULL / 2 : FULL) + deeper * LBR_CS_FRAME_BUDGET;
-	int minimum = MINIMUM + deeper * (MINIMUM / PERF_MAX_STACK_DEPTH);
+	int full = irqs_were_off ? FULL / 2 : FULL;
 	u64 state;
 
 	if (this_cpu_inc_return(cpu_budget.depth) > 1)
-		return minimum;
+		return at_most_minimum(MINIMUM);
 	barrier();
 
 	state = state_of(sample);
@@ -75,20 +81,32 @@ int lbr_cs_budget_take(const struct lbr_cs_sample *sample, unsigned int frames, 
 	}
 	/* A chain that took so much has ended by the budget, and a new search would too. */
 	if (budget->spent < full / 4 * 3)
-		return full - budget->spent;
+		return (struct lbr_cs_allowance){
+			full - budget->spent, LBR_CS_FRAME_BUDGET, LBR_CS_RESERVE,
+		};
 	/* The same state would fall short again. */
 	if (budget->minimum_fell_short)
-		return 0;
+		return at_most_minimum(0);
 	/* In an interrupt it is surely one stretch. */
-	return in_hardirq() && !in_nmi() ? clamp(full - budget->spent, 0, minimum) : minimum;
+	return at_most_minimum(in_hardirq() && !in_nmi() ? full - budget->spent : MINIMUM);
 }
 
-void lbr_cs_budget_return(int taken, int left)
+void lbr_cs_budget_take(struct lbr_cs_sample *sample, bool irqs_were_off)
+{
+	sample->allowance = allowance_for(sample, irqs_were_off);
+}
+
+void lbr_cs_budget_return(const struct lbr_cs_sample *sample, const struct lbr_cs_chain *chain)
 {
 	struct budget *budget = this_cpu_ptr(&cpu_budget);
+	int taken = sample->allowance.initial, left = *sample->budget;
 
 	if (budget->depth == 1) {
 		budget->spent += taken - left;
+		/* What a deep chain has earned was spent in this stretch too. */
+		if (chain->length > LBR_CS_USUAL_DEPTH)
+			budget->spent += (chain->length - LBR_CS_USUAL_DEPTH) *
+					 sample->allowance.per_frame;
 		budget->minimum_fell_short = taken <= MINIMUM && left <= taken / 4;
 		if (budget->spent > FULL / 4)
 			budget->spent_at = local_clock();

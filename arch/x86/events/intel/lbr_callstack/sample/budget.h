@@ -5,8 +5,12 @@
 
 #include "unwind/unwind.h"
 
-/* @irqs_were_off in the code that was interrupted, or that asks for the chain. */
-int lbr_cs_budget_take(const struct lbr_cs_sample *sample, unsigned int frames, bool irqs_were_off);
-void lbr_cs_budget_return(int taken, int left);
+/*
+ * Set @sample->allowance, for the current task. @irqs_were_off in the code that was
+ * interrupted, or that asks for the chain.
+ */
+void lbr_cs_budget_take(struct lbr_cs_sample *sample, bool irqs_were_off);
+/* Account for what @chain has taken. */
+void lbr_cs_budget_return(const struct lbr_cs_sample *sample, const struct lbr_cs_chain *chain);
 
 #endif

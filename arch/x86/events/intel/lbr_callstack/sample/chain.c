@@ -34,16 +34,6 @@ bool lbr_cs_has_user_state(void)
 	return current->mm && !(current->flags & (PF_KTHREAD | PF_VCPU | LBR_CS_PF_WORKERS));
 }
 
-static bool locate(struct lbr_cs_buffer *buffer, struct pt_regs *interrupted, bool can_read)
-{
-	struct pt_regs *in_kernel = interrupted && !user_mode(interrupted) ? interrupted : NULL;
-
-	/* In exec the new address space comes well before the new registers. */
-	if (!current->mm->end_code || !lbr_cs_user_regs(in_kernel, &buffer->sample))
-		return false;
-	return !can_read || lbr_cs_undo_uprobe_step(&buffer->memory, &buffer->sample, interrupted);
-}
-
 /* In the code that an NMI interrupted, or that asks for a chain itself. */
 static bool irqs_were_off(const struct lbr_cs_buffer *buffer, const struct pt_regs *interrupted)
 {
@@ -52,20 +42,35 @@ static bool irqs_were_off(const struct lbr_cs_buffer *buffer, const struct pt_re
 	return irqs_disabled_flags(buffer->irq_flags) && (in_nmi() || !in_hardirq());
 }
 
-static void unwind(struct lbr_cs_buffer *buffer, const struct pt_regs *interrupted)
+static void describe_space(struct lbr_cs_buffer *buffer, const struct mm_struct *mm)
 {
-	int budget = lbr_cs_budget_take(&buffer->sample, buffer->chain.max,
-					irqs_were_off(buffer, interrupted));
 	struct lbr_cs_sample *sample = &buffer->sample;
 
-	buffer->memory.budget = budget;
 	sample->budget = &buffer->memory.budget;
-	sample->space = current->mm->context.ctx_id;
-	sample->start_stack = current->mm->start_stack;
+	sample->space = mm->context.ctx_id;
+	sample->start_stack = mm->start_stack;
 	sample->min_address = MIN_ADDRESS;
-	lbr_cs_unwind(cache, (struct lbr_cs_unwinder *)buffer->unwinder, &buffer->memory, sample,
-		      &buffer->chain);
-	lbr_cs_budget_return(budget, buffer->memory.budget);
+}
+
+void lbr_cs_buffer_unwind(struct lbr_cs_buffer *buffer, const struct mm_struct *mm)
+{
+	describe_space(buffer, mm);
+	lbr_cs_unwind(cache, (struct lbr_cs_unwinder *)buffer->unwinder, &buffer->memory,
+		      &buffer->sample, &buffer->chain);
+}
+
+/* Within a uprobe's trap or trampoline, only rbp is the program's own. */
+static void unwind_current(struct lbr_cs_buffer *buffer, const struct pt_regs *interrupted,
+			   bool is_in_program)
+{
+	lbr_cs_budget_take(&buffer->sample, irqs_were_off(buffer, interrupted));
+	if (likely(is_in_program)) {
+		lbr_cs_buffer_unwind(buffer, current->mm);
+	} else {
+		describe_space(buffer, current->mm);
+		lbr_cs_unwind_without_evidence(&buffer->memory, &buffer->sample, &buffer->chain);
+	}
+	lbr_cs_budget_return(&buffer->sample, &buffer->chain);
 	if (buffer->chain.wants_hints)
 		lbr_cs_lbr_want_hints();
 }
@@ -73,24 +78,41 @@ static void unwind(struct lbr_cs_buffer *buffer, const struct pt_regs *interrupt
 static void take_chain(struct lbr_cs_buffer *buffer, unsigned int frames,
 		       struct pt_regs *interrupted)
 {
-	bool can_read = lbr_cs_memory_open(&buffer->memory);
+	struct pt_regs *in_kernel = interrupted && !user_mode(interrupted) ? interrupted : NULL;
+	bool can_read = lbr_cs_memory_open(&buffer->memory), is_in_program;
+	struct lbr_cs_chain *chain = &buffer->chain;
 
 	buffer->counted = false;
-	buffer->chain = (struct lbr_cs_chain){ buffer->ips, frames, 0, LBR_CS_CUT_NO_CONTEXT };
-	if (!locate(buffer, interrupted, can_read))
+	*chain = (struct lbr_cs_chain){ buffer->ips, frames, 0, LBR_CS_CUT_NO_CONTEXT };
+	/* In exec the new address space comes well before the new registers. */
+	if (!current->mm->end_code || !lbr_cs_user_regs(in_kernel, &buffer->sample)) {
 		buffer->memory.nr_calls = 0;
-	else if (can_read && user_64bit_mode(task_pt_regs(current)))
-		unwind(buffer, interrupted);
-	else if (buffer->sample.ip >= MIN_ADDRESS)
-		buffer->ips[buffer->chain.nr++] = buffer->sample.ip;
+		return;
+	}
+	is_in_program = !can_read ||
+			lbr_cs_undo_uprobe_step(&buffer->memory, &buffer->sample, interrupted);
+	if (!is_in_program)
+		buffer->memory.nr_calls = 0;
+
+	if (can_read && user_64bit_mode(task_pt_regs(current))) {
+		unwind_current(buffer, interrupted, is_in_program);
+	} else if (is_in_program && buffer->sample.ip >= MIN_ADDRESS) {
+		chain->ip[0] = buffer->sample.ip;
+		chain->nr = 1;
+		chain->length = 1;
+	}
 }
 
 /* User state stands still during an NMI, so one chain serves all of its samples. */
 static bool is_reusable(const struct lbr_cs_buffer *buffer, unsigned long nmi_serial,
 			unsigned int frames)
 {
+	const struct lbr_cs_chain *chain = &buffer->chain;
+
+	/* A cut chain that has no room for the marker and a frame may have more to give. */
 	return nmi_serial && buffer->nmi_serial == nmi_serial &&
-	       (frames <= buffer->chain.max || buffer->chain.end != LBR_CS_CUT_TOO_DEEP);
+	       (frames <= chain->max || chain->end == LBR_CS_WHOLE ||
+		chain->length + 2 <= chain->max);
 }
 
 struct lbr_cs_buffer *lbr_cs_buffer_get(unsigned int frames)
@@ -146,7 +168,7 @@ unsigned int lbr_cs_buffer_fit(struct lbr_cs_buffer *buffer, unsigned int room, 
 
 	count_chain(buffer, end);
 	*cut = room && end != LBR_CS_WHOLE;
-	return min(buffer->chain.nr, room - *cut);
+	return lbr_cs_chain_fit(&buffer->chain, room, *cut);
 }
 
 int lbr_cs_chains_start(void)

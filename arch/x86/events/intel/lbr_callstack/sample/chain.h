@@ -17,7 +17,7 @@
  * @counted_as: which counter
  * @memory: the task's memory and calls
  * @sample: its registers
- * @chain: the result, without the marker
+ * @chain: the result, without the marker at its end
  * @ips: room for @chain
  * @unwinder: room for that
  */
@@ -48,8 +48,15 @@ struct lbr_cs_buffer *lbr_cs_buffer_get(unsigned int frames);
 void lbr_cs_buffer_put(struct lbr_cs_buffer *buffer);
 
 /*
- * Fit the chain into @room frames, and count it. Return how many of its frames
- * to use, and in @cut whether the marker follows them.
+ * Unwind any thread of @mm; this does not look at the current task. The caller has opened
+ * @buffer->memory for @mm, and has set the sample's ip, regs and allowance and the chain's
+ * ip and max.
+ */
+void lbr_cs_buffer_unwind(struct lbr_cs_buffer *buffer, const struct mm_struct *mm);
+
+/*
+ * Fit the chain into @room frames, and count it. Return how many of its entries to use,
+ * one of which may be the marker, and in @cut whether the marker follows them.
  */
 unsigned int lbr_cs_buffer_fit(struct lbr_cs_buffer *buffer, unsigned int room, bool *cut);
 

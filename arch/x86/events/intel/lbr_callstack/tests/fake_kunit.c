@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/module.h>
 #include <linux/slab.h>
+#include <uapi/linux/lbr_callstack.h>
 
 #include "tests/fake_kunit.h"
 
@@ -111,20 +112,25 @@ void lbr_cs_fake_push(struct fake *fake, u64 word)
 void lbr_cs_fake_unwind(struct fake *fake)
 {
 	fake->memory.accesses = 0;
-	fake->left = fake->budget;
+	fake->sample.allowance = LBR_CS_FULL_ALLOWANCE;
+	fake->sample.allowance.initial = fake->budget;
 	lbr_cs_unwind(fake->cache, fake->unwinder, &fake->memory, &fake->sample, &fake->chain);
 }
 
 void lbr_cs_fake_expect(struct kunit *test, const u64 *ips, enum lbr_cs_end end)
 {
 	struct fake *fake = test->priv;
-	unsigned int i;
+	unsigned int i, length;
 
 	lbr_cs_fake_unwind(fake);
-	for (i = 0; ips[i] && i < fake->chain.nr; i++)
+	length = fake->chain.nr;
+	for (i = 0; ips[i]; i++)
+		if (ips[i] == LBR_CALLSTACK_CUT)
+			length = fake->chain.length;
+	for (i = 0; ips[i] && i < length; i++)
 		KUNIT_EXPECT_EQ_MSG(test, fake->ips[i], ips[i], "frame %u", i);
 	KUNIT_EXPECT_EQ_MSG(test, ips[i], 0, "only %u frames", i);
-	KUNIT_EXPECT_EQ(test, fake->chain.nr, i);
+	KUNIT_EXPECT_EQ(test, length, i);
 	KUNIT_EXPECT_EQ(test, fake->chain.end, end);
 }
 

@@ -49,7 +49,7 @@ void lbr_cs_fake_exit(struct kunit *test);
 void lbr_cs_fake_exec(struct fake *fake, const u8 *code, size_t size);
 void lbr_cs_fake_push(struct fake *fake, u64 word);
 void lbr_cs_fake_unwind(struct fake *fake);
-/* @ips ends with 0. */
+/* @ips ends with 0. Unless it has the marker, only the established frames are compared. */
 void lbr_cs_fake_expect(struct kunit *test, const u64 *ips, enum lbr_cs_end end);
 
 /* Assemble @text as the constant data of an array. */

@@ -3,6 +3,8 @@
  * The shapes of generated code. Each case has an outer function, whose callee returns to
  * OUTER, and a sample in that callee. Where it can, rbp would lead a walk astray.
  */
+#include <uapi/linux/lbr_callstack.h>
+
 #include "tests/program_kunit.h"
 
 #define OUTER		(FAKE_CODE + 80)
@@ -110,7 +112,7 @@ static void cuts_where_a_frame_may_be_missing(struct kunit *test)
 	lbr_cs_fake_push(fake, OUTER);
 	lbr_cs_fake_push(fake, 1);
 	fake->sample.regs[LBR_CS_BP] = STACK(2);
-	EXPECT_CHAIN(test, LBR_CS_CUT_NO_RULE, ip);
+	EXPECT_CHAIN(test, LBR_CS_CUT_NO_RULE, ip, LBR_CALLSTACK_CUT, IN_START);
 }
 
 /* Once rbp points at the saved rbp by chance, and then at an outer frame's. */

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Each case is a function, and the words that it has on the stack when it is sampled. */
-#include <uapi/linux/perf_event.h>
+#include <uapi/linux/lbr_callstack.h>
 
 #include "tests/program_kunit.h"
 
@@ -119,21 +119,84 @@ static void cuts_only_what_does_not_fit(struct kunit *test)
 	EXPECT_CHAIN(test, LBR_CS_CUT_TOO_DEEP, ip);
 }
 
-static void stops_when_the_budget_is_spent(struct kunit *test)
+static void earns_its_budget_frame_by_frame(struct kunit *test)
 {
 	const unsigned int depth = 1000;
 	struct fake *fake = test->priv;
+	int left;
 
 	recurse(fake, depth);
 	lbr_cs_fake_unwind(fake);
-	KUNIT_EXPECT_EQ(test, fake->chain.end, LBR_CS_CUT_BUDGET);
-	KUNIT_EXPECT_GT(test, fake->chain.nr, PERF_MAX_STACK_DEPTH);
-	KUNIT_EXPECT_GT(test, fake->left, -2 * LBR_CS_FRAME_BUDGET);
-
-	fake->budget += (depth - PERF_MAX_STACK_DEPTH) * LBR_CS_FRAME_BUDGET;
-	lbr_cs_fake_unwind(fake);
 	KUNIT_EXPECT_EQ(test, fake->chain.end, LBR_CS_WHOLE);
 	KUNIT_EXPECT_EQ(test, fake->chain.nr, depth + 2);
+
+	fake->budget = 20000;
+	lbr_cs_fake_unwind(fake);
+	KUNIT_EXPECT_EQ(test, fake->chain.end, LBR_CS_CUT_BUDGET);
+	KUNIT_EXPECT_GT(test, fake->left, -2 * LBR_CS_FRAME_BUDGET);
+
+	/* A shallow chain has the same budget under any limit. */
+	recurse(fake, 3);
+	lbr_cs_fake_unwind(fake);
+	left = fake->left;
+	recurse(fake, 3);
+	fake->chain.max = LBR_CS_USUAL_DEPTH;
+	lbr_cs_fake_unwind(fake);
+	KUNIT_EXPECT_EQ(test, fake->left, left);
+}
+
+/* The leaf at "9" returns at once, to a function that has no rule and leaves rbp alone. */
+PROGRAM(opaque, "push %rbp; mov %rsp, %rbp; call *%rax; pop %rbp; ret; .org 7b + 16, 0xcc;"
+	"sub %rdi, %rsp; call *%rax; ud2; 9: ret");
+#define IN_FRAMED	(ENTRY + 6)
+#define IN_OPAQUE	(ENTRY + 21)
+#define CUT		LBR_CALLSTACK_CUT
+
+static u64 start_opaque(struct fake *fake)
+{
+	static const u64 words[] = { 1, IN_FRAMED, STACK(2), IN_FRAMED, 1, 1, 1, IN_OPAQUE };
+	u64 ip = start(fake, opaque);
+	int i;
+
+	for (i = 0; i < ARRAY_SIZE(words); i++)
+		lbr_cs_fake_push(fake, words[i]);
+	fake->sample.regs[LBR_CS_BP] = STACK(4);
+	return ip;
+}
+
+static void goes_on_by_frame_pointers(struct kunit *test)
+{
+	struct fake *fake = test->priv;
+	u64 ip = start_opaque(fake);
+
+	EXPECT_CHAIN(test, LBR_CS_CUT_NO_RULE, ip, IN_OPAQUE, CUT, IN_FRAMED, IN_START);
+	KUNIT_EXPECT_EQ(test, fake->chain.nr, 2);
+
+	/* With the marker at the end, three entries leave room for no frame between two. */
+	KUNIT_EXPECT_EQ(test, lbr_cs_chain_fit(&fake->chain, 6, true), 5);
+	KUNIT_EXPECT_EQ(test, lbr_cs_chain_fit(&fake->chain, 5, true), 4);
+	KUNIT_EXPECT_EQ(test, lbr_cs_chain_fit(&fake->chain, 4, true), 2);
+	KUNIT_EXPECT_EQ(test, lbr_cs_chain_fit(&fake->chain, 2, true), 1);
+
+	fake->budget = 0;
+	EXPECT_CHAIN(test, LBR_CS_CUT_BUDGET, ip, CUT, IN_FRAMED, IN_START);
+
+	fake->sample.ip = 0;
+	EXPECT_CHAIN(test, LBR_CS_CUT_LOW_ADDRESS, CUT, IN_FRAMED, IN_START);
+}
+
+static void frame_pointers_add_only_code(struct kunit *test)
+{
+	static const u64 words[] = { FAKE_STACK, 0xffffffff81000000, CUT };
+	struct fake *fake = test->priv;
+	int i;
+
+	for (i = 0; i < ARRAY_SIZE(words); i++) {
+		u64 ip = start_opaque(fake);
+
+		fake->memory.stack[(STACK(1) - FAKE_STACK) / 8] = words[i];
+		EXPECT_CHAIN(test, LBR_CS_CUT_NO_RULE, ip, IN_OPAQUE, CUT, IN_FRAMED);
+	}
 }
 
 static void names_the_reason_for_a_cut(struct kunit *test)
@@ -244,7 +307,7 @@ static void takes_no_outer_frame_pointer(struct kunit *test)
 	fake->sample.regs[LBR_CS_BP] = fake->sample.regs[LBR_CS_SP];
 	lbr_cs_fake_push(fake, ENTRY + 6);
 	fake->sample.regs[LBR_CS_SP] -= 24;
-	EXPECT_CHAIN(test, LBR_CS_CUT_NO_RULE, ip);
+	EXPECT_CHAIN(test, LBR_CS_CUT_NO_RULE, ip, CUT, IN_START);
 
 	/* With nothing on the way, the frame record is its own. */
 	fake->memory.stack[(STACK(3) - FAKE_STACK) / 8] = 1;
@@ -378,7 +441,9 @@ static void no_process_plants_an_outer_rule(struct kunit *test)
 static struct kunit_case cases[] = {
 	KUNIT_CASE_PARAM(finds_the_caller, frame_gen_params),
 	KUNIT_CASE(cuts_only_what_does_not_fit),
-	KUNIT_CASE(stops_when_the_budget_is_spent),
+	KUNIT_CASE(earns_its_budget_frame_by_frame),
+	KUNIT_CASE(goes_on_by_frame_pointers),
+	KUNIT_CASE(frame_pointers_add_only_code),
 	KUNIT_CASE(names_the_reason_for_a_cut),
 	KUNIT_CASE(survives_dead_ring_entries),
 	KUNIT_CASE_PARAM(passes_a_stale_copy_of_the_return_address, copy_gen_params),

@@ -87,11 +87,6 @@ static noinline u64 new_row(struct lbr_cs_unwinder *u, u64 ip)
 	return row;
 }
 
-u64 __weak lbr_cs_return_key(struct lbr_cs_memory *memory, u64 slot, u64 *ip)
-{
-	return 0;
-}
-
 /* Make @last the region of the return address @ip. */
 static noinline bool enter_region(struct lbr_cs_unwinder *u, u64 ip, struct last_region *last)
 {
@@ -108,13 +103,6 @@ static noinline bool enter_region(struct lbr_cs_unwinder *u, u64 ip, struct last
 static __always_inline u64 return_key(struct lbr_cs_unwinder *u, u64 slot, u64 *ip,
 				      struct last_region *last)
 {
-	/* A whole mapping will hold the next address more often than not. */
-	if (last->size <= LBR_CS_PAGE_SIZE) {
-		u64 key = lbr_cs_return_key(u->code.memory, slot, ip);
-
-		if (key)
-			return *ip > u->sample->min_address ? key : 0;
-	}
 	if (unlikely(!lbr_cs_read_stack(u->code.memory, slot, ip)) ||
 	    (*ip - last->start >= last->size && !enter_region(u, *ip, last)))
 		return 0;

@@ -69,12 +69,6 @@ bool lbr_cs_read_stack(struct lbr_cs_memory *memory, u64 address, u64 *word);
  */
 const struct lbr_cs_region *lbr_cs_region(struct lbr_cs_memory *memory, u64 address);
 
-/*
- * Optional, for speed: read the return address at @slot, and return the key of the byte
- * before it in the cache of rows. After 0 the caller asks the two functions above.
- */
-u64 lbr_cs_return_key(struct lbr_cs_memory *memory, u64 slot, u64 *ip);
-
 /* The ring's calls, newest first, and how many. Entries may be dead or missing. */
 unsigned int lbr_cs_read_hints(struct lbr_cs_memory *memory, const struct lbr_cs_call **calls);
 

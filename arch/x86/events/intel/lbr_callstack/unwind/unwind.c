@@ -5,6 +5,7 @@
 
 #include "unwind/code/learned.h"
 #include "unwind/code/methods.h"
+#include "unwind/fallback.h"
 #include "unwind/fast_path.h"
 #include "unwind/frame/check.h"
 #include "unwind/methods.h"
@@ -184,7 +185,8 @@ static bool step(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame, st
 }
 
 /* The fast path is used only once the chain has @slow_depth frames. */
-static enum lbr_cs_end unwind(struct lbr_cs_unwinder *u, unsigned int slow_depth)
+static enum lbr_cs_end unwind(struct lbr_cs_unwinder *u, unsigned int slow_depth,
+			      struct lbr_cs_explained *explained, unsigned int *paid)
 {
 	struct choice c = { .best = &u->candidates[1], .spare = &u->candidates[2] };
 	struct lbr_cs_candidate *at = &u->candidates[0];
@@ -199,6 +201,8 @@ static enum lbr_cs_end unwind(struct lbr_cs_unwinder *u, unsigned int slow_depth
 	u->hints.matched = 0;
 	u->has_uncalled = false;
 	u->needs_skipped = false;
+	explained->count = 1;
+	explained->ranges[0].start = at->caller.sp;
 
 	for (;;) {
 		struct lbr_cs_frame *frame = &at->caller, *caller;
@@ -209,6 +213,12 @@ static enum lbr_cs_end unwind(struct lbr_cs_unwinder *u, unsigned int slow_depth
 		u->wins[0] += u->depth - depth;
 		if (outermost)
 			return LBR_CS_WHOLE;
+		if (u->depth > *paid) {
+			*u->code.budget += (u->depth - *paid) * u->sample->allowance.per_frame;
+			*paid = u->depth;
+		}
+		if (chain->nr == u->depth)
+			explained->ranges[explained->count - 1].end = frame->sp;
 		if (!step(u, frame, &c, &end))
 			return end;
 
@@ -224,6 +234,10 @@ static enum lbr_cs_end unwind(struct lbr_cs_unwinder *u, unsigned int slow_depth
 		if (c.best->role != LBR_CS_LABEL)
 			chain->nr = u->depth;
 		caller->stack_switches += caller->sp <= frame->sp;
+		if (caller->sp < frame->sp && explained->count < ARRAY_SIZE(explained->ranges)) {
+			explained->ranges[explained->count].start = caller->sp - 8;
+			explained->ranges[explained->count++].end = caller->sp;
+		}
 		swap(at, c.best);
 	}
 }
@@ -232,11 +246,13 @@ void lbr_cs_unwind(struct lbr_cs_cache *cache, struct lbr_cs_unwinder *u,
 		   struct lbr_cs_memory *memory, const struct lbr_cs_sample *sample,
 		   struct lbr_cs_chain *chain)
 {
-	unsigned int slow_depth = 0;
+	unsigned int slow_depth = 0, paid = LBR_CS_USUAL_DEPTH;
+	struct lbr_cs_explained explained;
 
+	*sample->budget = sample->allowance.initial;
 	chain->wants_hints = false;
 	if (sample->ip < sample->min_address) {
-		chain->nr = 0;
+		lbr_cs_unwind_without_evidence(memory, sample, chain);
 		chain->end = LBR_CS_CUT_LOW_ADDRESS;
 		return;
 	}
@@ -250,9 +266,12 @@ void lbr_cs_unwind(struct lbr_cs_cache *cache, struct lbr_cs_unwinder *u,
 
 	/* A frame may need a register that the fast path skipped. Each try gets further. */
 	do {
-		chain->end = unwind(u, slow_depth);
+		chain->end = unwind(u, slow_depth, &explained, &paid);
 		slow_depth = u->depth + 1;
 	} while (u->needs_skipped);
 	if (chain->end == LBR_CS_WHOLE)
 		chain->nr = u->depth;
+	chain->length = chain->nr;
+	if (chain->end != LBR_CS_WHOLE)
+		lbr_cs_fall_back(memory, sample, &explained, chain);
 }

@@ -13,6 +13,10 @@
 #include "unwind/memory.h"
 
 #define LBR_CS_MAX_FRAMES	2048
+/* The default of perf_event_max_stack. */
+#define LBR_CS_USUAL_DEPTH	127
+/* How often a chain may go on at a lower stack address, and so on another stack. */
+#define LBR_CS_MAX_STACK_SWITCHES	8
 
 /* The general registers, in the order of their encoding. */
 enum lbr_cs_reg {
@@ -37,14 +41,31 @@ enum lbr_cs_end {
 };
 
 /**
+ * struct lbr_cs_allowance - the work that a chain may take, in instructions
+ * @initial: at once, whatever the limit on its depth
+ * @per_frame: what each frame beyond LBR_CS_USUAL_DEPTH earns, once it is found
+ * @reserve: for the walk by frame pointers behind a cut, and for nothing else
+ */
+struct lbr_cs_allowance {
+	int initial, per_frame, reserve;
+};
+
+#define LBR_CS_BUDGET		400000
+#define LBR_CS_FRAME_BUDGET	1400
+#define LBR_CS_RESERVE		24000
+#define LBR_CS_FULL_ALLOWANCE \
+	((struct lbr_cs_allowance){ LBR_CS_BUDGET, LBR_CS_FRAME_BUDGET, LBR_CS_RESERVE })
+
+/**
  * struct lbr_cs_sample - where a thread is
  * @ip: the next instruction that it will run
  * @regs: its general registers
  * @space: names the address space, and is never reused
  * @start_stack: the stack pointer that the process started with
  * @min_address: no true frame lies below this
- * @budget: the work that is left, in instructions. The unwinder and the
- *	functions of memory.h both take from it, and it may end below zero.
+ * @allowance: for this chain
+ * @budget: where the work that is left is counted. The unwinder sets it, and takes from
+ *	it as the functions of memory.h do. It may end below zero.
  */
 struct lbr_cs_sample {
 	u64 ip;
@@ -52,19 +73,18 @@ struct lbr_cs_sample {
 	u64 space;
 	u64 start_stack;
 	u64 min_address;
+	struct lbr_cs_allowance allowance;
 	int *budget;
 };
-
-/* A sample's budget at the default depth limit, and what each further frame adds. */
-#define LBR_CS_BUDGET		400000
-#define LBR_CS_FRAME_BUDGET	1400
 
 /**
  * struct lbr_cs_chain - the unwinder's answer
  * @ip: room for the sampled address and then the return addresses
  * @max: the size of @ip, from 1 to LBR_CS_MAX_FRAMES
- * @nr: how many were found. The marker of a cut is the caller's to add.
+ * @nr: how many are established
  * @end: whether the chain is whole. One of exactly @max frames can be.
+ * @length: @nr, or more if the marker and frames by frame pointers follow those. The
+ *	marker at the end of a cut chain is the caller's to add.
  * @wants_hints: it met generated code, or code without a table
  */
 struct lbr_cs_chain {
@@ -72,8 +92,25 @@ struct lbr_cs_chain {
 	unsigned int max;
 	unsigned int nr;
 	enum lbr_cs_end end;
+	unsigned int length;
 	bool wants_hints;
 };
+
+/* How many entries of @chain fit into @room, if the marker must follow them when @cut. */
+static inline unsigned int lbr_cs_chain_fit(const struct lbr_cs_chain *chain, unsigned int room,
+					    bool cut)
+{
+	unsigned int length = chain->length < room - cut ? chain->length : room - cut;
+
+	/* Two markers never stand side by side. */
+	return length == chain->nr + 1 ? chain->nr : length;
+}
+
+/* Even with five levels of page tables. */
+static inline bool lbr_cs_is_user_address(u64 address)
+{
+	return !(address >> 56);
+}
 
 /* Rows of tables and learned rules. One is shared by all CPUs, without a lock. */
 struct lbr_cs_cache;
@@ -88,6 +125,10 @@ extern const size_t lbr_cs_cache_size, lbr_cs_unwinder_size;
 void lbr_cs_unwind(struct lbr_cs_cache *cache, struct lbr_cs_unwinder *unwinder,
 		   struct lbr_cs_memory *memory, const struct lbr_cs_sample *sample,
 		   struct lbr_cs_chain *chain);
+
+/* For a thread whose @sample->ip is not a place in its program. @chain->end is left alone. */
+void lbr_cs_unwind_without_evidence(struct lbr_cs_memory *memory,
+				    const struct lbr_cs_sample *sample, struct lbr_cs_chain *chain);
 
 /* Whether no call returns to frame @index of the last chain, as with both of a signal's. */
 bool lbr_cs_is_uncalled(const struct lbr_cs_unwinder *unwinder, unsigned int index);

@@ -5,8 +5,6 @@
 
 #include "unwind/frame/frame.h"
 
-#define LBR_CS_MAX_STACK_SWITCHES	8
-
 bool lbr_cs_register(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
 		     unsigned int reg, u64 *value);
 bool lbr_cs_is_frame_record(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame, u64 slot);
@@ -51,12 +49,6 @@ static inline bool lbr_cs_is_code(const struct lbr_cs_candidate *found)
 static inline bool lbr_cs_may_be_code(const struct lbr_cs_candidate *found)
 {
 	return lbr_cs_is_code(found) || found->check == LBR_CS_CHECK_ABSENT;
-}
-
-/* Even with five levels of page tables. */
-static inline bool lbr_cs_is_user_address(u64 address)
-{
-	return !(address >> 56);
 }
 
 /* The ABI's promise for a function's return address. */
