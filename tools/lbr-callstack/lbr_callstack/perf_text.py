@@ -15,7 +15,9 @@ T = TypeVar("T")
 
 CACHED_LINES = 1 << 18
 
-FRAME = re.compile(r"\t *([0-9a-f]{1,16})(?= |$) ?")
+# A frame is a tab and an address that is padded to 16 columns. If the tab has become spaces, the
+# address still ends further right than a padded name such as "dd", or a field such as phys_addr.
+FRAME = re.compile(r"(?: *\t|(?= {1,200}[0-9a-f]{1,16}(?<=.{17}))) *([0-9a-f]{1,16})(?= |$) ?")
 # Where the file begins. A C++ symbol has parentheses of its own.
 FILE = re.compile(r"(?:^| )\((?=[/\[]|inlined\)$)|(?<=\[unknown\]) \(|\+0x[0-9a-f]+ \(")
 OFFSET = re.compile(r"\+0x([0-9a-f]+)$")
@@ -140,7 +142,7 @@ def records(lines: Iterable[str],
     frames: list[T] = []
     below_frame = False
     for line in lines:
-        if line[0] == "\t" and (frame := parse(line)) is not None:
+        if line[0] in "\t " and (frame := parse(line)) is not None:
             frames.append(frame)
             below_frame = True
             continue

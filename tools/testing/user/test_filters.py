@@ -1,12 +1,18 @@
 # SPDX-License-Identifier: GPL-2.0
 """'lbr-callstack label' and 'fold' on the formats that profilers print."""
 
+import bz2
+import gzip
+import io
+import lzma
 import resource
+import textwrap
 from pathlib import Path
 
 import pytest
 
 from common import COMMAND, expect, sh
+from lbr_callstack import frames, text_profile
 
 # Each MARKER is the marker as that tool prints it.
 MARKERS = (
@@ -21,6 +27,8 @@ MARKERS = (
     ("12.50% MARKER;serve;mix", "0xfff"),
     ("program;MARKER;serve 12", "0xfff"),
     ("mix;serve;MARKER 12", "0x0000000000000fff"),
+    ("program;MARKER;main;MARKER;serve 12", "0xfff"),
+    ("MARKER;main;MARKER 12", "0xfff"),
 )
 
 LOOK_ALIKES = """\t             fff [unknown] (/usr/bin/program)
@@ -105,6 +113,65 @@ BPFTRACE = """Attaching 2 probes...
 ]: 2
 """
 
+# With kernel frames, and with the delimiter of -d.
+OFFCPUTIME = """Tracing off-CPU time (us) of PID 7 by user + kernel stack for 3 secs.
+
+    schedule
+    entry_SYSCALL_64_after_hwframe
+    --
+    read
+    add
+    -                Web Content (7)
+        1234567890
+
+    f(int, long)
+    -                dd (8)
+        5
+
+"""
+STACKCOUNT = """Tracing 1 functions for "c:malloc"... Hit Ctrl-C to end.
+
+  malloc+0x0
+  main+0x1f
+    b'p' [7]
+    12
+
+Detaching...
+"""
+MEMLEAK = """Attaching to pid 7, Ctrl+C to quit.
+[10:00:01] Top 10 stacks with outstanding allocations:
+\t100 bytes in 1 allocations from stack
+\t\t0x0000550000001000\tleak+0x12 [p]
+[10:00:02] Top 10 stacks with outstanding allocations:
+\t4000 bytes in 4 allocations from stack
+\t\t0x0000550000001000\tleak+0x12 [p]
+\t\t0x0000550000002000\tmain+0x8 [p]
+\t\t0x0000000000000fff\t[unknown]
+"""
+CONTINUED = """dd     7     1.000000:          5 cycles:\x20
+\t            1000 leaf (/p)
+\t             fff [unknown] ([unknown])
+\t            2000 main (/p)
+\t             fff [unknown] ([unknown])
+"""
+# Each kind of input, with its stacks.
+TEXTS = {
+    "perf": (SCRIPT, FOLDED),
+    "perf_continued": (CONTINUED, "dd;[cut];main;[cut];leaf 5\n"),
+    "bpftrace": (BPFTRACE, "Web Content;[cut];f(int, long);read;entry_SYSCALL_64_after_hwframe;"
+                 "schedule 42\n[unknown] 3\n"),
+    "bpftrace_continued": ("@[\n    leaf+1\n    0xfff\n    main+2\n    0xfff\n]: 5\n",
+                           "[cut];main;[cut];leaf 5\n"),
+    "offcputime": (OFFCPUTIME, "Web Content;add;read;entry_SYSCALL_64_after_hwframe;schedule "
+                   "1234567890\ndd;f(int, long) 5\n"),
+    "offcputime_excerpt": (OFFCPUTIME.split("\n\n")[2], "dd;f(int, long) 5\n"),
+    "stackcount": (STACKCOUNT, "p;main;malloc 12\n"),
+    "memleak": (MEMLEAK, "[cut];main;leak 4000\n"),
+    "folded": ("# a remark 1\nidle 2\np;0xfff;step 2;read_[k]\t3\n\np;0xfff;step 2;read 4\n",
+               "idle 2\np;[cut];step 2;read 7\n"),
+    "folded_flat": ("f 1\ng 2\n", "f 1\ng 2\n"),
+}
+
 
 def fold(text, options="", status=0):
     return sh(f"'{COMMAND}' fold {options}", status, text)
@@ -131,6 +198,51 @@ def test_fold():
     found = sh(f"'{COMMAND}' fold", stdin=SCRIPT)
     assert found == FOLDED, found
     assert sh(f"'{COMMAND}' label | '{COMMAND}' fold", stdin=SCRIPT) == FOLDED
+
+
+@pytest.mark.parametrize("kind", TEXTS)
+def test_pasted_text_gives_the_same_stacks(kind):
+    text, wanted = TEXTS[kind]
+    for pasted in (text, text.expandtabs(8), text.replace("\t", " "),
+                   text.expandtabs(4).replace("  ", "\xa0 "), text.replace("\n", "\r\n"),
+                   text.rstrip(), textwrap.indent(text.expandtabs(4), "    ")):
+        found = frames.render_folded(text_profile.read(io.BytesIO(pasted.encode())))
+        assert found.decode() == wanted, pasted
+
+
+@pytest.mark.parametrize("kind", TEXTS)
+def test_report_draws_text(kind):
+    text, wanted = TEXTS[kind]
+    sh(f"'{COMMAND}' report -i - -o a.svg -o a.folded", stdin=text)
+    assert Path("a.folded").read_text() == wanted
+    leaf = wanted.partition("\n")[0].rpartition(" ")[0].rpartition(";")[2]
+    assert f"<title>{leaf} (" in Path("a.svg").read_text()
+
+
+@pytest.mark.parametrize("encode, cause", (
+    (lambda text: gzip.compress(text.encode()), "compressed with gzip"),
+    (lambda text: lzma.compress(text.encode()), "compressed with xz"),
+    (lambda text: bz2.compress(text.encode()), "compressed with bzip2"),
+    (lambda text: text.encode("utf-16"), "UTF-16 text"),
+    (lambda text: text.encode("utf-16-le"), "UTF-16LE text"),
+    (lambda text: text.encode("utf-16-be"), "UTF-16BE text")),
+    ids=("gzip", "xz", "bzip2", "UTF-16", "UTF-16LE", "UTF-16BE"))
+def test_other_encodings_are_named_with_a_remedy_that_works(encode, cause):
+    Path("input").write_bytes(encode(SCRIPT))
+    for job in ("label", "report", "fold"):
+        expect(cause, message := sh(f"'{COMMAND}' {job} -i input", 1))
+    assert sh(f"""{message.split("'")[1]} <input | '{COMMAND}' fold -i -""") == FOLDED
+
+
+def test_damaged_text_is_refused():
+    expect("line 3 .*whole number.*1.5", fold("a;b 1\na;c 2\na;d 1.5\n", status=1))
+    expect("ends inside a stack", fold(OFFCPUTIME.partition("    -   ")[0], status=1))
+
+
+def test_they_need_nothing_but_python():
+    """Python's -S hides the installed libraries."""
+    for job in ("fold", "label", "report -o a.svg"):
+        sh(f"PATH=/absent /usr/bin/python3 -S '{COMMAND}' {job}", stdin=SCRIPT)
 
 
 def test_fold_from_windows():
@@ -177,8 +289,6 @@ def test_a_hybrid_cpu_has_one_event():
 
 
 def test_bpftrace():
-    assert fold(BPFTRACE) == ("Web Content;[cut];f(int, long);read;entry_SYSCALL_64_after_hwframe;"
-                              "schedule 42\n[unknown] 3\n")
     two = BPFTRACE + "@bytes[\n    main+1\n]: 9\n"
     expect("2 events", fold(two))
     assert fold(two, "-e bytes") == "main 9\n"
@@ -204,8 +314,10 @@ def test_long_lines_take_linear_time():
     Path("perf").write_text("".join(f"a{fill}b 0xfff\n{fill} fff x\n\t1 f{fill}x)\n\n"
                                     f"a 1 1.0:{fill}x\n\t1 f\n" for fill in fills))
     Path("bpf").write_text("".join(f"@[{fill}\n\t{fill}x\n]: 1\n" for fill in fills))
+    Path("bcc").write_text(STACKCOUNT + "".join(f"  {fill}x\n  -{fill}x\n  1\n" for fill in fills))
+    Path("folded").write_text("".join(f"a;{fill}x 1\n" for fill in fills))
     before = resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime
-    sh(f"for job in fold label; do for file in perf bpf; do timeout 60 '{COMMAND}' $job $file; "
+    sh(f"for job in fold label; do for file in *; do timeout 60 '{COMMAND}' $job $file; "
        "done; done >/dev/null")
     assert resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime - before < 10
 
