@@ -16,6 +16,7 @@ from .option_types import positive, seconds
 JOBS = {
     "record": "profile a command, running processes or the whole machine",
     "report": "draw a perf.data, folded stacks, or the text of perf script, bpftrace or BCC",
+    "diff": "list and draw what grew and shrank between two profiles",
     "status": "say whether this user gets whole call chains, and if not, why",
     "label": "copy a profiler's output, with [cut] in place of the marker 0xfff",
     "fold": "turn the output of perf script, bpftrace or BCC into folded stacks",
