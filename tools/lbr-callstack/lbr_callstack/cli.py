@@ -44,30 +44,12 @@ def add_sampling(parser: argparse.ArgumentParser, frequency: str) -> None:
                         help=f"samples a second on each CPU (default: {frequency})")
 
 
-def add_report(parser: argparse.ArgumentParser) -> None:
-    source = parser.add_mutually_exclusive_group()
-    source.add_argument("-i", "--input", type=Path, metavar="FILE", help="default: perf.data")
-    source.add_argument("data", nargs="?", type=Path, metavar="FILE", help="the same as -i")
-    add_outputs(parser)
-    parser.add_argument("-e", "--event", help="which of several events to show")
-
-
 def add_status(parser: argparse.ArgumentParser) -> None:
     form = parser.add_mutually_exclusive_group()
     form.add_argument("--json", action="store_true", help="print one JSON object")
     form.add_argument("--prometheus", action="store_true",
                       help="print metrics for node_exporter's textfile collector, and exit with 0")
     parser.epilog = "The exit status is 0 if the answer is yes, and 1 if it is no."
-
-
-def add_label(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", nargs="?", default="-", type=argparse.FileType("rb"),
-                        metavar="FILE", help="default: standard input")
-
-
-def add_fold(parser: argparse.ArgumentParser) -> None:
-    add_label(parser)
-    parser.add_argument("-e", "--event", help="which of several events, or maps, to fold")
 
 
 def add_collect(parser: argparse.ArgumentParser) -> None:
