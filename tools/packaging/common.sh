@@ -29,14 +29,26 @@ install_module_source()
 	copy_module_source "$1"
 }
 
+# Compile the command's programs into the directory $1.
+build_command()
+{
+	make -s -C tools/lbr-callstack -j2 O="$1" || die "the command could not be built, so nothing was changed.
+On Debian or Ubuntu, it needs:
+    sudo apt-get install gcc libdw-dev libdebuginfod-dev libiberty-dev libzstd-dev
+On Fedora or RHEL:
+    sudo dnf install gcc elfutils-devel elfutils-debuginfod-client-devel binutils-devel"
+}
+
 # Install the command, its man page and its unit under the prefix $2 of the root $1.
+# Its programs have been built in $3.
 install_command()
 {
 	from=tools/lbr-callstack
-	rm -rf "$1$2/share/lbr-callstack"
+	rm -rf "$1$2/share/lbr-callstack" "$1$2/libexec/lbr-callstack"
+	install -D -m 755 -t "$1$2/libexec/lbr-callstack" "$3"/lbr-callstack-*
 	install -D -m 755 -t "$1$2/share/lbr-callstack" $from/lbr-callstack
 	install -D -m 644 -t "$1$2/share/lbr-callstack/lbr_callstack" $from/lbr_callstack/*.py \
-		$from/lbr_callstack/version.h
+		$from/lbr_callstack/*.css $from/lbr_callstack/*.js $from/lbr_callstack/version.h
 	install -D -m 644 -t "$1$2/share/man/man1" $from/lbr-callstack.1
 	mkdir -p "$1$2/bin" "$1$2/lib/systemd/system"
 	rm -f "$1$2/bin/lbr-callstack"

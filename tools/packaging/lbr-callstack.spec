@@ -1,20 +1,20 @@
 # SPDX-License-Identifier: GPL-2.0
-# build-rpm defines module_version, and lays the files out in the source directory.
+# build-rpm defines module_version, and lays the built files out in the source directory.
+%global debug_package %{nil}
+%global _build_id_links none
 
 Name:           lbr-callstack
 Version:        %{module_version}
 Release:        1
 Summary:        Whole user call chains without frame pointers - profiling command
 License:        GPL-2.0-only
-BuildArch:      noarch
+ExclusiveArch:  x86_64
 Requires:       kmod
 Requires:       python3
 Recommends:     %{name}-dkms
-Recommends:     flamegraph
+Recommends:     elfutils-debuginfod-client
 Recommends:     perf
 Recommends:     python3-protobuf
-Recommends:     python3-pyelftools
-Suggests:       elfutils-debuginfod-client
 
 %description
 The lbr_callstack module gives perf, bpftrace and BCC whole user call chains
@@ -25,6 +25,7 @@ graphs and pprof profiles, and says whether a machine gives whole chains.
 
 %package dkms
 Summary:        Whole user call chains without frame pointers - kernel module
+BuildArch:      noarch
 Requires:       dkms
 Requires:       gcc
 Requires:       make
@@ -78,6 +79,7 @@ dkms remove lbr_callstack/%{version} --all || :
 %files
 /usr/bin/lbr-callstack
 /usr/lib/systemd/system/lbr-callstack.service
+/usr/libexec/lbr-callstack
 /usr/share/lbr-callstack
 /usr/share/man/man1/lbr-callstack.1*
 %doc /usr/share/doc/lbr-callstack

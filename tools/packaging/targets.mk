@@ -2,7 +2,9 @@
 
 ## install        install the module by DKMS, and lbr-callstack under PREFIX (/usr/local)
 ## uninstall      unload the module, and remove all that install added
-install uninstall:
+## install-command, uninstall-command
+##                the same for lbr-callstack alone, as on a machine that only reads profiles
+install uninstall install-command uninstall-command:
 	@tools/packaging/installer $@
 
 ## deb            build the Debian packages into build/
@@ -17,4 +19,4 @@ rpm:
 test-install:
 	tools/testing/run_suites.py test-matrix "user-install-*"
 
-.PHONY: install uninstall deb rpm test-install
+.PHONY: install uninstall install-command uninstall-command deb rpm test-install

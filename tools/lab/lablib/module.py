@@ -4,7 +4,7 @@
 import shutil
 from pathlib import Path
 
-from . import root
+from . import command, root
 from .cache import CHECKOUT, key, part, step, workspace
 from .kernels import Kernel
 
@@ -53,6 +53,7 @@ def _copy_changed(sources: list[Path], work: Path) -> None:
 
 def layer(kernel: Kernel) -> Path:
     sources = _sources(CHECKOUT)
+    command.build()
 
     def build(directory: Path) -> None:
         work = workspace(f"module-{kernel.directory.name}-"

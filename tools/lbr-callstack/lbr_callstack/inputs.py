@@ -64,9 +64,8 @@ def is_pprof(head: bytes) -> bool:
 
 def read_recording(path: Path, options: argparse.Namespace, progress: Progress,
                    timeline: bool) -> Profile:
-    from . import perf_data
-    packages.require([packages.PERF, packages.ELFTOOLS])
-    return perf_data.read(path, progress, event=options.event, off_cpu=options.view == OFF_CPU)
+    from . import reader
+    return reader.read(path, progress, event=options.event, view=options.view, timeline=timeline)
 
 
 def read(path: Path, options: argparse.Namespace, progress: Progress,

@@ -82,7 +82,7 @@ class Output:
             return firefox.render(profile, style.title)
         if self.format == "pprof":
             from . import pprof  # Only this format needs protobuf.
-            return pprof.render(profile, style)
+            return pprof.render(profile)
         return frames.render_folded(profile)
 
     def copy(self, source: BinaryIO) -> None:
@@ -115,8 +115,3 @@ def rescue(raw: Path) -> str:
             os.chown(raw, *owner)
     raw.rename(kept)
     return f"The recording is kept, and 'lbr-callstack report {kept}' draws it."
-
-
-def prepare(paths: list[Path]) -> list[Output]:  # Until collect has moved.
-    packages.require([packages.PERF, packages.ELFTOOLS])
-    return [Output(path) for path in paths]

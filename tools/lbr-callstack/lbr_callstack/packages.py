@@ -4,15 +4,11 @@
 from __future__ import annotations
 
 import importlib
-import os
 import shutil
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from . import Error
-
-# Where packages of Devel::NYTProf put their copy of flamegraph.pl.
-PERL_PLACES = ("/usr/share/perl5/Devel/NYTProf", "/usr/lib64/perl5/vendor_perl/Devel/NYTProf")
 
 
 class Package(NamedTuple):
@@ -29,17 +25,11 @@ def can_import(module: str) -> bool:
         return False
 
 
-def find_flamegraph() -> str:
-    return (shutil.which("flamegraph.pl")
-            or shutil.which("flamegraph.pl", os.R_OK, os.pathsep.join(PERL_PLACES)) or "")
-
-
 PERF = Package("perf", lambda: shutil.which("perf"), "linux-perf", "perf")
 ELFTOOLS = Package("pyelftools", lambda: can_import("elftools"), "python3-pyelftools",
                    "python3-pyelftools")
 PROTOBUF = Package("protobuf", lambda: can_import("google.protobuf"), "python3-protobuf",
                    "python3-protobuf")
-FLAMEGRAPH = Package("flamegraph.pl", find_flamegraph, "libdevel-nytprof-perl", "flamegraph")
 
 
 def require(packages: Iterable[Package]) -> None:

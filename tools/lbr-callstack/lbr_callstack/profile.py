@@ -110,6 +110,8 @@ class Profile:
     unread: dict[str, str] = field(default_factory=dict)
     # Perf maps that exist but were not used, with the reason, by the process's ID.
     refused_maps: dict[int, str] = field(default_factory=dict)
+    # How many threads were already waiting at the start, with a chain that could not be taken.
+    missing_waits: int = 0
 
     @property
     def kind(self) -> str:

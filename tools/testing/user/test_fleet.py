@@ -6,6 +6,7 @@ from pathlib import Path
 
 from common import (CHECKOUT, SWITCH, background, compile_program, expect, manual_commands, sh,
                     wait_until)
+from lbr_callstack import programs
 
 PROFILES = Path("/var/lib/lbr-callstack")
 
@@ -18,7 +19,8 @@ def inside(script, status=0):
 def test_the_unit():
     assert Path("/etc/lab").is_dir(), "this takes the machine's systemd apart"
     SWITCH.write_text("0")
-    sh(f"""cd '{CHECKOUT}'; . tools/packaging/common.sh; install_command '' /usr/local
+    sh(f"""cd '{CHECKOUT}'; . tools/packaging/common.sh
+           install_command '' /usr/local '{programs.reader().parent}'
            rm -rf /{{etc,usr/lib}}/systemd/system/*.wants
            mkdir -p /sys/fs/cgroup/machine /tmp/sent
            cp {compile_program()} /usr/local/bin""")

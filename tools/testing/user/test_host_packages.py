@@ -31,7 +31,7 @@ def test_deb():
     expect_installed()
 
     # This release's perf and libraries.
-    sh(f"{APT} install linux-perf libdevel-nytprof-perl python3-protobuf python3-pyelftools")
+    sh(f"{APT} install linux-perf python3-protobuf")
     sh(f"""perf record -q -g -e cpu-clock {compile_program('program', FRAME_POINTERS + ' -s')}
            lbr-callstack report -o cpu.svg -o cpu.pb.gz""")
     expect(r"<title>program\+0x1\w\w\w \(", Path("cpu.svg").read_text())

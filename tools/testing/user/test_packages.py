@@ -53,7 +53,7 @@ def test_rpms_hold_the_same():
     unpack()
     sh(f"""mkdir rpm
            for package in {BUILD}/*.rpm; do rpm2cpio "$package" | cpio -id -D rpm; done
-           diff -r --no-dereference -x doc -x man -x licenses -x lintian usr rpm/usr""")
+           diff -r --no-dereference -x doc -x man -x licenses -x lintian -x "lbr-callstack-[rw]*" usr rpm/usr""")
     text = sh(f"rpm --dbpath \"$PWD/db\" -qp --requires --scripts {BUILD}/*dkms*.rpm")
     expect(r"(?ms)^dkms$.*dkms remove lbr_callstack/\d.*dkms install lbr_callstack/\d", text)
 
