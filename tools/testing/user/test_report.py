@@ -53,7 +53,8 @@ def test_widths_agree_with_perf_report():
         parse_folded(sh(f"perf script --no-inline {fields} | '{COMMAND}' fold -e page-faults"))
         for fields in ("", "-F +misc", "-F -tid", "-F +insn", "-F -time,+pid", "-F +dsoff,-symoff")]
     for stacks in outputs:
-        assert {name: sum(weight for stack, weight in stacks.items() if stack.endswith(f";{name}"))
+        assert {name: sum(weight for stack, weight in stacks.items()
+                          if stack.endswith((f";{name}", f";{name};touch")))
                 for name in wanted} == wanted
     assert all(stacks == outputs[1] for stacks in outputs[2:])
     expect("2 events", report())
