@@ -48,4 +48,4 @@ def last_written(directory: Path) -> int | None:
         return int(profiles_in(directory)[-1].stat().st_mtime)
     # The upload command may remove each profile, and only root may list the unit's directory.
     except (OSError, IndexError):
-        return int(directory.stat().st_mtime) if directory.is_dir() else None
+        return int(directory.stat().st_mtime) if os.path.isdir(directory) else None

@@ -1,9 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0
 """The status in Prometheus's text format."""
 
-from typing import Any, Dict, Iterator, Optional
+from __future__ import annotations
 
-from . import MODULE
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from . import MODULE, archive
 from .machine import Machine
 
 # Each is named after its file in sysfs. A name that ends in _total is a counter's.
@@ -25,7 +29,7 @@ FILES = {
 }
 
 
-def family(name: str, meaning: str, values: Dict[str, Optional[int]]) -> Iterator[str]:
+def family(name: str, meaning: str, values: dict[str, int | None]) -> Iterator[str]:
     """One metric, whose @values are by their labels. It is left out if none is known."""
     samples = [f"{MODULE}_{name}{labels} {value:d}" for labels, value in values.items()
                if value is not None]
@@ -35,12 +39,15 @@ def family(name: str, meaning: str, values: Dict[str, Optional[int]]) -> Iterato
         yield from samples
 
 
-def metrics(machine: Machine, report: Dict[str, Any]) -> Iterator[str]:
+def metrics(machine: Machine, report: dict[str, Any],
+            profiles: Path = archive.DEFAULT_DIRECTORY) -> Iterator[str]:
     yield from family("works", "Whether this user gets whole call chains.", {"": report["works"]})
     yield from family("problem", "What keeps this user from whole call chains.",
                       {f'{{cause="{problem["cause"]}"}}': 1 for problem in report["problems"]})
     yield from family("loaded", "Whether the module is loaded.", {"": machine.loaded})
     yield from family("enabled", "The switch.", {"": report["switch"]})
+    yield from family("last_profile_timestamp_seconds", "When collect last wrote a profile.",
+                      {"": archive.last_written(profiles)})
     yield from family("cuts_total", "The cut chains, by reason.",
                       {f'{{reason="{reason}"}}': count
                        for reason, count in machine.cut_counters().items()})
