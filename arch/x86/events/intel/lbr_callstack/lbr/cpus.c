@@ -13,10 +13,10 @@
 
 /**
  * struct lbr_cs_cpu - one CPU
- * @running: the task last switched to. That changes some way before "current" does.
+ * @running: the task last switched to. The scheduler's probe sets it before "current" changes.
  * @owner: its ring
- * @pebs_ring: in the PEBS record that perf is working on, if that ring is ours
- * @resume: refreshes that, where it cannot be done on the spot
+ * @pebs_ring: the entries of the PEBS record that perf is working on, if they are the module's
+ * @resume: refreshes @owner from an interrupt, for callers that cannot, such as an NMI
  */
 struct lbr_cs_cpu {
 	struct task_struct *running;
@@ -51,7 +51,7 @@ static void refresh(void (*change)(struct lbr_cs_stack *stack))
 
 	local_irq_save(flags);
 	owner = &this_cpu_ptr(lbr_cs_cpus)->owner;
-	/* Otherwise there may be no table. */
+	/* While the owner is inactive, the table of tasks may not exist. */
 	if (owner->active)
 		lbr_cs_owner_refresh(owner, stack_of(current), current->flags & PF_KTHREAD, change);
 	local_irq_restore(flags);
@@ -67,16 +67,16 @@ void lbr_cs_cpu_forget_calls(void)
 	refresh(lbr_cs_stack_forget);
 }
 
-static void push_no_call(struct lbr_cs_stack *stack)
+static void push_dummy(struct lbr_cs_stack *stack)
 {
 	lbr_cs_stack_push(stack, &(struct lbr_cs_call){}, 1);
 }
 
-/* That return must not pop a live call. */
+/* Give that return a dummy to pop, or it would pop a live call. */
 void lbr_cs_lbr_expect_return(void)
 {
 	if (lbr_cs_ring_is_used() && this_cpu_read(lbr_cs_cpus->owner.restored))
-		refresh(push_no_call);
+		refresh(push_dummy);
 }
 
 static void refresh_by_ipi(void *unused)
@@ -94,7 +94,7 @@ void lbr_cs_cpus_follow_table(void)
 	on_each_cpu(refresh_by_ipi, NULL, true);
 }
 
-/* For a task that was added. If it moves meanwhile, the switch finds it in the table. */
+/* Start the ring for a new tracked task. If it migrates meanwhile, the context switch does. */
 void lbr_cs_cpus_follow_task(struct task_struct *task)
 {
 	smp_call_function_single(task_cpu(task), refresh_by_ipi, NULL, true);
@@ -124,8 +124,9 @@ void lbr_cs_lbr_foreign_event_goes(void)
 	if (!cpu->owner.stack || !lbr_cs_owner_may_record(&cpu->owner))
 		return;
 	/*
-	 * When its task leaves the CPU, the driver has saved the entries and stopped the ring.
-	 * At any other time perf may be about to add the event again, and rely on them.
+	 * If the event goes because its task leaves the CPU, the driver has saved the entries and
+	 * stopped the ring, so take it now. Otherwise perf may be about to add the event again
+	 * and rely on the entries, so wait until perf is done.
 	 */
 	if (cpu->running != current && !lbr_cs_hw_is_recording())
 		lbr_cs_owner_refresh(&cpu->owner, cpu->owner.stack, false, NULL);
@@ -134,8 +135,9 @@ void lbr_cs_lbr_foreign_event_goes(void)
 }
 
 /*
- * KVM puts back after each exit the DEBUGCTL that it saw when it loaded the vCPU,
- * and never switches LBR_CTL. The next switch or sample resumes the ring.
+ * Pause the ring before KVM loads a vCPU. After each exit KVM puts back the DEBUGCTL that it
+ * saw at the load, which would restart a legacy ring. It never switches LBR_CTL, so the guest's
+ * calls would land in an architectural one. A later context switch or sample resumes the ring.
  */
 void lbr_cs_lbr_set_guest(bool loaded)
 {
@@ -173,8 +175,8 @@ unsigned int lbr_cs_lbr_read_calls(struct lbr_cs_call calls[LBR_CS_MAX_CALLS])
 }
 
 /*
- * Linux's driver would decode the code at each FROM, and take a page fault at every
- * placeholder whose TO is left from an earlier call.
+ * Keep the module's entries from Linux's driver. It would decode the instruction at each FROM,
+ * and take a page fault for every placeholder whose TO is left from an earlier call.
  */
 bool lbr_cs_lbr_take_pebs_ring(const struct lbr_entry *entries)
 {

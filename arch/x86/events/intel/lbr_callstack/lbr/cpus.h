@@ -13,7 +13,7 @@ enum lbr_cs_reservation {
 
 extern struct lbr_cs_cpu __percpu *lbr_cs_cpus;
 
-/* Settled while loading. */
+/* This does not change after loading. */
 static inline bool lbr_cs_ring_is_used(void)
 {
 	return !!lbr_cs_cpus;
@@ -24,7 +24,7 @@ void lbr_cs_cpus_exit(void);
 int lbr_cs_cpus_start(void);
 void lbr_cs_cpus_stop(void);
 
-/* Process context, IRQs on. Each returns when the CPUs have followed. */
+/* Process context, IRQs on. Each returns once the CPUs have started or paused their rings. */
 void lbr_cs_cpus_reserve(enum lbr_cs_reservation reason, bool reserved);
 void lbr_cs_cpus_follow_table(void);
 void lbr_cs_cpus_follow_task(struct task_struct *task);

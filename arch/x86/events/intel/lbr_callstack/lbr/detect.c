@@ -10,9 +10,13 @@
 #include "lbr/registers.h"
 
 #define CPUID_ARCH_LBR		0x1c
-#define ARCH_DEPTHS		GENMASK(LBR_CS_MAX_CALLS / 8 - 1, 0)
-/* Filtering by privilege, filtering by type, and call-stack mode. */
-#define ARCH_NEEDED		GENMASK(2, 0)
+/* In that leaf's EAX, bit n offers a depth of 8 * (n + 1) entries. */
+#define EAX_DEPTHS		GENMASK(7, 0)
+#define SUPPORTED_DEPTHS	GENMASK(LBR_CS_MAX_CALLS / 8 - 1, 0)
+#define EBX_CPL_FILTERING	BIT(0)
+#define EBX_BRANCH_FILTERING	BIT(1)
+#define EBX_CALL_STACK		BIT(2)
+#define NEEDED_FEATURES		(EBX_CPL_FILTERING | EBX_BRANCH_FILTERING | EBX_CALL_STACK)
 
 #define CAPABILITIES_FORMAT	GENMASK(5, 0)
 
@@ -22,9 +26,6 @@ enum legacy_format {
 	FORMAT_GOLDMONT,
 	FORMAT_GOLDMONT_PLUS,
 };
-
-static const char no_call_stacks[] =
-	"this CPU's LBR has no call-stack mode, which came with Haswell and Goldmont";
 
 /* No register tells whether a legacy LBR has a call-stack mode. */
 static bool __init identify_legacy_model(void)
@@ -53,12 +54,16 @@ static const char *__init detect_legacy(void)
 	if (!boot_cpu_has(X86_FEATURE_PDCM) ||
 	    rdmsrq_safe(MSR_IA32_PERF_CAPABILITIES, &capabilities))
 		return "this CPU offers no LBR; a hypervisor may be hiding it";
-	if (!identify_legacy_model())
-		return no_call_stacks;
 
+	/* The format goes first: a VM without Architectural LBR comes here with a recent model. */
 	format = capabilities & CAPABILITIES_FORMAT;
-	if (format < FORMAT_HASWELL || format > FORMAT_GOLDMONT_PLUS)
+	if (!format || format > FORMAT_GOLDMONT_PLUS)
 		return "this CPU reports no known LBR format; a hypervisor may be hiding it";
+	if (format < FORMAT_HASWELL)
+		return "this CPU's LBR has no call-stack mode, which came with Haswell and Goldmont";
+	if (!identify_legacy_model())
+		return "this CPU's model does not match its LBR; a hypervisor may have changed it";
+
 	lbr_cs_format.depth = format == FORMAT_HASWELL ? 16 : 32;
 	lbr_cs_format.has_info = format == FORMAT_SKYLAKE || format == FORMAT_GOLDMONT_PLUS;
 	lbr_cs_format.cycles_in_to = format == FORMAT_GOLDMONT;
@@ -78,11 +83,11 @@ static const char *__init detect_arch(void)
 	unsigned int depths, features, unused;
 
 	cpuid_count(CPUID_ARCH_LBR, 0, &depths, &features, &unused, &unused);
-	if ((features & ARCH_NEEDED) != ARCH_NEEDED)
-		return no_call_stacks;
-	/* Linux's driver picks the deepest, and the two must agree. */
-	depths &= GENMASK(7, 0);
-	if (!depths || (depths & ~ARCH_DEPTHS))
+	if ((features & NEEDED_FEATURES) != NEEDED_FEATURES)
+		return "this CPU's LBR offers no call stacks; a hypervisor may be hiding them";
+	/* Linux's driver picks the greatest depth. The module shares the ring, so it must too. */
+	depths &= EAX_DEPTHS;
+	if (!depths || (depths & ~SUPPORTED_DEPTHS))
 		return "this CPU's LBR has a depth that is not supported";
 
 	lbr_cs_format.depth = 8 * fls(depths);

@@ -12,7 +12,7 @@ int lbr_cs_driver_try_call_stack(void)
 		.size = sizeof(attr),
 		.type = PERF_TYPE_RAW,
 		.config = UNHALTED_CORE_CYCLES,
-		/* So it never reaches the hardware. */
+		/* A disabled event is checked by the driver, and never reaches the hardware. */
 		.disabled = 1,
 		.exclude_kernel = 1,
 		/* While a guest has a mediated PMU, perf refuses any event without this. */

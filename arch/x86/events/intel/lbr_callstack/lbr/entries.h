@@ -9,7 +9,7 @@
 #include "compat.h"
 #include "lbr/registers.h"
 
-/* Above these bits a FROM holds flags. A kernel address stays out of user range. */
+/* Above these bits a FROM holds flags. Masked so, a kernel address is still no user address. */
 #define FROM_ADDRESS	GENMASK_ULL(60, 0)
 #define TO_BELOW_CYCLES	GENMASK_ULL(47, 0)
 
@@ -19,8 +19,8 @@
  * @to: the first TO register
  * @top: the index of the newest entry
  * @step: from one entry's index to the next older one's
- * @wrap: masks an index
- * @to_address: masks a TO
+ * @wrap: the mask that keeps an index within the ring
+ * @to_address: the bits of a TO that hold the address
  */
 struct lbr_cs_entries {
 	u32 from, to;

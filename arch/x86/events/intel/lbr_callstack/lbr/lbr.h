@@ -2,8 +2,21 @@
 /*
  * Intel's Last Branch Record: all that the rest of the module sees of it.
  *
+ * In call-stack mode the LBR's registers, "the ring", hold the innermost 16 or 32 calls that
+ * have not returned. The unwinder takes them as hints where it has no unwind table.
+ *
  * The ring follows the calls of tracked tasks only. A task is tracked while an event
  * asks for its branch records, and for a while after one of its chains wanted hints.
+ *
+ * From the hardware up:
+ *
+ *	detect.c, self_test.c	which LBR this CPU has, and whether it works
+ *	registers.c, entries.h	access by MSRs; xstate.c does it by XSAVES
+ *	ring.c			saving and restoring a task's calls (stack.h)
+ *	skid.c			the calls between a PEBS record and its interrupt
+ *	owner.c			who may use one CPU's ring; pt_bts.c adds two rivals
+ *	cpus.c			the owners of all CPUs
+ *	task.c, tracking.c	which tasks are tracked
  */
 #ifndef LBR_CS_LBR_H
 #define LBR_CS_LBR_H
@@ -22,8 +35,9 @@ struct lbr_entry;
  * @returned: calls of the record that are over, innermost first
  * @nr_returned: how many
  * @nr_entered: how many of the present calls are new
- * @is_joined: the caller of the last of @returned is that of the new calls, if any, or
- *	else the function that runs now. Otherwise an unknown number of frames lie between.
+ * @is_joined: both rings share the entry below those calls, so the record's chain is exactly
+ *	@returned on top of the present chain without its new calls. If this is false, an
+ *	unknown number of frames lie between the two parts.
  */
 struct lbr_cs_skid {
 	struct lbr_cs_call returned[LBR_CS_MAX_SKID];
@@ -47,7 +61,7 @@ int lbr_cs_lbr_init(bool (*wants_records)(struct task_struct *task));
 
 void lbr_cs_lbr_exit(void);
 
-/* The first pair goes around the hooks' lifetime, the second inside it. May sleep. */
+/* Start before the hooks go in, and take the rings after that. Undo in reverse. May sleep. */
 int lbr_cs_lbr_start(void);
 void lbr_cs_lbr_stop(void);
 int lbr_cs_lbr_take_rings(void);
@@ -87,9 +101,10 @@ void lbr_cs_lbr_foreign_event_comes(void);
 void lbr_cs_lbr_foreign_event_goes(void);
 
 /*
- * In perf's NMI, for adaptive PEBS. The first gets the ring of each record, and returns
- * whether that is the module's. The second then compares it with the ring of now, as it
- * was before the call at @executed, if there is one. It returns false if it cannot.
+ * In perf's NMI, for adaptive PEBS. The first is given each record's copy of the ring, and
+ * returns whether those entries are the module's. The second compares that copy with the ring
+ * as it is now, and returns false if they cannot be aligned. @executed is the address of the
+ * sampled instruction, or 0. If that is a call, the copy has it already, and it is left out.
  */
 bool lbr_cs_lbr_take_pebs_ring(const struct lbr_entry *entries);
 bool lbr_cs_lbr_read_skid(u64 executed, struct lbr_cs_skid *skid);

@@ -14,9 +14,11 @@
  *
  * RELEASED: the registers are anyone's, and hold nothing of ours.
  * PAUSED: they hold our filter and placeholders, and the ring is stopped.
- * RECORDING: the ring runs, also on through kernel threads, which make no user calls.
- * It stands for a task's calls only while "restored" is set. A tracked task that has
- * run without that has its calls forgotten.
+ * RECORDING: the ring runs. It is left running in kernel threads, which make no user calls.
+ * It holds a task's calls only while "restored" is set. If a tracked task runs without
+ * that, the ring misses its calls and returns, so its saved calls are dropped.
+ *
+ * A foreign event is one for which Linux's own driver uses the ring, as "perf record -b".
  *
  * A CPU changes only its own state, with IRQs off, so no lock is needed. NMIs and #DB
  * trust the ring only while "restored" is set: it is cleared before any other change,
@@ -30,6 +32,7 @@
 
 unsigned long lbr_cs_rings_reserved __read_mostly;
 
+/* Whether another user has this CPU's ring, or is about to. */
 static __always_inline bool is_displaced(const struct lbr_cs_owner *owner)
 {
 	return READ_ONCE(owner->foreign_events) || READ_ONCE(owner->unknown_user) ||
@@ -54,10 +57,10 @@ static void pause_ring(struct lbr_cs_owner *owner)
 		return;
 	lbr_cs_hw_stop();
 	owner->hold = LBR_CS_PAUSED;
-	owner->unwatched = true;
+	owner->may_have_slept = true;
 }
 
-/* Linux's driver skips its restore if the ring looks untouched, hence the wipe. */
+/* Wipe the ring: Linux's driver skips its own restore if the ring looks untouched. */
 static void release_ring(struct lbr_cs_owner *owner)
 {
 	if (owner->hold == LBR_CS_RELEASED)
@@ -69,13 +72,13 @@ static void release_ring(struct lbr_cs_owner *owner)
 
 static noinline bool resume_ring(struct lbr_cs_owner *owner)
 {
-	if (owner->unwatched && owner->hold != LBR_CS_RELEASED &&
+	if (owner->may_have_slept && owner->hold != LBR_CS_RELEASED &&
 	    !lbr_cs_ring_is_intact(&owner->ring)) {
 		/* Sleep may have cost the filter and the enable bit too. */
 		pause_ring(owner);
 		owner->hold = LBR_CS_RELEASED;
 	}
-	owner->unwatched = false;
+	owner->may_have_slept = false;
 	if (owner->hold == LBR_CS_RECORDING)
 		return true;
 
@@ -94,7 +97,8 @@ static __always_inline bool acquire_ring(struct lbr_cs_owner *owner)
 {
 	if (unlikely(is_displaced(owner) || owner->guest))
 		return false;
-	return likely(owner->hold == LBR_CS_RECORDING && !owner->unwatched) || resume_ring(owner);
+	return likely(owner->hold == LBR_CS_RECORDING && !owner->may_have_slept) ||
+	       resume_ring(owner);
 }
 
 /* Something that the hooks do not see, such as a BPF branch snapshot, stopped it. */
@@ -124,7 +128,7 @@ static __always_inline void restore(struct lbr_cs_owner *owner, struct lbr_cs_st
 {
 	owner->stack = stack;
 	if (kernel_thread) {
-		owner->unwatched = true;
+		owner->may_have_slept = true;
 	} else if (!stack) {
 		pause_ring(owner);
 	} else if (likely(acquire_ring(owner))) {
@@ -172,7 +176,7 @@ void lbr_cs_owner_foreign_event_comes(struct lbr_cs_owner *owner)
 /* The next switch or refresh takes the ring back. */
 void lbr_cs_owner_foreign_event_goes(struct lbr_cs_owner *owner)
 {
-	/* One that came before the hooks was never counted. */
+	/* An event that is older than the hooks was never counted. */
 	if (owner->foreign_events)
 		WRITE_ONCE(owner->foreign_events, owner->foreign_events - 1);
 	WRITE_ONCE(owner->unknown_user, false);
@@ -196,8 +200,8 @@ bool lbr_cs_owner_may_record(const struct lbr_cs_owner *owner)
 }
 
 /*
- * In a kernel thread. Switching to it took every task's event off the CPU, so only
- * CPU-wide ones are uncounted, and their enable bit gives them away.
+ * This runs in a kernel thread, so no task's own event is on the CPU. A CPU-wide event that
+ * is older than the hooks may be, and is recognised by the ring's enable bit.
  */
 void lbr_cs_owner_start(struct lbr_cs_owner *owner)
 {

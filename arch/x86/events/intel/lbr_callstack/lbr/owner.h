@@ -5,7 +5,7 @@
 
 #include "lbr/ring.h"
 
-/* owner.c draws how one leads to another. */
+/* The module's hold on the registers. owner.c has a diagram of the transitions. */
 enum lbr_cs_hold {
 	LBR_CS_RELEASED,
 	LBR_CS_PAUSED,
@@ -16,11 +16,11 @@ enum lbr_cs_hold {
  * struct lbr_cs_owner - one CPU's ring and its users
  * @stack: the running task's calls, or NULL if it is not tracked
  * @restored: the ring is recording for @stack
- * @hold: how far the module has the registers
+ * @hold: whether the module has the registers, and records with them
  * @active: the CPU is online, and the module started
- * @unwatched: since the last save the CPU may have slept, which can clear the ring
+ * @may_have_slept: since the last save; a deep C-state can clear the ring
  * @guest: the running task has a vCPU loaded
- * @unknown_user: someone who came before the hooks is recording
+ * @unknown_user: the ring was found recording for an event that is older than the hooks
  * @foreign_events: LBR events of Linux's own driver on this CPU
  * @ring: what the registers hold
  */
@@ -29,7 +29,7 @@ struct lbr_cs_owner {
 	bool restored;
 	enum lbr_cs_hold hold;
 	bool active;
-	bool unwatched;
+	bool may_have_slept;
 	bool guest;
 	bool unknown_user;
 	unsigned int foreign_events;
@@ -60,8 +60,8 @@ static __always_inline void lbr_cs_owner_switch(struct lbr_cs_owner *owner,
 }
 
 /*
- * A switch from the running task to itself, which notices whatever has changed.
- * In between, @change is applied to its calls, unless it is NULL.
+ * Save and restore the running task as a context switch would, and so apply any change in
+ * tracking or in the ring's users. In between, @change edits its calls, unless it is NULL.
  */
 void lbr_cs_owner_refresh(struct lbr_cs_owner *owner, struct lbr_cs_stack *running,
 			  bool kernel_thread, void (*change)(struct lbr_cs_stack *stack));
@@ -72,7 +72,7 @@ void lbr_cs_owner_foreign_event_goes(struct lbr_cs_owner *owner);
 /* These may also come in an NMI or #DB, in the middle of the others. */
 void lbr_cs_owner_after_debug_trap(struct lbr_cs_owner *owner);
 bool lbr_cs_owner_is_recording(const struct lbr_cs_owner *owner);
-/* Whether a refresh would get a tracked task the ring. */
+/* Whether a refresh would start the ring for a tracked task. */
 bool lbr_cs_owner_may_record(const struct lbr_cs_owner *owner);
 
 #endif

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Intel PT and BTS, which keep LBR out of every CPU while any of their events
- * exists. A claim may fail, or be older than the hooks, so claims are not
- * counted: Linux's driver is asked until it accepts LBR events again.
+ * Intel PT and BTS. While any of their events exists, no CPU may use its LBR.
+ *
+ * Each such event claims that right by x86_add_exclusive(). A claim may fail, or be older
+ * than the hooks, so the module cannot count them. It gives up the rings at any claim, and
+ * then asks Linux's driver each second whether it accepts LBR events again.
  */
 #include <linux/workqueue.h>
 
@@ -12,13 +14,13 @@
 #include "lbr/pt_bts.h"
 #include "lbr/registers.h"
 
-/* Asking holds LBR for a moment, and must not fail a claim that is under way. */
+/* Asking claims the LBR for a moment. The delay keeps that from failing a claim under way. */
 #define ASK_PERIOD	HZ
 
 /* The argument of x86_add_exclusive(), from the driver's private header. */
 enum { CLAIM_LBR, CLAIM_BTS, CLAIM_PT };
 
-/* Orders a new claim against taking the rings back, and guards claims. */
+/* Orders a new claim against taking the rings back, and guards the count of claims. */
 static DEFINE_SPINLOCK(claim_lock);
 static unsigned long claims;
 

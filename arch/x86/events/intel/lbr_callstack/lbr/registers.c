@@ -5,14 +5,23 @@
 #include "compat.h"
 #include "lbr/registers.h"
 
-/* Near calls and returns, as a stack. In LBR_SELECT a 1 suppresses. */
-#define SELECT_CALL_STACK	0x3c4
-#define SELECT_NOT_KERNEL	BIT(0)
-#define SELECT_NOT_USER		BIT(1)
+/* MSR_LBR_SELECT of a legacy LBR, with the names of Intel's manual. These suppress branches. */
+#define SELECT_CPL_EQ_0		BIT(0)
+#define SELECT_CPL_NEQ_0	BIT(1)
+#define SELECT_JCC		BIT(2)
+#define SELECT_NEAR_IND_JMP	BIT(6)
+#define SELECT_NEAR_REL_JMP	BIT(7)
+#define SELECT_FAR_BRANCH	BIT(8)
+/* This one makes a return pop the newest entry. */
+#define SELECT_EN_CALLSTACK	BIT(9)
+
+/* Suppressing all else leaves near calls and returns. */
+#define SELECT_CALL_STACK	(SELECT_EN_CALLSTACK | SELECT_JCC | SELECT_NEAR_IND_JMP | \
+				 SELECT_NEAR_REL_JMP | SELECT_FAR_BRANCH)
 
 struct lbr_cs_format lbr_cs_format __ro_after_init;
 
-/* Hypervisors hide registers that CPUID promises. Any context. */
+/* A hypervisor may fault on registers that its CPUID promises. Any context. */
 bool lbr_cs_hw_exists(void)
 {
 	u64 value;
@@ -27,25 +36,28 @@ bool lbr_cs_hw_exists(void)
 bool lbr_cs_hw_is_recording(void)
 {
 	if (lbr_cs_format.arch)
-		return __rdmsr(MSR_ARCH_LBR_CTL) & ARCH_LBR_CTL_LBREN;
+		return __rdmsr(MSR_ARCH_LBR_CTL) & LBR_CTL_LBREN;
 	return __rdmsr(MSR_IA32_DEBUGCTLMSR) & DEBUGCTLMSR_LBR;
 }
 
-/* On Architectural LBR the filter comes with the start, and this clears the ring. */
+/*
+ * Architectural LBR has its filter in IA32_LBR_CTL, which lbr_cs_hw_start() writes.
+ * There this only sets the depth, and so also clears the ring.
+ */
 void lbr_cs_hw_set_filter(enum lbr_cs_privilege privilege)
 {
 	if (lbr_cs_format.arch)
 		native_wrmsrq(MSR_ARCH_LBR_DEPTH, lbr_cs_format.depth);
 	else if (privilege == LBR_CS_USER_CALLS)
-		native_wrmsrq(MSR_LBR_SELECT, SELECT_CALL_STACK | SELECT_NOT_KERNEL);
+		native_wrmsrq(MSR_LBR_SELECT, SELECT_CALL_STACK | SELECT_CPL_EQ_0);
 	else
-		native_wrmsrq(MSR_LBR_SELECT, SELECT_CALL_STACK | SELECT_NOT_USER);
+		native_wrmsrq(MSR_LBR_SELECT, SELECT_CALL_STACK | SELECT_CPL_NEQ_0);
 }
 
 bool lbr_cs_hw_start(enum lbr_cs_privilege privilege)
 {
 	u64 old = __rdmsr(MSR_IA32_DEBUGCTLMSR);
-	/* A freeze near a call or return can misplace the top. */
+	/* If a PMI freezes the ring next to a call or return, TOS can end up off by one. */
 	u64 new = old & ~DEBUGCTLMSR_FREEZE_LBRS_ON_PMI;
 
 	if (lbr_cs_format.arch) {

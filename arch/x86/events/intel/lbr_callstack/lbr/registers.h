@@ -11,7 +11,8 @@
 /**
  * struct lbr_cs_format - which LBR this machine has
  * @depth: entries in the ring, at most LBR_CS_MAX_CALLS
- * @arch: Architectural LBR, whose entries shift, where legacy ones have a top
+ * @arch: Architectural LBR, whose newest entry is always entry 0. In a legacy
+ *	ring the entries stay in place, and the register TOS names the newest.
  * @xsaves: XSAVES and XRSTORS move the whole ring
  * @has_info: each entry has an INFO register
  * @cycles_in_to: the top 16 bits of TO count cycles
@@ -34,10 +35,21 @@ enum lbr_cs_privilege {
 	LBR_CS_KERNEL_CALLS,
 };
 
-/* Architectural LBR_CTL: record near calls and returns, as a stack. */
+/* IA32_LBR_CTL of Architectural LBR, with the names of Intel's manual. A set bit records. */
+#define LBR_CTL_LBREN		BIT(0)
+#define LBR_CTL_OS		BIT(1)
+#define LBR_CTL_USR		BIT(2)
+#define LBR_CTL_CALL_STACK	BIT(3)
+#define LBR_CTL_NEAR_REL_CALL	BIT(19)
+#define LBR_CTL_NEAR_IND_CALL	BIT(20)
+#define LBR_CTL_NEAR_RET	BIT(21)
+
+/* The IA32_LBR_CTL that records near calls and returns, as a stack. */
 static inline u64 lbr_cs_arch_control(enum lbr_cs_privilege privilege)
 {
-	return 0x380009 | (privilege == LBR_CS_USER_CALLS ? BIT(2) : BIT(1));
+	return LBR_CTL_LBREN | LBR_CTL_CALL_STACK |
+	       LBR_CTL_NEAR_REL_CALL | LBR_CTL_NEAR_IND_CALL | LBR_CTL_NEAR_RET |
+	       (privilege == LBR_CS_USER_CALLS ? LBR_CTL_USR : LBR_CTL_OS);
 }
 
 bool lbr_cs_hw_exists(void);

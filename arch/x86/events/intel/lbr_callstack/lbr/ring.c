@@ -22,7 +22,7 @@
 #define PLACEHOLDER_BASE	0x100
 #define PLACEHOLDER_LAST	(PLACEHOLDER_BASE + U8_MAX)
 
-/* The ring's changes since a restore. */
+/* How the ring has changed since a restore: "calls" real calls lie on the placeholders. */
 struct changes {
 	unsigned int top;
 	unsigned int calls;
@@ -40,7 +40,7 @@ static bool is_placeholder(u64 from)
 	return from >= PLACEHOLDER_BASE && from <= PLACEHOLDER_LAST;
 }
 
-/* With 4-level paging too: above its limit lies nothing but the kernel. */
+/* The limit is that of 5-level paging. It serves 4 levels too, since no code lies between. */
 static bool is_user(u64 from)
 {
 	return from < BIT_ULL(56);
@@ -51,7 +51,10 @@ static bool is_call(u64 from)
 	return from > PLACEHOLDER_LAST && is_user(from);
 }
 
-/* Without a placeholder the saved calls cannot be lined up, and all count as gone. */
+/*
+ * How many of the saved calls have returned since the restore. If no placeholder is left
+ * there is no telling, so all count as returned.
+ */
 static unsigned int returns(const struct lbr_cs_ring *ring, const struct changes *changes)
 {
 	if (!is_placeholder(changes->below))
@@ -75,7 +78,7 @@ static __always_inline struct changes read_registers(struct lbr_cs_call *calls)
 	return changes;
 }
 
-/* Real calls come first, so halving finds their end. */
+/* Real calls come first, so a binary search finds their end. */
 static struct changes find_changes(const struct lbr_entry *entries)
 {
 	unsigned int calls = 0, depth = lbr_cs_format.depth, step;
@@ -87,7 +90,7 @@ static struct changes find_changes(const struct lbr_entry *entries)
 	return (struct changes){ .calls = calls, .below = calls < depth ? entries[calls].from : 0 };
 }
 
-/* The filter came back with the entries, so none is the kernel's. */
+/* XRSTORS wrote the user-only filter together with the entries, so none is the kernel's. */
 static bool save_by_xsaves(const struct lbr_cs_ring *ring, struct lbr_cs_stack *stack)
 {
 	const struct lbr_entry *entries = lbr_cs_xstate_save();
@@ -100,7 +103,7 @@ static bool save_by_xsaves(const struct lbr_cs_ring *ring, struct lbr_cs_stack *
 	lbr_cs_stack_pop(stack, returns(ring, &changes));
 	lbr_cs_stack_grow(stack, changes.calls);
 
-	/* In two runs, since the stack is a circle. */
+	/* Copy in at most two runs, since the stack wraps around. */
 	for (age = 0; age < changes.calls;) {
 		struct lbr_cs_call *call = lbr_cs_stack_at(stack, age);
 		unsigned int end = min_t(unsigned int, changes.calls,
@@ -119,10 +122,13 @@ static noinline bool save_by_registers(struct lbr_cs_ring *ring, struct lbr_cs_s
 	struct changes changes = read_registers(calls);
 	unsigned int gone = returns(ring, &changes);
 
-	/* Kernel branches: the filter was lost. */
+	/* A kernel address shows that something, such as a deep C-state, reset the filter. */
 	if (!is_user(changes.below))
 		return false;
-	/* A ring that moved was recording. If it stopped since, the next save tells. */
+	/*
+	 * Reading the enable bit costs an MSR access, so do it only if the ring looks unchanged.
+	 * A ring that changed and then stopped is caught by the next save.
+	 */
 	if (!changes.calls && (!gone || !changes.below) && !lbr_cs_hw_is_recording())
 		return false;
 
@@ -151,20 +157,20 @@ unsigned int lbr_cs_ring_read(const struct lbr_cs_ring *ring, const struct lbr_c
 	return lbr_cs_stack_read(stack, returns(ring, &changes), calls, changes.calls);
 }
 
-/* A placeholder is unique, so nothing after the first is needed. */
-static void picture_registers(struct lbr_cs_picture *picture)
+/* Stop after the first placeholder: its number is enough to align two rings. */
+static void read_sources(struct lbr_cs_sources *sources)
 {
 	struct lbr_cs_entries entries = lbr_cs_entries(lbr_cs_read_top());
 	u64 from;
 
-	picture->nr = 0;
+	sources->nr = 0;
 	do {
-		from = lbr_cs_read_from(&entries, picture->nr);
-		picture->from[picture->nr++] = from;
-	} while (is_call(from) && picture->nr < lbr_cs_format.depth);
+		from = lbr_cs_read_from(&entries, sources->nr);
+		sources->from[sources->nr++] = from;
+	} while (is_call(from) && sources->nr < lbr_cs_format.depth);
 }
 
-/* Its "from" is 0 if it is unknown, or stands for a return that no call preceded. */
+/* The call that @entry is or stands in for. Its "from" is 0 if that is unknown, or a dummy. */
 static struct lbr_cs_call call_of(const struct lbr_cs_ring *ring, const struct lbr_cs_stack *stack,
 				  const struct lbr_entry *entry)
 {
@@ -181,13 +187,13 @@ bool lbr_cs_ring_read_skid(const struct lbr_cs_ring *ring, const struct lbr_cs_s
 			   const struct lbr_entry *earlier, u64 executed, struct lbr_cs_skid *skid)
 {
 	unsigned int age, skip = executed && earlier[0].from == executed;
-	struct lbr_cs_picture then, now;
+	struct lbr_cs_sources then, now;
 
 	earlier += skip;
 	then.nr = lbr_cs_format.depth - skip;
 	for (age = 0; age < then.nr; age++)
 		then.from[age] = earlier[age].from;
-	picture_registers(&now);
+	read_sources(&now);
 	if (!lbr_cs_skid_align(&then, &now, skid))
 		return false;
 
@@ -213,7 +219,7 @@ static noinline void restore_by_registers(struct lbr_cs_ring *ring,
 	for (age = 0; age < real; age++)
 		lbr_cs_write_from(&entries, age, placeholder(number - age));
 
-	/* Zeroes gather at the old end: fill from there until a placeholder is met. */
+	/* Returns leave zeroes at the old end. Fill those, and stop at the first placeholder. */
 	for (age = needed; age-- > real;) {
 		if (age < ring->filled && lbr_cs_read_from(&entries, age))
 			break;
@@ -236,7 +242,7 @@ bool lbr_cs_ring_is_intact(const struct lbr_cs_ring *ring)
 {
 	struct lbr_cs_entries entries = lbr_cs_entries(ring->top);
 
-	/* XRSTORS writes all there is to lose. */
+	/* Each XRSTORS rewrites the entries and the filter, so it does not matter what was lost. */
 	if (lbr_cs_format.xsaves)
 		return true;
 	return ring->newest && lbr_cs_read_from(&entries, 0) == ring->newest;

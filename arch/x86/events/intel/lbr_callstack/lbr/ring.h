@@ -10,11 +10,11 @@
  * struct lbr_cs_ring - what the last save or restore left in the ring
  * @top: where its newest entry is
  * @newest: that entry's FROM
- * @number: the number that a placeholder there has, or would have
+ * @number: the number of the newest entry's placeholder, once the restore has written one
  * @real: how many of the newest entries are not placeholders
- * @filled: no more entries than this are in use. Calls that overflowed the
- *	ring and then returned have emptied some without a trace.
- * @new_calls: room for a save
+ * @filled: an upper bound on the entries that are not zero. It is not exact, because
+ *	calls that overflow the ring and then return zero old entries unnoticed.
+ * @new_calls: scratch space for a save
  */
 struct lbr_cs_ring {
 	unsigned int top;
@@ -27,13 +27,13 @@ struct lbr_cs_ring {
 
 void lbr_cs_ring_init(void);
 
-/* Take up a ring whose contents are unknown. */
+/* Set the filter, and note that the ring's contents are unknown. A restore must follow. */
 void lbr_cs_ring_reset(struct lbr_cs_ring *ring);
 
 /* Whether the ring is as the last save left it. Deep sleep may clear it. */
 bool lbr_cs_ring_is_intact(const struct lbr_cs_ring *ring);
 
-/* After a reset or a save, let the ring stand for @stack. */
+/* After a reset or a save, fill the ring with placeholders for the calls of @stack. */
 void lbr_cs_ring_restore(struct lbr_cs_ring *ring, const struct lbr_cs_stack *stack);
 
 /* Bring the restored @stack up to date. Return false if the ring had stopped. */
@@ -46,7 +46,7 @@ bool lbr_cs_ring_save(struct lbr_cs_ring *ring, struct lbr_cs_stack *stack);
 unsigned int lbr_cs_ring_read(const struct lbr_cs_ring *ring, const struct lbr_cs_stack *stack,
 			      struct lbr_cs_call *calls);
 
-/* As lbr_cs_lbr_read_skid(), from the @earlier entries since the same restore. */
+/* As lbr_cs_lbr_read_skid(). No save or restore may have come since @earlier was recorded. */
 bool lbr_cs_ring_read_skid(const struct lbr_cs_ring *ring, const struct lbr_cs_stack *stack,
 			   const struct lbr_entry *earlier, u64 executed, struct lbr_cs_skid *skid);
 

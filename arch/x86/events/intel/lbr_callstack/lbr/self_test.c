@@ -6,7 +6,7 @@
 #include "lbr/detect.h"
 #include "lbr/entries.h"
 
-/* An NMI, or a mitigation that stuffs calls, can spoil a try. */
+/* An NMI, or a mitigation that stuffs the return stack buffer, adds calls and spoils a try. */
 #define TRIES		4
 #define CALL_LENGTH	5
 

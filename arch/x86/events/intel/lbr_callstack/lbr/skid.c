@@ -10,8 +10,9 @@
 
 #include "lbr/skid.h"
 
-static bool share_the_rest(const struct lbr_cs_picture *earlier, unsigned int old,
-			   const struct lbr_cs_picture *later, unsigned int new)
+/* Whether the two rings are the same from their entries @old and @new on. */
+static bool share_the_rest(const struct lbr_cs_sources *earlier, unsigned int old,
+			   const struct lbr_cs_sources *later, unsigned int new)
 {
 	if (old >= earlier->nr || new >= later->nr || earlier->from[old] != later->from[new])
 		return false;
@@ -25,7 +26,7 @@ static bool share_the_rest(const struct lbr_cs_picture *earlier, unsigned int ol
 	return true;
 }
 
-bool lbr_cs_skid_align(const struct lbr_cs_picture *earlier, const struct lbr_cs_picture *later,
+bool lbr_cs_skid_align(const struct lbr_cs_sources *earlier, const struct lbr_cs_sources *later,
 		       struct lbr_cs_skid *skid)
 {
 	unsigned int moves, returned;
@@ -38,7 +39,7 @@ bool lbr_cs_skid_align(const struct lbr_cs_picture *earlier, const struct lbr_cs
 				continue;
 			skid->nr_returned = returned;
 			skid->nr_entered = moves - returned;
-			/* An empty ring shows no further return. */
+			/* If the common part is empty, more returns may have gone unrecorded. */
 			skid->is_joined = earlier->from[returned];
 			return true;
 		}

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What a task keeps of its calls: the newest LBR_CS_MAX_CALLS, in a circle. */
+/* A task's saved calls: the newest LBR_CS_MAX_CALLS, in a circular buffer. */
 #ifndef LBR_CS_STACK_H
 #define LBR_CS_STACK_H
 
@@ -8,8 +8,8 @@
 #include "unwind/call.h"
 
 /*
- * A call whose "from" is 0 stands for a return that no call will have preceded,
- * such as a signal handler's.
+ * calls[top] is the newest of "depth" calls. One whose "from" is 0 is a dummy. It is there
+ * to be popped by a return that no call preceded, such as a signal handler's.
  */
 struct lbr_cs_stack {
 	unsigned int top;
@@ -52,8 +52,8 @@ static inline void lbr_cs_stack_pop(struct lbr_cs_stack *stack, unsigned int cou
 }
 
 /*
- * Add the real calls, less the @skip newest, to the @nr that @calls holds.
- * Return the new number, at most LBR_CS_MAX_CALLS.
+ * Append the calls of @stack, without dummies and without its @skip newest, to the @nr that
+ * @calls holds. Return the new number, at most LBR_CS_MAX_CALLS.
  */
 static inline unsigned int lbr_cs_stack_read(const struct lbr_cs_stack *stack, unsigned int skip,
 					     struct lbr_cs_call *calls, unsigned int nr)

@@ -33,7 +33,7 @@ static struct lbr_cs_task *insert(struct task_struct *task, unsigned long keep_u
 	return tracked;
 }
 
-/* One that begins to exit just now may slip in. It stays until the next expiry. */
+/* A task that begins to exit just now may still be added. The next sweep removes it. */
 struct lbr_cs_task *lbr_cs_task_add(struct task_struct *task, unsigned long keep_until)
 {
 	struct lbr_cs_task *tracked;
@@ -59,7 +59,7 @@ static bool time_is_up(const struct lbr_cs_task *tracked)
 	return time_after(jiffies, READ_ONCE(tracked->keep_until));
 }
 
-/* Return false if another has removed it, or, unless @forced, has given it more time. */
+/* Return false if it was removed meanwhile or, unless @forced, if keep_until was extended. */
 static bool unlink(struct lbr_cs_task *tracked, bool forced)
 {
 	unsigned long flags;
@@ -103,7 +103,7 @@ void lbr_cs_task_free(struct lbr_cs_task *tracked)
 	call_rcu(&tracked->rcu, free_after_readers);
 }
 
-/* Not by callbacks: RCU would run thousands of them in one softirq, for milliseconds. */
+/* With call_rcu(), thousands of callbacks would run in one softirq, for milliseconds. */
 void lbr_cs_tasks_free(struct list_head *dropped)
 {
 	struct lbr_cs_task *tracked, *next;

@@ -52,20 +52,20 @@ static __always_inline struct lbr_cs_task *lbr_cs_task_find(const struct task_st
 }
 
 /*
- * Find a task, or add it with an unknown stack. Return NULL if it is exiting or
+ * Find a task, or add it with no saved calls. Return NULL if it is exiting or
  * memory is short. Any context but an NMI, under rcu_read_lock().
  */
 struct lbr_cs_task *lbr_cs_task_add(struct task_struct *task, unsigned long keep_until);
 
-/* Process context. Call lbr_cs_task_free() on what it returns, once no CPU has it. */
+/* Process context. Call lbr_cs_task_free() on what it returns, once no CPU's ring uses it. */
 struct lbr_cs_task *lbr_cs_task_remove(const struct task_struct *task);
 void lbr_cs_task_free(struct lbr_cs_task *tracked);
 /* The same for a list of them. It sleeps. */
 void lbr_cs_tasks_free(struct list_head *dropped);
 
 /*
- * Remove onto @dropped each task that is exiting, or whose time is up and that @keep,
- * called under RCU, refuses. May sleep.
+ * Move tasks from the table to @dropped: those that are exiting, and those past their
+ * keep_until for which @keep returns false. @keep is called under RCU. May sleep.
  */
 void lbr_cs_tasks_expire(bool (*keep)(struct task_struct *task), struct list_head *dropped);
 

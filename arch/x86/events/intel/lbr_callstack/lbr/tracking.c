@@ -19,14 +19,17 @@
 
 #define SWEEP_PERIOD	HZ
 #define TIME_FOR_HINTS	(7 * HZ)
-/* A new event joins its task's context a moment after the hook. */
+/* The hook runs just before a new event joins its task's context, where a sweep can see it. */
 #define TIME_TO_INSTALL	(HZ / 2)
 #define REQUEST_BITS	6
 
 static bool (*has_own_event)(struct task_struct *task) __read_mostly;
 static atomic_t cpu_wide_events;
 
-/* PIDs that want hints and wait to be tracked, written from NMIs. A lost one asks again. */
+/*
+ * The PIDs of tasks that want hints and wait to be tracked. NMIs write here without a lock.
+ * If two PIDs share a slot, the loser asks again at its next sample.
+ */
 static pid_t requests[1 << REQUEST_BITS];
 static struct lbr_cs_deferred request_work;
 
@@ -70,7 +73,7 @@ static int track_next_pid(int nr)
 	pid = find_ge_pid(nr, &init_pid_ns);
 	nr = pid ? pid_nr(pid) + 1 : 0;
 	task = pid_task(pid, PIDTYPE_PID);
-	/* The time stops a sweep that has just found no event for it. */
+	/* The grace period keeps a concurrent sweep, which saw no event, from dropping the task. */
 	if (task)
 		track(task, TIME_TO_INSTALL);
 	rcu_read_unlock();
@@ -107,7 +110,10 @@ void lbr_cs_lbr_records_unwanted(struct task_struct *task)
 		mod_delayed_work(system_long_wq, &sweep_work, 0);
 }
 
-/* Mostly in an interrupt of the task that asked. On another CPU, its next sample follows. */
+/*
+ * This mostly runs in an interrupt of the task that asked, whose ring then starts at once.
+ * A task on another CPU gets its ring at its next sample or context switch.
+ */
 static void serve_requests(struct lbr_cs_deferred *deferred)
 {
 	unsigned int i;
@@ -175,7 +181,7 @@ void lbr_cs_lbr_task_forks(struct task_struct *child)
 
 void lbr_cs_lbr_task_execs(bool gained_privilege)
 {
-	/* perf has detached the events of those who may no longer watch. */
+	/* perf detaches a task's events when it gains privilege, so end its tracking too. */
 	if (gained_privilege)
 		lbr_cs_lbr_task_exits();
 

@@ -8,10 +8,10 @@
 int lbr_cs_xstate_init(void);
 void lbr_cs_xstate_exit(void);
 
-/* Choose, while loading, what every restore writes: FROM counts down from @newest. */
+/* While loading, prepare the placeholders that every restore writes: @newest, and downwards. */
 void lbr_cs_xstate_prepare(u64 newest);
 
-/* Return the entries, newest first, or NULL if the ring was not as restored. */
+/* Return the entries, newest first, or NULL if the ring was stopped or set up anew. */
 const struct lbr_entry *lbr_cs_xstate_save(void);
 
 /* Also starts recording user calls. */

@@ -41,8 +41,9 @@ enum lbr_cs_call_kind lbr_cs_kind_of_call(struct lbr_cs_buffer *buffer, u64 from
 }
 
 /*
- * The new calls must be the chain's innermost. After a longjmp, returns pop calls that
- * were over already, so where any returned, the ring's next call must be the chain's too.
+ * Check that the calls made during the skid are the chain's innermost frames. If any call
+ * returned, check one entry more: after a longjmp the ring holds calls that are over, and
+ * a return then pops the wrong one.
  */
 static bool agrees_with_chain(struct lbr_cs_buffer *buffer, const struct lbr_cs_skid *skid)
 {
@@ -61,17 +62,17 @@ static bool agrees_with_chain(struct lbr_cs_buffer *buffer, const struct lbr_cs_
 u64 lbr_cs_undo_skid(struct lbr_cs_buffer *buffer, struct pt_regs *regs, struct lbr_cs_skid *skid)
 {
 	struct pt_regs *interrupted = this_cpu_read(lbr_cs_nmi.regs);
-	/* Otherwise the IP is that of the next instruction. */
+	/* An exact IP is that of the sampled instruction, which has run. Any other is the next's. */
 	bool executed = user_mode(regs) && (regs->flags & PERF_EFLAGS_EXACT);
 	u8 opcode;
 
-	/* Within the kernel the user's calls stand still, but the module may move the ring. */
+	/* A skid within the kernel changes no user call. The ring may differ by a restore. */
 	if (!interrupted || (!user_mode(regs) && !user_mode(interrupted)))
 		return 0;
 	if (!lbr_cs_lbr_read_skid(executed ? regs->ip : 0, skid) ||
 	    !agrees_with_chain(buffer, skid))
 		return 0;
-	/* Linux's driver would have no caller here, so the later chain is the better. */
+	/* Nothing is known of the record's callers, so the interrupt's chain says more. */
 	if (!skid->is_joined && !skid->nr_returned)
 		return 0;
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The NMI that this CPU is handling, from one handler before perf's and one after. */
+/* Track the NMI that this CPU is handling, by one handler before perf's and one after it. */
 #include <linux/kprobes.h>
 #include <asm/nmi.h>
 
@@ -27,7 +27,7 @@ static int after_perf(unsigned int type, struct pt_regs *regs)
 
 NOKPROBE_SYMBOL(after_perf);
 
-/* No NMI may run the first handler without the second, hence the order. */
+/* Register after_perf() first and remove it last, so that no NMI leaves its regs behind. */
 int lbr_cs_nmi_start(void)
 {
 	int err = register_nmi_handler(NMI_LOCAL, after_perf, 0, AFTER);
