@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* An NMI at each instruction of a context switch, and of a system call. */
+/* An NMI at each instruction of a context switch, a system call and a debug exception. */
+#include <asm/processor-flags.h>
+#include <fcntl.h>
+#include <linux/hw_breakpoint.h>
 #include <sched.h>
 
 #include "harness.h"
@@ -133,6 +136,111 @@ TEST_F(sweep, system_call)
 		EXPECT_TRUE(!truth || truth == ping_truth)
 			TH_LOG("%u instructions in, the chain is another function's", i);
 	}
+}
+
+/*
+ * A debug exception enters the kernel on a stack of its own, as a machine check and SEV's #VC do.
+ * Until its registers are copied from there, the task's are still those of enter_earlier().
+ */
+static long watched;
+static int zeroes;
+
+static FRAME void enter_earlier(void)
+{
+	NOTE_CHAIN();
+	inline_syscall(SYS_getppid, 0, 0, 0);
+	spin(10000);
+}
+
+static FRAME void write_watched(void)
+{
+	NOTE_CHAIN();
+	sweep_aim();
+	__atomic_store_n(&watched, 1, __ATOMIC_RELAXED);
+	spin(SHOTS_PER_BATCH);
+}
+
+static FRAME void let_kernel_write_watched(void)
+{
+	NOTE_CHAIN();
+	sweep_aim();
+	inline_syscall(SYS_read, zeroes, (long)&watched, 1);
+	spin(SHOTS_PER_BATCH);
+}
+
+static FRAME void take_one_step(void)
+{
+	NOTE_CHAIN();
+	sweep_aim();
+	__asm__ volatile("pushf; orl %0, (%%rsp); popf; nop" : : "i" (X86_EFLAGS_TF) : "memory");
+	NO_TAIL_CALL();
+}
+
+static FRAME void stop_stepping(int signal, siginfo_t *info, void *context)
+{
+	((ucontext_t *)context)->uc_mcontext.gregs[REG_EFL] &= ~X86_EFLAGS_TF;
+	spin(SHOTS_PER_BATCH);
+}
+
+FIXTURE(debug_exception) {};
+FIXTURE_VARIANT(debug_exception) { void (*cause)(void); };
+
+FIXTURE_VARIANT_ADD(debug_exception, watchpoint) { write_watched };
+FIXTURE_VARIANT_ADD(debug_exception, watchpoint_in_kernel) { let_kernel_write_watched };
+FIXTURE_VARIANT_ADD(debug_exception, single_step) { take_one_step };
+
+FIXTURE_SETUP(debug_exception)
+{
+	const struct sigaction action = { .sa_sigaction = stop_stepping, .sa_flags = SA_SIGINFO };
+
+	SKIP_UNLESS(has_pmu(), "the CPU has no PMU");
+	sigaction(SIGTRAP, &action, NULL);
+}
+
+FIXTURE_TEARDOWN(debug_exception) {}
+
+static void (*cause)(void);
+
+static FRAME void enter_in_two_ways(void)
+{
+	zeroes = open("/dev/zero", O_RDONLY);
+	map_in_code();
+	for (;;) {
+		relay(16, 5, enter_earlier);
+		relay(8, 3, cause);
+		sweep_end_round();
+	}
+}
+
+TEST_F(debug_exception, gives_no_stale_chain)
+{
+	struct perf_event_attr watchpoint = event(PERF_TYPE_BREAKPOINT, 0, 0);
+	unsigned int exact = 0, stale = 0;
+	struct profile *profile;
+	pid_t pid;
+
+	cause = variant->cause;
+	pid = sweep_prepare(kernel_address("asm_exc_debug"), enter_in_two_ways);
+	watchpoint.bp_type = HW_BREAKPOINT_W;
+	watchpoint.bp_addr = (uintptr_t)&watched;
+	watchpoint.bp_len = HW_BREAKPOINT_LEN_1;
+	ASSERT_GE(open_unbuffered(watchpoint, pid), 0);
+	profile = sweep_run(pid);
+
+	for (unsigned int i = 0; profile->samples[i].in_kernel; i++) {
+		const struct sample *sample = &profile->samples[i];
+		const struct truth *truth = truth_at(sample->frames[0]);
+
+		stale += truth == truth_at((uintptr_t)enter_earlier);
+		/* The first batch covers the entry code, and ends before a signal is delivered. */
+		exact += i < SHOTS_PER_BATCH && truth == truth_at((uintptr_t)cause) &&
+			 judge(sample, truth) == EXACT;
+	}
+	printf("# %u NMIs: %u chains are the last entry's; of the first %u, %u are exact\n",
+	       profile->nr_samples, stale, SHOTS_PER_BATCH, exact);
+	EXPECT_EQ(stale, 0);
+	EXPECT_EQ(exact, SHOTS_PER_BATCH);
+	EXPECT_TRUE(none_is_wrong(tally_of(profile)));
 }
 
 int main(int argc, char **argv)

@@ -3,11 +3,20 @@
  * The current task's user registers.
  *
  * They come from task_pt_regs(), never from the caller: PEBS pairs its record's
- * IP with the interrupt's SP. But an NMI can land in the entry code, while that
- * still holds the registers of an earlier entry, which may unwind to a
- * plausible and false chain.
+ * IP with the interrupt's SP. But an NMI can land in the kernel's entry code before
+ * that has filled task_pt_regs(). It then holds the registers of an earlier entry,
+ * which unwind to a plausible and false chain.
+ *
+ * The stack pointer that the NMI interrupted tells how far the entry has got:
+ *
+ *	a user address		SYSCALL has not switched stacks yet, or SYSRET is next
+ *	in task_pt_regs()	the registers are being pushed there, or popped
+ *	on the entry stack	an interrupt or exception pushes them there first
+ *	on an IST stack		#DB, #MC and #VC push them there first
+ *	anywhere else		task_pt_regs() is complete
  */
 #include <linux/sched/task_stack.h>
+#include <asm/cpu_entry_area.h>
 #include <asm/processor.h>
 #include <asm/processor-flags.h>
 
@@ -25,21 +34,6 @@ static const u8 position[LBR_CS_NR_REGS] = {
 	AT(r8), AT(r9), AT(r10), AT(r11), AT(r12), AT(r13), AT(r14), AT(r15),
 };
 
-/* Registers at or above the stack pointer are in @frame, and the rest are still @live. */
-static void merge(struct lbr_cs_sample *sample, const struct pt_regs *frame,
-		  const struct pt_regs *live)
-{
-	unsigned int reg;
-
-	for (reg = 0; reg < LBR_CS_NR_REGS; reg++) {
-		const unsigned long *pushed = (const unsigned long *)frame + position[reg];
-
-		sample->regs[reg] = (unsigned long)pushed >= live->sp ?
-				    *pushed : ((const unsigned long *)live)[position[reg]];
-	}
-	sample->ip = frame->ip;
-}
-
 static void copy(struct lbr_cs_sample *sample, const struct pt_regs *regs)
 {
 	unsigned int reg;
@@ -48,6 +42,19 @@ static void copy(struct lbr_cs_sample *sample, const struct pt_regs *regs)
 	for (reg = 0; reg < LBR_CS_NR_REGS; reg++)
 		sample->regs[reg] = ((const unsigned long *)regs)[position[reg]];
 	sample->ip = regs->ip;
+}
+
+/*
+ * Complete a @frame that is being pushed or popped. The registers at or above the stack
+ * pointer are in it, and the others are @live in the CPU.
+ */
+static void complete_frame(struct pt_regs *whole, const struct pt_regs *frame,
+			   const struct pt_regs *live)
+{
+	unsigned long unpushed = max(live->sp, (unsigned long)frame) - (unsigned long)frame;
+
+	*whole = *frame;
+	memcpy(whole, live, min(unpushed, sizeof(*whole)));
 }
 
 /* Next to SYSCALL and SYSRET, rcx holds the user's IP. */
@@ -74,21 +81,58 @@ static bool is_near_syscall_entry(unsigned long ip)
 	return ip - __rdmsr(MSR_LSTAR) < SYSCALL_CODE_SIZE;
 }
 
-static bool from_nmi_in_kernel(const struct pt_regs *live, struct lbr_cs_sample *sample)
+/* The frame at the @top of a stack, if @sp is on that stack and below what the CPU pushes. */
+static struct pt_regs *frame_on_stack(unsigned long sp, unsigned long top, size_t size)
 {
-	/* Interrupts and exceptions first push onto this small stack. */
-	struct pt_regs *trampoline = (struct pt_regs *)this_cpu_read(cpu_tss_rw.x86_tss.sp0) - 1;
-	struct pt_regs *frame = task_pt_regs(current);
+	struct pt_regs *frame = (struct pt_regs *)top - 1;
 
-	if (is_between(live->sp, &frame->ip, frame + 1) || is_own_cr3(live->sp)) {
-		at_syscall_edge(sample, live, this_cpu_read(cpu_tss_rw.x86_tss.sp2));
-	} else if (is_between(live->sp, frame, &frame->ip)) {
-		merge(sample, frame, live);
-	} else if (is_between(live->sp, (void *)(trampoline + 1) - PAGE_SIZE, &trampoline->ip)) {
+	return is_between(sp, (void *)(top - size), &frame->ip) ? frame : NULL;
+}
+
+#define frame_on_ist_stack(sp, stacks, name) \
+	frame_on_stack(sp, CEA_ESTACK_TOP(stacks, name), CEA_ESTACK_SIZE(name))
+
+/* The frame of an entry whose stack pointer is not on the task's stack yet, or NULL. */
+static struct pt_regs *frame_in_entry_area(unsigned long sp)
+{
+	/* The kernel exports no pointer to these, and moves the TSS's one to #VC's in an NMI. */
+	struct cea_exception_stacks *stacks =
+		(void *)(this_cpu_read(cpu_tss_rw.x86_tss.ist[IST_INDEX_DB]) -
+			 offsetofend(struct cea_exception_stacks, DB_stack));
+
+	return frame_on_stack(sp, this_cpu_read(cpu_tss_rw.x86_tss.sp0), PAGE_SIZE) ?:
+	       frame_on_ist_stack(sp, stacks, DB) ?: frame_on_ist_stack(sp, stacks, MCE) ?:
+	       frame_on_ist_stack(sp, stacks, VC) ?: frame_on_ist_stack(sp, stacks, VC2);
+}
+
+/* Out of line, so that a sample in user mode does not pay for this stack frame. */
+static noinline bool from_nmi_in_kernel(const struct pt_regs *live, struct lbr_cs_sample *sample)
+{
+	struct pt_regs *frame = frame_in_entry_area(live->sp);
+	struct pt_regs whole;
+
+	if (frame) {
 		/* There the user chooses rsp, and could aim it at another task's leftovers. */
 		if (is_near_syscall_entry(live->ip))
 			return false;
-		merge(sample, trampoline, live);
+		complete_frame(&whole, frame, live);
+		if (user_mode(&whole)) {
+			copy(sample, &whole);
+			return true;
+		}
+		/* An exception in the kernel, such as a watchpoint's in copy_to_user(). */
+		if (!is_between(whole.sp, task_stack_page(current), task_pt_regs(current)))
+			return false;
+		copy(sample, task_pt_regs(current));
+		return true;
+	}
+
+	frame = task_pt_regs(current);
+	if (is_between(live->sp, &frame->ip, frame + 1) || is_own_cr3(live->sp)) {
+		at_syscall_edge(sample, live, this_cpu_read(cpu_tss_rw.x86_tss.sp2));
+	} else if (is_between(live->sp, frame, &frame->ip)) {
+		complete_frame(&whole, frame, live);
+		copy(sample, &whole);
 	} else if (live->sp < TASK_SIZE_MAX) {
 		at_syscall_edge(sample, live, live->sp);
 	} else {
