@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Hostile programs get no kernel address, and cost no more than security.rst says. */
+#include <sys/param.h>
+
 #include "lib/harness.h"
 #include "lib/hostile.h"
+#include "lib/interrupts.h"
 
 #define MAX_INSTRUCTIONS		500000
 #define MAX_INSTRUCTIONS_REAL_TIME	100000
@@ -11,18 +14,31 @@
 #define SAMPLES_OF_EACH_EVENT	10
 #define NMI_SAMPLES		100
 #define MANY_EVENTS		20
-/* Several times the bound, so that no round of a program has two such interrupts. */
+/* Several times the bound, so that the program also gets to run. */
 #define CLOCK_PERIOD		3000017
 
 static bool leaks_addresses;
 
-/* The most instructions in one round of @workload, under @nr events. */
+static void read_with_meter(struct profile *profile, struct interrupt_meter *meter, unsigned int nr)
+{
+	for (unsigned int got = 0; got < nr; got = profile->nr_samples) {
+		read_samples(profile, got + 1);
+		interrupt_meter_read(meter);
+	}
+}
+
+/*
+ * The most instructions in one interrupt of @workload, under @nr events. For a workload that
+ * sleeps it is the most in one round of its loop, which has exactly one context switch.
+ */
 static uint64_t peak_under(const struct perf_event_attr *attrs, unsigned int nr, bool user_chains,
 			   void (*workload)(void))
 {
 	struct profile *profiles[MANY_EVENTS];
 	pid_t pid = hostile_create(workload);
+	struct interrupt_meter meter;
 
+	interrupt_meter_open(&meter, pid);
 	for (unsigned int i = 0; i < nr; i++) {
 		struct perf_event_attr attr = attrs[i];
 
@@ -35,16 +51,18 @@ static uint64_t peak_under(const struct perf_event_attr *attrs, unsigned int nr,
 	}
 	workload_resume(pid);
 	while (!*hostile_peak) {
-		read_samples(profiles[0], 1);
+		read_with_meter(profiles[0], &meter, 1);
 		profiles[0]->nr_samples = 0;
 	}
-	read_samples(profiles[0], nr > 1 || !user_chains ? SAMPLES_OF_EACH_EVENT : SAMPLES);
+	read_with_meter(profiles[0], &meter,
+			nr > 1 || !user_chains ? SAMPLES_OF_EACH_EVENT : SAMPLES);
 	leaks_addresses |= shows(profiles[0], is_kernel_address);
 
 	workload_kill(pid);
 	for (unsigned int i = 0; i < nr; i++)
 		profile_close(profiles[i]);
-	return *hostile_peak;
+	interrupt_meter_close(&meter);
+	return hostile_call == SYS_nanosleep ? *hostile_peak : meter.peak;
 }
 
 /* Compared with the same events without user chains, so the stock kernel's count as ours. */
@@ -52,16 +70,15 @@ static void expect_bounded(struct __test_metadata *_metadata, const struct perf_
 			   unsigned int nr, void (*workload)(void))
 {
 	long limit = is_real_time_kernel() ? MAX_INSTRUCTIONS_REAL_TIME : MAX_INSTRUCTIONS;
-	int tries = 3;
-	long added;
+	long without, added;
 
 	SKIP_UNLESS(has_pmu() || clock_counts_instructions(), "nothing here counts instructions");
 	limit += (nr - 1) * INSTRUCTIONS_PER_EVENT;
-	/* Now and then, timers that have drifted apart put two interrupts into one round. */
-	do {
-		added = peak_under(attrs, nr, true, workload);
-		added -= peak_under(attrs, nr, false, unmapped_stack);
-	} while (added > limit && nr > 1 && --tries);
+	added = peak_under(attrs, nr, true, workload);
+	without = peak_under(attrs, nr, false, unmapped_stack);
+	ASSERT_GT(MIN(added, without), 0)
+		TH_LOG("nothing was counted");
+	added -= without;
 	printf("# %ld instructions added under %u events\n", added, nr);
 	EXPECT_LE(added, limit);
 	EXPECT_FALSE(leaks_addresses);
@@ -112,10 +129,7 @@ FIXTURE_SETUP(hostile)
 
 FIXTURE_TEARDOWN(hostile) {}
 
-/*
- * A timer's chain gets the whole budget, and a tracepoint's may get half. On a slow host,
- * timers pile up within one round, so a guest needs --icount.
- */
+/* A timer's chain gets the whole budget, and a tracepoint's may get half. */
 TEST_F(hostile, work_is_bounded)
 {
 	const struct perf_event_attr attr = event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK,

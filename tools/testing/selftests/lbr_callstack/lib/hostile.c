@@ -13,6 +13,7 @@
 #include <ucontext.h>
 
 #include "hostile.h"
+#include "interrupts.h"
 #include "machine.h"
 #include "memory.h"
 #include "profile.h"
@@ -417,17 +418,12 @@ void endless_expressions(void)
 
 static void (*program)(void);
 
-/* Either meter counts what the kernel does while this thread runs, interrupts included. */
+/* The meter counts what the kernel does while this thread runs, interrupts included. */
 static void run_metered(void)
 {
-	struct perf_event_attr attr = clock_counts_instructions() ?
-		event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK, 0) :
-		event(PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS, 0);
 	const struct sched_param lowest = { .sched_priority = 1 };
 
-	attr.sample_type = 0;
-	attr.inherit = 0;
-	hostile_meter = open_unbuffered(attr, 0);
+	hostile_meter = open_unbuffered(instructions(), 0);
 	if (hostile_meter < 0)
 		die("cannot count instructions");
 	/* If it were preempted too, one round could have two switches. */
