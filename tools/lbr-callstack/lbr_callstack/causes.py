@@ -1,11 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0
 """Why a machine gives no whole chains, or gives them without the LBR ring."""
 
+from __future__ import annotations
+
 import re
-from typing import Iterator, List, NamedTuple, Optional
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from . import MODULE
-from .machine import SYSFS, Machine
+from .machine import SWITCH, SYSFS, Machine
 
 NEEDED_OPTIONS = ("MODULES", "PERF_EVENTS", "SECURITY", "KPROBES", "TRACEPOINTS",
                   "DYNAMIC_FTRACE_WITH_REGS")
@@ -24,6 +27,7 @@ SAPPHIRE_RAPIDS = 0x8f
 # Kaby Lake to Rocket Lake.
 LATE_LEGACY_MODELS = (0x96, 0x9c, 0x9d, 0x9e, 0xa5, 0xa6, 0xa7)
 
+TURN_ON = f"echo 1 | sudo tee /{SWITCH}"
 OTHER_METHODS = "Here, use frame pointers or 'perf record --call-graph dwarf'."
 
 
@@ -73,12 +77,18 @@ def load_problem(machine: Machine) -> Cause:
     if machine.demands_signature() and not machine.is_signed(module):
         return Cause("module_not_signed", "The module is not signed, and this kernel loads only "
                      "signed modules.", f"Sign it with an enrolled key. {signing}")
+    if file := machine.forbids_unsupported_modules():
+        return Cause("module_unsupported", "The module is not loaded, and modprobe is set to "
+                     "refuse modules that SUSE does not support.",
+                     f"sudo modprobe --allow-unsupported-modules {MODULE}\n{TURN_ON}\n"
+                     "For every load, also by --enable and at boot, set "
+                     f"'allow_unsupported_modules 1' in /etc/modprobe.d/{file}.")
     if machine.demands_signature():
         doubt = f"If its key is rejected, enrol that key. {signing}"
     else:
-        doubt = "If that fails, 'sudo dmesg' names the cause."
+        doubt = "If modprobe fails, 'sudo dmesg' names the cause."
     return Cause("module_not_loaded", "The module is not loaded.",
-                 f"sudo modprobe {MODULE} enable=1\n{doubt}")
+                 f"sudo modprobe {MODULE}\n{TURN_ON}\n{doubt}")
 
 
 def perf_problems(machine: Machine) -> Iterator[Cause]:
@@ -97,17 +107,16 @@ def perf_problems(machine: Machine) -> Iterator[Cause]:
                     "sudo sysctl kernel.perf_event_max_stack=127")
 
 
-def find_problems(machine: Machine) -> List[Cause]:
+def find_problems(machine: Machine) -> list[Cause]:
     """All that keeps this user from whole chains."""
     # A module that loaded has checked the CPU and the kernel itself.
     if not machine.loaded:
         return list(platform_problems(machine)) or [load_problem(machine), *perf_problems(machine)]
-    switch = [] if machine.switch() else [
-        Cause("switch_off", "The switch is off.", f"echo 1 | sudo tee /{machine.switch_file()}")]
+    switch = [] if machine.switch() else [Cause("switch_off", "The switch is off.", TURN_ON)]
     return [*switch, *perf_problems(machine)]
 
 
-def cpu_without_ring(machine: Machine) -> Optional[Cause]:
+def cpu_without_ring(machine: Machine) -> Cause | None:
     if machine.cpu.get("vendor_id") != "GenuineIntel":
         return Cause("not_intel", "This is not an Intel CPU, so it has no call-stack LBR.", "")
 
@@ -131,7 +140,7 @@ def cpu_without_ring(machine: Machine) -> Optional[Cause]:
     return None
 
 
-def find_ring_note(machine: Machine) -> Optional[Cause]:
+def find_ring_note(machine: Machine) -> Cause | None:
     """Why chains are, or will be, taken without the ring."""
     if not machine.loaded:
         return None if any(platform_problems(machine)) else cpu_without_ring(machine)

@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """Facts about this machine that any user may read. Nothing here reaches the CPU's registers."""
 
+from __future__ import annotations
+
 import ctypes
 import gzip
 import os
@@ -8,12 +10,15 @@ import re
 import struct
 import subprocess
 from pathlib import Path
-from typing import Dict, Optional, Tuple
 
 from . import MODULE
 
 SYSFS = f"sys/kernel/{MODULE}"
+SWITCH = f"{SYSFS}/enabled"
 PMUS = [f"sys/bus/event_source/devices/{name}" for name in ("cpu", "cpu_core", "cpu_atom")]
+# Of several files with one name, modprobe reads the one in the last of these.
+MODPROBE_DIRECTORIES = [f"{top}/modprobe.d"
+                        for top in ("lib", "usr/lib", "usr/local/lib", "run", "etc")]
 ADMIN_PATH = {"PATH": "/usr/sbin:/sbin:/usr/bin:/bin"}
 
 # The type and config of a perf event.
@@ -44,34 +49,29 @@ class Machine:
             data = gzip.decompress(data)
         return data.decode(errors="replace").strip()
 
-    def number(self, name: str) -> Optional[int]:
+    def number(self, name: str) -> int | None:
         text = self.read(name)
         return int(text) if text else None
 
-    def counter(self, name: str) -> Optional[int]:
+    def counter(self, name: str) -> int | None:
         return self.number(f"{SYSFS}/{name}")
 
-    def cut_counters(self) -> Dict[str, int]:
-        return {path.name[len("cut_"):]: self.counter(path.name) or 0
+    def cut_counters(self) -> dict[str, int]:
+        return {path.name.removeprefix("cut_"): self.counter(path.name) or 0
                 for path in sorted((self.root / SYSFS).glob("cut_*"))}
 
-    def pmu_file(self, name: str) -> Optional[str]:
+    def pmu_file(self, name: str) -> str | None:
         return next((f"{pmu}/{name}" for pmu in PMUS if (self.root / pmu / name).exists()), None)
 
-    def switch_file(self) -> str:
-        """After an upgrade the loaded module may be one that has only the name under the PMU."""
-        name = f"{SYSFS}/enabled"
-        return name if (self.root / name).exists() else self.pmu_file(MODULE) or name
-
-    def switch(self) -> Optional[int]:
-        return self.number(self.switch_file())
+    def switch(self) -> int | None:
+        return self.number(SWITCH)
 
     def config(self) -> str:
         places = ("proc/config.gz", f"boot/config-{self.release}", f"{self.modules}/config",
                   f"{self.modules}/build/.config")
         return next(filter(None, map(self.read, places)), "")
 
-    def module_file(self) -> Optional[Path]:
+    def module_file(self) -> Path | None:
         found = re.search(rf"^(\S*/{MODULE}\.ko[.\w]*):", self.read(f"{self.modules}/modules.dep"),
                           re.MULTILINE)
         return self.root / self.modules / found[1] if found else None
@@ -83,8 +83,15 @@ class Machine:
 
     def is_signed(self, module: Path) -> bool:
         return bool(subprocess.run(["modinfo", "-F", "sig_id", str(module)], env=ADMIN_PATH,
-                                   stdout=subprocess.PIPE,
-                                   stderr=subprocess.DEVNULL).stdout.strip())
+                                   capture_output=True).stdout.strip())
+
+    def forbids_unsupported_modules(self) -> str | None:
+        """The name of the file in modprobe.d by which SLES refuses other vendors' modules."""
+        files = {path.name: f"{directory}/{path.name}" for directory in MODPROBE_DIRECTORIES
+                 for path in (self.root / directory).glob("*.conf")}
+        settings = [(name, value) for name in sorted(files) for value in re.findall(
+            r"^\s*allow_unsupported_modules\s+(\S+)", self.read(files[name]), re.MULTILINE)]
+        return settings[-1][0] if settings and settings[-1][1] in ("0", "no") else None
 
     def may_monitor(self) -> bool:
         """Whether kernel.perf_event_paranoid does not bind this user."""
@@ -99,7 +106,7 @@ class Machine:
         """perf needs a hierarchy with its controller, which version 2 always has."""
         return bool(re.search(r" cgroup2 | cgroup \S*\bperf_event", self.read("proc/mounts")))
 
-    def perf_refusal(self, event: Tuple[int, int] = DUMMY) -> Optional[str]:
+    def perf_refusal(self, event: tuple[int, int] = DUMMY) -> str | None:
         """Why this user may not open even an idle sampling @event on itself.
 
         Only the kernel knows: distributions give perf_event_paranoid meanings

@@ -1,10 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0
 """lbr-callstack status: one report, as text, JSON or Prometheus metrics."""
 
+from __future__ import annotations
+
 import argparse
 import json
 import textwrap
-from typing import Any, Dict, Iterable, Iterator
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 from . import MODULE, prometheus
 from .causes import find_problems, find_ring_note
@@ -26,20 +29,22 @@ RING_COST = ("Without the ring, more chains are cut in generated code and in cod
 BUSY_RING_COST = ("Meanwhile, more chains are cut there in generated code and in code that has no "
                   "unwind tables. Other programs lose nothing.")
 
-Report = Dict[str, Any]
+Report = dict[str, Any]
+
+
+def read_counters(machine: Machine, prefix: str, *names: str) -> dict[str, int]:
+    """A counter is 0 if the module is unloaded just now, as at the end of 'record --enable'."""
+    return {name: machine.counter(f"{prefix}_{name}") or 0 for name in names}
 
 
 def count_chains(machine: Machine) -> Report:
-    whole, cut = machine.counter("chains_whole") or 0, machine.counter("chains_cut") or 0
-    return {"whole": whole, "cut": cut,
-            "cut_percent": round(100 * cut / (whole + cut), 2) if whole + cut else None,
-            "cut_reasons": {**dict.fromkeys(CUT_REASONS, 0), **machine.cut_counters()}}
+    counts = read_counters(machine, "chains", "whole", "cut")
+    total = sum(counts.values())
+    return {**counts, "cut_percent": round(100 * counts["cut"] / total, 2) if total else None,
+            "cut_reasons": machine.cut_counters()}
 
 
 def examine(machine: Machine) -> Report:
-    def counters(prefix: str, *names: str) -> Report:
-        return {name: machine.counter(f"{prefix}_{name}") for name in names}
-
     problems, note, loaded = find_problems(machine), find_ring_note(machine), machine.loaded
     return {
         "works": not problems,
@@ -53,10 +58,10 @@ def examine(machine: Machine) -> Report:
         "switch": machine.switch(),
         "perf_event_paranoid": machine.number("proc/sys/kernel/perf_event_paranoid"),
         "perf_event_max_stack": machine.number("proc/sys/kernel/perf_event_max_stack"),
-        "ring": {**counters("ring", "depth", "busy_cpus", "yields", "stops"),
+        "ring": {**read_counters(machine, "ring", "depth", "busy_cpus", "yields", "stops"),
                  "absence": machine.read(f"{SYSFS}/ring_absence")} if loaded else None,
-        "tables": counters("table", "bytes", "limit_bytes", "files", "reads", "reads_pending")
-        if loaded else None,
+        "tables": read_counters(machine, "table", "bytes", "limit_bytes", "files", "reads",
+                                "reads_pending") if loaded else None,
         "chains": count_chains(machine) if loaded else None,
     }
 
@@ -95,9 +100,8 @@ def describe_module(report: Report) -> Iterator[str]:
         yield f"Ring:    {ring['depth']} entries, left to another user {ring['yields']} times"
     else:
         yield "Ring:    none"
-    if tables["limit_bytes"] is not None:
-        yield (f"Tables:  {tables['files']} files, in {tables['bytes'] / 2**20:.1f} of "
-               f"{tables['limit_bytes'] >> 20} MiB (table_limit_mib)")
+    yield (f"Tables:  {tables['files']} files, in {tables['bytes'] / 2**20:.1f} of "
+           f"{tables['limit_bytes'] >> 20} MiB (table_limit_mib)")
     yield f"Limit:   {report['perf_event_max_stack']} frames (kernel.perf_event_max_stack)"
     yield from describe_chains(report["chains"])
 
@@ -111,6 +115,14 @@ def describe(report: Report) -> Iterator[str]:
     yield f"Kernel:  {report['kernel']}"
     if report["chains"]:
         yield from describe_module(report)
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    form = parser.add_mutually_exclusive_group()
+    form.add_argument("--json", action="store_true", help="print one JSON object")
+    form.add_argument("--prometheus", action="store_true",
+                      help="print metrics for node_exporter's textfile collector, and exit with 0")
+    parser.epilog = "The exit status is 0 if the answer is yes, and 1 if it is no."
 
 
 def run(options: argparse.Namespace) -> int:

@@ -161,11 +161,16 @@ def test_switch_off():
     check(WORKING | OFF, "switch_off", f"tee /{COUNTERS}/enabled")
 
 
-def test_the_first_release_is_still_loaded():
-    old = WORKING | {f"{COUNTERS}/enabled": None, f"{PMU}/lbr_callstack": 1}
-    check(old, "")
-    hybrid = {name.replace(PMU, f"{PMU}_core"): value for name, value in old.items()}
-    check(hybrid | {f"{PMU}_core/lbr_callstack": 0}, "switch_off", "cpu_core/lbr_callstack")
+def test_sles_refuses_unsupported_modules():
+    name = "modprobe.d/10-unsupported-modules.conf"
+    sles = INSTALLED | {f"lib/{name}": "# allow_unsupported_modules 1\nallow_unsupported_modules 0"}
+    check(sles, "module_unsupported", f"--allow-unsupported-modules lbr_callstack.*/etc/{name}")
+    for allowing in (f"etc/{name}", "lib/modprobe.d/20-workstation.conf"):
+        check(sles | {allowing: "allow_unsupported_modules 1"}, "module_not_loaded")
+    check(sles | {f"etc/{name}": ""}, "module_not_loaded")
+    check(sles | {"etc/modprobe.d/00-early.conf": "allow_unsupported_modules 1"},
+          "module_unsupported")
+    check(sles | WORKING, "")
 
 
 def test_ring_busy():
@@ -205,8 +210,6 @@ def test_released_json_keys_stay():
                            "chains", "perf_event_paranoid", "perf_event_max_stack"}
     assert set(report["ring"]) >= {"depth", "busy_cpus", "yields", "stops"}
     assert set(report["chains"]) >= {"whole", "cut", "cut_percent", "cut_reasons"}
-    assert set(report["chains"]["cut_reasons"]) >= {
-        "too_deep", "no_rule", "missing_page", "bad_stack", "low_address", "budget", "no_context"}
 
 
 def test_node_exporter_reads_the_metrics():

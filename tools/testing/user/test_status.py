@@ -5,13 +5,16 @@ import json
 from pathlib import Path
 
 from common import AS_NOBODY, COMMAND, SWITCH, background, prepare_guest, sh, wait_until
+from lbr_callstack.status import CUT_REASONS
 
 COUNTERS = Path("/sys/kernel/lbr_callstack")
+RELEASED_REASONS = {"too_deep", "no_rule", "missing_page", "bad_stack", "low_address", "budget",
+                    "no_context"}
 
 
 def check(causes, user=AS_NOBODY):
     # The checkout may be closed to other users.
-    report = json.loads(sh(f"cp -r '{COMMAND.parent}' /tmp; chmod -R a+rX /tmp/lbr-callstack; "
+    report = json.loads(sh(f"cp -rL '{COMMAND.parent}' /tmp; chmod -R a+rX /tmp/lbr-callstack; "
                            f"{user} /tmp/lbr-callstack/lbr-callstack status --json",
                            status=1 if causes else 0))
     assert [problem["cause"] for problem in report["problems"]] == causes, report
@@ -26,7 +29,8 @@ def test_perf_event_paranoid():
     sh("sysctl kernel.perf_event_paranoid=2")
     report = check([])
     reasons = {path.name.removeprefix("cut_") for path in COUNTERS.glob("cut_*")}
-    assert set(report["chains"]["cut_reasons"]) == reasons
+    assert set(report["chains"]["cut_reasons"]) == reasons == set(CUT_REASONS)
+    assert reasons >= RELEASED_REASONS
     assert None not in (*report.values(), *report["ring"].values()), report
 
 
