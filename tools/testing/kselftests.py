@@ -8,7 +8,7 @@ import re
 import shlex
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -32,7 +32,7 @@ COLLECTION = _programs(SOURCE)
 PROGRAMS = COLLECTION | _programs(LAB_SOURCE)
 # These take long or need a guest of their own kind, so a suite names each.
 NOT_IN_EVERYTHING = ("tools", "refusal", "tracking", "hostile", "memory", "stalls", "tracers",
-                     "loader")
+                     "loader", "vcpu", "shadow_stack")
 
 GROUPS = {
     # The least that shows the ring saved, restored, shared and lost to sleep.
@@ -62,8 +62,20 @@ cd /tmp/install/lbr_callstack
 PATH=$PWD:$PATH
 unset MODPROBE_OPTIONS
 export LBR_CALLSTACK_SUSPEND=1
-! grep -qw pti /proc/cpuinfo || echo === isolated
 """
+
+# What an option of the machine promises, and a command by which the guest confirms it.
+CLAIMS = {
+    "--append=pti=on": {"page-table isolation is active": "grep -qw pti /proc/cpuinfo"},
+    "--paging=5": {"5-level paging is active": "grep -qw la57 /proc/cpuinfo"},
+    "--nodes=2": {"two NUMA nodes have a CPU and memory":
+                  "cd /sys/devices/system/node; grep -qx 0-1 has_cpu && grep -qx 0-1 has_memory"},
+    "--defaults": {
+        "mitigations are active":
+            "grep -q ^Mitigation /sys/devices/system/cpu/vulnerabilities/spectre_v2",
+        "the NMI watchdog runs": "grep -qx 1 /proc/sys/kernel/nmi_watchdog",
+        "perf may throttle": "grep -qx 25 /proc/sys/kernel/perf_cpu_time_max_percent"},
+}
 
 PROGRAM_OUTPUT = re.compile(r"^=== start\n(.*?)^=== status (\d+)$", re.MULTILINE | re.DOTALL)
 
@@ -84,9 +96,13 @@ class Machine:
                 *(f"--append={argument}" for argument in self.append),
                 *(["--icount"] if self.icount else []), *self.others, *options, "--"]
 
+    def claims(self) -> dict[str, str]:
+        return {claim: command for option in self.vm()
+                for claim, command in CLAIMS.get(option, {}).items()}
+
     def is_meant_to_skip(self, result: tap.Result) -> bool:
         has_ring = (self.cpu in cpus.WITH_LBR and not self.kernel.endswith("-rt")
-                    and "ring=dead" not in self.model
+                    and not {"ring=dead", "ring=hidden"} & set(self.model)
                     and "lbr_callstack.lbr=off" not in self.append)
         lacks = {
             "the CPU has no PMU": self.cpu not in cpus.WITH_PMU,
@@ -111,9 +127,10 @@ def parse_machine(parser: argparse.ArgumentParser,
     parser.add_argument("--model", action="append", default=[], metavar="KEY=VALUE")
     parser.add_argument("--append", action="append", default=[], metavar="ARGUMENT")
     parser.add_argument("--icount", action="store_true")
-    for flag in ("--no-module", "--no-load", "--suspends"):
+    for flag in ("--no-module", "--no-load", "--suspends", "--defaults"):
         parser.add_argument(flag, action="append_const", const=flag, dest="flags", default=[])
-    passed_on = {"smp": "N", "timeout": "SECONDS", "share": "DIR", "console": "FILE"}
+    passed_on = {"smp": "N", "nodes": "N", "paging": "LEVELS", "timeout": "SECONDS",
+                 "share": "DIR", "console": "FILE"}
     for name, metavar in passed_on.items():
         parser.add_argument(f"--{name}", metavar=metavar)
     options = parser.parse_args(arguments)
@@ -139,7 +156,7 @@ def selection(text: str) -> str:
     return text
 
 
-def _command(chosen: str) -> str:
+def command_for(chosen: str) -> str:
     """The guest's command line for PROGRAM[:NAME,...]."""
     program, _, names = chosen.partition(":")
     words = [PROGRAMS[program]]
@@ -163,35 +180,47 @@ def _program_of(command: str) -> str:
     return Path(first).stem.removesuffix("_test")
 
 
-def run_commands(machine: Machine, commands: Sequence[str], *vm_options: str) -> list[tap.Result]:
-    """Run shell commands that print TAP in one guest, with the built programs in PATH."""
-    script = PREPARE_GUEST + "export LBR_CALLSTACK_ICOUNT=1\n" * machine.icount + "\n".join(
-        f"echo === start; sh -c {shlex.quote(command)} 2>&1; echo === status $?"
-        for command in commands)
-    lines = []
-    with subprocess.Popen([*machine.vm(*vm_options), "sh", "-c", script], stdout=subprocess.PIPE,
+def run_in(guest_command: Sequence[str], machine: Machine, preparation: str,
+           claims: Mapping[str, str], commands: Sequence[str]) -> list[tap.Result]:
+    """Boot a guest. There run @preparation, the test of each claim, and @commands."""
+    script = "".join([
+        preparation,
+        *(f"({test}) && echo === {shlex.quote(claim)}\n" for claim, test in claims.items()),
+        *(f"echo === start; sh -c {shlex.quote(command)} 2>&1; echo === status $?\n"
+          for command in commands)])
+    text = ""
+    with subprocess.Popen([*guest_command, "sh", "-c", script], stdout=subprocess.PIPE,
                           text=True, errors="replace") as guest:
         for line in guest.stdout or ():
-            lines.append(line)
+            text += line
             if not re.match(r"# +(RUN|OK) ", line):
                 print(f"    {line}", end="", flush=True)
 
-    outputs = PROGRAM_OUTPUT.findall("".join(lines))
-    results = [replace(result, name=f"{_program_of(command)}:{result.name}")
+    outputs = PROGRAM_OUTPUT.findall(text)
+    results = [replace(result, name=f"{_program_of(command)}:{result.name}", diagnostics="")
                for command, (output, status) in zip(commands, outputs)
                for result in tap.parse(output, int(status))
                if not machine.is_meant_to_skip(result)]
-    if "pti=on" in machine.append:
-        results.append(tap.Result("page-table isolation is active", "=== isolated\n" in lines))
+    results += [tap.Result(claim, f"=== {claim}\n" in text) for claim in claims]
     if guest.returncode or len(outputs) != len(commands):
         results.append(tap.Result(f"the guest ended with status {guest.returncode}", ok=False))
     return results
 
 
+def run_commands(machine: Machine, commands: Sequence[str], *vm_options: str) -> list[tap.Result]:
+    """Run shell commands that print TAP in one guest, with the built programs in PATH."""
+    preparation = PREPARE_GUEST + "export LBR_CALLSTACK_ICOUNT=1\n" * machine.icount
+    return run_in(machine.vm(*vm_options), machine, preparation, machine.claims(), commands)
+
+
+def expand(selections: Sequence[str]) -> list[str]:
+    return [part for chosen in selections for part in GROUPS.get(chosen, [chosen])]
+
+
 def run(machine: Machine, selections: Sequence[str]) -> list[tap.Result]:
-    selections = [part for chosen in selections for part in GROUPS.get(chosen, [chosen])]
+    selections = expand(selections)
     suspends = any(chosen == "power" or "power.suspend" in chosen for chosen in selections)
-    return run_commands(machine, [*map(_command, selections)], *["--suspends"] * suspends)
+    return run_commands(machine, [*map(command_for, selections)], *["--suspends"] * suspends)
 
 
 def main() -> int:

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from . import cpus, guest, kernels, module, qemu, root
+from . import bochs, cpus, guest, kernels, module, qemu, root
 from .cache import CHECKOUT, LabError, say
 
 EXIT_INTERRUPTED = 130
@@ -55,25 +55,38 @@ def _run(options: argparse.Namespace) -> int:
                                       mounts, "/src", chosen)).returncode
 
 
-def _add_vm_options(parser: argparse.ArgumentParser) -> None:
+def _add_guest_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--kernel", default="6.12",
         help=f"{kernels.NAMES}, or a kernel build directory "
         "(default: %(default)s)")
+    add("--timeout", type=_positive, default=1800, metavar="SECONDS",
+        help="for the guest, not for builds (default: %(default)s)")
+    add("--console", type=Path, metavar="FILE",
+        help="keep the kernel's console output")
+
+
+def _add_vm_options(parser: argparse.ArgumentParser) -> None:
+    _add_guest_options(parser)
+    add = parser.add_argument
     add("--cpu", default="skylake", type=str.lower, choices=cpus.NAMES,
         help="none has no PMU (default: %(default)s)")
     add("--packages", choices=root.package_sets(), default=root.largest_at_hand(),
         help="what the guest has (default: test if that is installed, or else base)")
     add("--smp", type=_positive, default=2, metavar="N",
         help="CPUs (default: %(default)s)")
+    add("--nodes", type=_positive, default=1, metavar="N",
+        help="NUMA nodes, among which the CPUs and the memory are split (default: %(default)s)")
+    add("--paging", type=int, choices=(4, 5), default=4,
+        help="levels of page tables (default: %(default)s)")
+    add("--defaults", action="store_true",
+        help="keep the kernel's mitigations, NMI watchdog and throttling of perf")
     add("--share", type=_directory, metavar="DIR",
         help="writable at /mnt, the working directory")
     add("--no-module", action="store_true",
         help="neither install nor load the module")
     add("--no-load", action="store_true",
         help="install the module, but do not load it")
-    add("--timeout", type=_positive, default=1800, metavar="SECONDS",
-        help="for the guest, not for builds (default: %(default)s)")
     add("--model", action="append", default=[], metavar="KEY=VALUE",
         help="a switch of the CPU model; may be repeated")
     add("--icount", action="store_true",
@@ -84,8 +97,6 @@ def _add_vm_options(parser: argparse.ArgumentParser) -> None:
     add("--append", action="append", default=[], metavar="ARGUMENT",
         help="add to the kernel's command line, as in pti=on or "
         "lbr_callstack.lbr=off")
-    add("--console", type=Path, metavar="FILE",
-        help="keep the kernel's console output")
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -101,6 +112,15 @@ def _parser() -> argparse.ArgumentParser:
     vm.set_defaults(handler=guest.run_command)
     _add_vm_options(vm)
 
+    cet = actions.add_parser(
+        "bochs", help="run a command in Bochs, which has CET and no PMU",
+        description="Boot a guest that has only busybox and the module, and run COMMAND as root.",
+        epilog=vm.epilog)
+    cet.set_defaults(handler=bochs.run_command)
+    _add_guest_options(cet)
+    cet.add_argument("--share", type=_directory, metavar="DIR", required=True,
+                     help="copied to /mnt, the working directory")
+
     run = actions.add_parser(
         "run", help="run a compiler or linter in the Debian root, with the "
         "checkout at /src and Linux's source at /linux")
@@ -111,7 +131,7 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument("--share", type=_directory, metavar="DIR",
                      help="writable at /mnt")
 
-    for action in (vm, run):
+    for action in (vm, cet, run):
         action.add_argument("command", nargs="+", metavar="COMMAND")
 
     build = actions.add_parser("build", help="build parts ahead of their use")

@@ -29,8 +29,7 @@ class Switch(NamedTuple):
 
 # QEMU's CPUs, less what its software emulation lacks.
 INTEL = "Haswell-noTSX,-pcid,-invpcid,-tsc-deadline"
-AMD = ("EPYC,-fxsr-opt,-misalignsse,-osvw,-topoext,-xsavec,-monitor,-svm,-npt,"
-       "-nrip-save")
+AMD = "EPYC,-fxsr-opt,-misalignsse,-osvw,-topoext,-xsavec,-monitor,-nrip-save"
 NO_AVX = "-avx,-avx2,-fma,-f16c,-bmi1,-bmi2"
 
 PEBS = {"pebs_format": 3, "pebs_delay": 7}
@@ -108,7 +107,10 @@ SWITCHES = {
     "pebs": Switch(WITH_PEBS, {"present": {}, "absent": {"pebs_format": 0}}),
     "pebs-delay": Switch((*WITH_ADAPTIVE_PEBS, "skylake"), {
         "7": {}, "100": {"pebs_delay": 100}}),
-    "ring": Switch(WITH_LBR, {"records": {}, "dead": {"ring_is_dead": 1}}),
+    "ring": Switch(WITH_LBR, {
+        "records": {},
+        "dead": {"ring_is_dead": 1},
+        "hidden": {"lbr_format": 0, "lbr_depth": 0, "arch_lbr": 0, "xsaves": 0}}),
     "truth": Switch(WITH_PMU, {
         "off": {},
         "chains": {"truth": 1},
@@ -142,13 +144,16 @@ def _switch_properties(cpu: str, settings: Sequence[str]) -> Properties:
             for name, number in properties.items()}
 
 
-def qemu_arguments(cpu: str, model: Sequence[str], smp: int) -> list[str]:
+def qemu_arguments(cpu: str, model: Sequence[str], smp: int,
+                   five_levels: bool = False) -> list[str]:
     title, features, defaults = CPUS[cpu]
     properties = {**defaults, **_switch_properties(cpu, model)}
     if properties.get("truth_has_memory") and smp != 1:
         raise LabError("--model truth=memory needs --smp 1")
     if properties.get("mwait"):
         features += ",+monitor"
+    if five_levels:
+        features += ",+la57"
     return ["-cpu", f"{features},model-id=Emulated {title}",
             "-smp", str(smp),
             *(argument for name, number in properties.items()

@@ -16,15 +16,17 @@ from . import console, cpus, kernels, module, qemu, root, sharing
 from .cache import CHECKOUT, LAB, LabError, part, step, workspace
 
 EXIT_TIMEOUT = 124
-MEMORY = "3G"
+MEMORY_MIB = 3072
 BOOT_MODULES = "virtio_pci virtio_blk virtio_console erofs overlay"
 
-# Mitigations and the NMI watchdog only slow the emulator down.
+# An emulator on a busy host is slow, so the kernel's checks of its clocks and stalls are lenient.
 KERNEL_ARGUMENTS = """
     console=ttyS0 loglevel=5 panic=-1 oops=panic no_timer_check tsc=reliable
-    mitigations=off nmi_watchdog=0 watchdog_thresh=60 cryptomgr.notests
-    rcupdate.rcu_cpu_stall_timeout=120 sysctl.kernel.perf_cpu_time_max_percent=0
+    watchdog_thresh=60 cryptomgr.notests rcupdate.rcu_cpu_stall_timeout=120
 """.split()
+
+# Mitigations and the NMI watchdog slow the emulator down, and perf takes its NMIs for too long.
+UNLESS_DEFAULTS = "mitigations=off nmi_watchdog=0 sysctl.kernel.perf_cpu_time_max_percent=0".split()
 
 # Up to Linux 6.12, mitigations=off overrides pti=on. The model has no IBRS, of which the
 # kernel would warn.
@@ -79,9 +81,28 @@ def _initramfs(kernel: kernels.Kernel, options: argparse.Namespace,
     return run / "initramfs"
 
 
-def _command_line(added: list[str]) -> str:
-    isolation = ONLY_ISOLATION if "pti=on" in " ".join(added).split() else []
-    return " ".join(KERNEL_ARGUMENTS + isolation + added)
+def _command_line(options: argparse.Namespace) -> str:
+    isolation = ONLY_ISOLATION if "pti=on" in " ".join(options.append).split() else []
+    for_speed = [] if options.defaults else UNLESS_DEFAULTS + isolation
+    return " ".join(KERNEL_ARGUMENTS + for_speed + options.append)
+
+
+def _cpus_and_memory(options: argparse.Namespace) -> list[str]:
+    """Each node is a socket with its share of the memory, which virtiofsd can map."""
+    if options.smp % options.nodes or MEMORY_MIB % options.nodes:
+        raise LabError(f"--nodes {options.nodes} must divide both --smp {options.smp} and the "
+                       f"guest's {MEMORY_MIB} MiB")
+    arguments = [*cpus.qemu_arguments(options.cpu, options.model, options.smp, options.paging == 5),
+                 "-m", f"{MEMORY_MIB}M"]
+    if options.nodes == 1:
+        return arguments
+    arguments += ["-smp", f"sockets={options.nodes}"]
+    for node in range(options.nodes):
+        arguments += [
+            "-object", f"memory-backend-memfd,id=node{node},size={MEMORY_MIB // options.nodes}M",
+            "-numa", f"node,nodeid={node},memdev=node{node}",
+            "-numa", f"cpu,node-id={node},socket-id={node}"]
+    return arguments
 
 
 def _qemu_command(kernel: kernels.Kernel, options: argparse.Namespace,
@@ -89,11 +110,10 @@ def _qemu_command(kernel: kernels.Kernel, options: argparse.Namespace,
     command = [
         root.seen(qemu.binary()), "-nodefaults", "-display", "none",
         "-no-reboot", "-L", "/usr/share/seabios", "-L", "/usr/share/qemu",
-        "-machine", "pc", "-m", MEMORY,
-        *cpus.qemu_arguments(options.cpu, options.model, options.smp),
-        "-kernel", root.seen(kernel.directory / "image"),
+        "-machine", "pc", *_cpus_and_memory(options),
+        "-kernel", root.seen(kernel.bzimage if options.paging == 5 else kernel.directory / "image"),
         "-initrd", root.seen(_initramfs(kernel, options, run)),
-        "-append", _command_line(options.append),
+        "-append", _command_line(options),
         "-serial", "file:console", "-device", "virtio-serial-pci"]
     if options.icount:
         command += ["-icount", "shift=0,sleep=off"]
@@ -103,13 +123,13 @@ def _qemu_command(kernel: kernels.Kernel, options: argparse.Namespace,
     for disk in (root.image(root.install(options.packages)), kernel.directory / "tree.img"):
         command += ["-drive", f"file={root.seen(disk)},format=raw,if=virtio,"
                     "readonly=on"]
-    command = sharing.add_to(command, kernel, MEMORY)
+    command = sharing.add_to(command, kernel, f"{MEMORY_MIB}M" if options.nodes == 1 else None)
     return root.inside(command, cwd=root.seen(run), mounts={
         "/src": CHECKOUT, "/mnt": options.share or run / "share"})
 
 
 def _relay(path: Path, target: BinaryIO, done: threading.Event) -> None:
-    """Follow a file that QEMU writes. Unlike a pipe it never drops data."""
+    """Follow a file that the emulator writes. Unlike a pipe it never drops data."""
     with open(path, "rb") as source:
         while True:
             last = done.wait(0.1)
@@ -122,7 +142,7 @@ def _relay(path: Path, target: BinaryIO, done: threading.Event) -> None:
                 return
 
 
-def _boot(command: root.Command, run: Path, timeout: float) -> bool:
+def _emulate(command: root.Command, run: Path, timeout: float) -> bool:
     """Return whether the guest ended in time."""
     done = threading.Event()
     relays = []
@@ -141,7 +161,7 @@ def _boot(command: root.Command, run: Path, timeout: float) -> bool:
         for relay in relays:
             relay.join()
     if status:
-        raise LabError(f"QEMU exited with status {status}")
+        raise LabError(f"the emulator exited with status {status}")
     return True
 
 
@@ -159,8 +179,15 @@ def _status(run: Path, in_time: bool, options: argparse.Namespace) -> int:
     return int(status)
 
 
+def boot(emulator: root.Command, run: Path, options: argparse.Namespace) -> int:
+    """Run an @emulator that writes the files console, stdout, stderr and status in @run."""
+    with console.kept(run / "console", options.console):
+        return _status(run, _emulate(emulator, run, options.timeout), options)
+
+
 def run_command(options: argparse.Namespace) -> int:
-    cpus.qemu_arguments(options.cpu, options.model, options.smp)
+    # Refuse bad options before anything is built.
+    _cpus_and_memory(options)
     root.install("base")
     kernel = kernels.find(options.kernel)
     if not kernel.has_module("virtio_blk"):
@@ -169,6 +196,4 @@ def run_command(options: argparse.Namespace) -> int:
     with tempfile.TemporaryDirectory(dir=workspace("guests")) as name:
         run = Path(name)
         (run / "share").mkdir()
-        command = _qemu_command(kernel, options, run)
-        with console.kept(run / "console", options.console):
-            return _status(run, _boot(command, run, options.timeout), options)
+        return boot(_qemu_command(kernel, options, run), run, options)

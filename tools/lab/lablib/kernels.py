@@ -86,12 +86,23 @@ class Kernel:
     def release(self) -> str:
         return (self.directory / "release").read_text().strip()
 
+    @property
+    def bzimage(self) -> Path:
+        """Slower to boot than "image", but only its entry code turns 5-level paging on."""
+        return _bzimage(self.directory)
+
     def has_module(self, name: str) -> bool:
         """Whether it is built in, or can be loaded."""
         modules = self.directory / "tree/usr/lib/modules" / self.release
         return any(f"/{name}.ko" in path.read_text()
                    for path in (modules / "modules.builtin", modules / "modules.dep")
                    if path.exists())
+
+
+def _bzimage(directory: Path) -> Path:
+    """That of Debian's package. The image of a kernel that was built here is a bzImage."""
+    return next((path for path in directory.rglob("vmlinuz*") if not path.is_symlink()),
+                directory / "image")
 
 
 def _offered() -> set[str]:
@@ -134,9 +145,7 @@ def _debian(series: str, flavour: str) -> Kernel:
         step(f"unpacking Linux {release.uname}",
              root.script(UNPACK, release.uname, KEPT_MODULES, *release.packages,
                          cwd=root.seen(directory)))
-        bzimage = next(path for path in directory.rglob("vmlinuz*")
-                       if not path.is_symlink())
-        _extract_vmlinux(bzimage, directory)
+        _extract_vmlinux(_bzimage(directory), directory)
         if not release.has_headers:
             headers.rebuild(release, directory)
         _finish(directory, release.uname)

@@ -29,15 +29,18 @@ def _by_9p(qemu: list[str]) -> list[str]:
     return qemu
 
 
-def _by_virtiofs(qemu: list[str], memory: str) -> list[str]:
-    command = ["sh", "-ec", START_DAEMONS, "sh", *qemu, "-machine", "memory-backend=ram",
-               "-object", f"memory-backend-memfd,id=ram,size={memory},share=on"]
+def _by_virtiofs(qemu: list[str], memory: str | None) -> list[str]:
+    command = ["sh", "-ec", START_DAEMONS, "sh", *qemu]
+    if memory:
+        command += ["-machine", "memory-backend=ram",
+                    "-object", f"memory-backend-memfd,id=ram,size={memory},share=on"]
     for tag in ("src", "mnt"):
         command += ["-chardev", f"socket,id={tag},path={tag}.socket",
                     "-device", f"vhost-user-fs-pci,chardev={tag},tag={tag}"]
     return command
 
 
-def add_to(qemu: list[str], kernel: Kernel, memory: str) -> list[str]:
-    """The command @qemu, for a guest with @memory, with both directories shared."""
+def add_to(qemu: list[str], kernel: Kernel, memory: str | None) -> list[str]:
+    """The command @qemu with both directories shared. virtiofsd must be able to map the guest's
+    @memory, which is None if the command provides for that already."""
     return _by_9p(qemu) if kernel.has_module("9p") else _by_virtiofs(qemu, memory)
