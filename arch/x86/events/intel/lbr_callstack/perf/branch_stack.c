@@ -13,6 +13,7 @@
 #include "perf/precise.h"
 #include "perf/records.h"
 #include "sample/chain.h"
+#include "sample/guest.h"
 
 /* perf reads the first record even if there is none. This pads one, and perf skips it. */
 #define NO_FRAME	PERF_CONTEXT_USER
@@ -170,7 +171,7 @@ static noinline void supply(struct perf_event *event, struct perf_sample_data *d
 	records->nr = 0;
 	/* The records come from no position in the ring, so perf must not stitch them. */
 	records->hw_idx = -1ULL;
-	if (lbr_cs_has_user_state() && (!target || target == current))
+	if (lbr_cs_has_user_state() && !lbr_cs_interrupted_guest() && (!target || target == current))
 		record_current(records, room, event, regs);
 	if (!records->nr && current->mm)
 		add_record(records, LBR_CALLSTACK_CUT, NO_FRAME, LBR_CS_NO_CALL);

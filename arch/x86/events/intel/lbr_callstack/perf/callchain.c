@@ -6,6 +6,7 @@
 #include "compat.h"
 #include "perf/callchain.h"
 #include "sample/chain.h"
+#include "sample/guest.h"
 #include "state.h"
 #include "stats.h"
 
@@ -36,9 +37,12 @@ static unsigned int write_chain(u64 *ips, unsigned int room)
 void lbr_cs_perf_callchain_user(struct perf_callchain_entry_ctx *entry, struct pt_regs *regs)
 {
 	bool full = entry->contexts_maxed || entry->nr >= entry->max_stack;
-	unsigned int nr = write_chain(entry->entry->ip + entry->entry->nr,
-				      full ? 0 : entry->max_stack - entry->nr);
+	unsigned int nr;
 
+	if (lbr_cs_interrupted_guest())
+		return;
+	nr = write_chain(entry->entry->ip + entry->entry->nr,
+			 full ? 0 : entry->max_stack - entry->nr);
 	entry->entry->nr += nr;
 	entry->nr += nr;
 }

@@ -30,8 +30,8 @@ static DEFINE_PER_CPU(struct lbr_cs_buffer *, buffers[NR_LEVELS]);
 
 bool lbr_cs_has_user_state(void)
 {
-	/* In a guest the kernel gives no user chain, and its io and vhost threads have none. */
-	return current->mm && !(current->flags & (PF_KTHREAD | PF_VCPU | LBR_CS_PF_WORKERS));
+	/* The kernel's io and vhost threads share an address space, but never run in it. */
+	return current->mm && !(current->flags & (PF_KTHREAD | LBR_CS_PF_WORKERS));
 }
 
 /* In the code that an NMI interrupted, or that asks for a chain itself. */
