@@ -26,8 +26,6 @@ def can_import(module: str) -> bool:
 
 
 PERF = Package("perf", lambda: shutil.which("perf"), "linux-perf", "perf")
-ELFTOOLS = Package("pyelftools", lambda: can_import("elftools"), "python3-pyelftools",
-                   "python3-pyelftools")
 PROTOBUF = Package("protobuf", lambda: can_import("google.protobuf"), "python3-protobuf",
                    "python3-protobuf")
 

@@ -78,12 +78,6 @@ class Sample(NamedTuple):
     stack: Stack
 
 
-class Style(NamedTuple):
-    """Of a flame graph."""
-    title: str = ""
-    min_width: int | None = None
-
-
 def escape(name: str) -> str:
     """In folded stacks, a semicolon ends a frame and a line ends a stack."""
     return name.replace(";", ":").replace("\n", " ").replace("\r", " ")
@@ -126,10 +120,3 @@ class Profile:
     def add(self, stack: Stack, weight: int, count: int = 1) -> None:
         self.samples[stack] += count
         self.weights[stack] += weight
-
-    def folded(self) -> Counter[str]:
-        stacks: Counter[str] = Counter()
-        for stack, weight in self.weights.items():
-            names = (stack.command, *(place.function for place in reversed(stack.locations)))
-            stacks[";".join(map(escape, names))] += weight
-        return stacks

@@ -4,41 +4,40 @@
 from __future__ import annotations
 
 import argparse
-import contextlib
-import os
-import shlex
-import signal
 import tempfile
-import time
 from pathlib import Path
 
-from . import MODULE, Error, launcher, perf, perf_data, processes, report, switch, warn
-from .causes import find_ring_note
-from .machine import CYCLES, Machine
+from . import Error, launcher, output, packages, processes, reader, report, switch, warn
+from .machine import Machine
 from .option_types import positive, process_ids, seconds
-from .profile import Style
+from .profile import OFF_CPU, WALL
 from .progress import Progress
-from .signals import stop_requests
-
-FREQUENCY, MACHINE_FREQUENCY = 499, 99
-POLL_SECONDS = 0.05
-TITLE_LENGTH = 100
+from .recording import FREQUENCY, MACHINE_FREQUENCY, Recording
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
     target = parser.add_mutually_exclusive_group()
     target.add_argument("-p", "--pid", type=process_ids, metavar="PID,...",
-                        help="profile running processes")
+                        help="profile running processes and their descendants")
     target.add_argument("-a", "--all", action="store_true", help="profile the whole machine")
+    parser.add_argument("--no-descendants", action="store_true",
+                        help="leave out the descendants of PID or COMMAND")
     parser.add_argument("-d", "--duration", type=seconds, metavar="TIME",
                         help="stop after this time, such as 30, 500ms or 1m30s (default: when the "
                         "target ends, or on Ctrl-C)")
-    from .cli import add_outputs
-    add_outputs(parser)
+    view = parser.add_mutually_exclusive_group()
+    view.add_argument("--off-cpu", dest="view", action="store_const", const=OFF_CPU, default="",
+                      help="weigh the time that threads spend waiting")
+    view.add_argument("--wall", dest="view", action="store_const", const=WALL,
+                      help="weigh running and waiting together, by thread")
+    report.add_output_options(parser)
     parser.add_argument("--enable", action="store_true",
                         help="load the module and turn its switch on, until the recording ends")
     parser.add_argument("--user", type=launcher.user,
                         help="run COMMAND as this user (default: the one who called sudo)")
+    parser.add_argument("--no-perf-maps", action="store_true",
+                        help="do not ask Python, Node.js, Java, .NET or Erlang for the names of "
+                        "their functions")
     parser.add_argument("-F", "--frequency", type=positive, metavar="HZ",
                         help=f"samples a second on each CPU (default: {FREQUENCY}, or "
                         f"{MACHINE_FREQUENCY} with -a)")
@@ -55,9 +54,15 @@ def check_options(options: argparse.Namespace) -> None:
         del options.command[0]
     if not (options.command or options.pid or options.all):
         options.usage_error("say what to profile: -- COMMAND, -p PID or -a")
-    if options.off_cpu and (options.event or options.frequency or options.call_graph == "lbr"):
+    if options.view == OFF_CPU and (options.event or options.frequency
+                                    or options.call_graph == "lbr"):
         options.usage_error("--off-cpu takes every context switch, so -e, -F and "
                             "--call-graph lbr do not apply")
+    if options.view == WALL and (options.event or options.call_graph == "lbr"):
+        options.usage_error("--wall takes a clock and every context switch, so -e and "
+                            "--call-graph lbr do not apply")
+    if options.all and options.no_descendants:
+        options.usage_error("-a takes every process, so --no-descendants does not apply")
     if options.user and not options.command:
         options.usage_error("--user says who runs COMMAND, and there is none")
     options.pid = processes.existing(options.pid or ())
@@ -65,68 +70,11 @@ def check_options(options: argparse.Namespace) -> None:
 
 def check_rights(machine: Machine, options: argparse.Namespace) -> None:
     """perf would fall back to user mode alone, in which no context switch happens."""
-    option, most = ("-a", 0) if options.all else ("--off-cpu", 1) if options.off_cpu else ("", 2)
+    option, most = ("-a", 0) if options.all else (f"--{options.view}", 1)
     paranoid = machine.number("proc/sys/kernel/perf_event_paranoid") or 0
-    if option and paranoid > most and not machine.may_monitor():
+    if (options.all or options.view) and paranoid > most and not machine.may_monitor():
         raise Error(f"{option} needs root, or kernel.perf_event_paranoid at {most} or less. "
                     f"It is {paranoid}.")
-
-
-def check_ring(machine: Machine) -> None:
-    if not machine.counter("ring_depth"):
-        note = find_ring_note(machine)
-        raise Error(f"--call-graph lbr needs the LBR ring. {note.message if note else ''}\n"
-                    "Leave the option out: the chains are whole without it.")
-
-
-def sampling(machine: Machine, options: argparse.Namespace) -> list[str]:
-    if options.off_cpu:
-        return ["-e", "context-switches", "-c", "1", "--switch-events", "-k", "CLOCK_MONOTONIC"]
-    # :I leaves out the idle task, whose time passes as any other's.
-    clock = "cpu-clock:I" if options.all else "cpu-clock"
-    event = options.event or (clock if machine.perf_refusal(CYCLES) else "cycles")
-    # A tracepoint is rare or bursty, so each hit counts.
-    if not options.frequency and machine.is_tracepoint(event):
-        return ["-e", event, "-c", "1"]
-    return ["-e", event,
-            "-F", str(options.frequency or (MACHINE_FREQUENCY if options.all else FREQUENCY))]
-
-
-def subject(options: argparse.Namespace) -> str:
-    if options.all:
-        return "the whole machine"
-    if options.pid:
-        return f"process {', '.join(map(str, options.pid))}"
-    text = shlex.join(options.command)
-    return text if len(text) <= TITLE_LENGTH else f"{text[:TITLE_LENGTH]}..."
-
-
-def take(data: Path, machine: Machine, options: argparse.Namespace, stops: list[int],
-         progress: Progress, command: launcher.Command | None) -> tuple[int, int, int]:
-    """Record, and return the start and end in monotonic nanoseconds, and the command's status."""
-    pids = options.pid or ([command.pid] if command else [])
-    arguments = [*sampling(machine, options), "--call-graph", options.call_graph,
-                 *["--all-cgroups"] * machine.samples_cgroups(),
-                 *(["-a"] if options.all else ["-p", ",".join(map(str, pids))])]
-    with perf.Recorder(data, arguments) as recorder:
-        limit = f" for {options.duration:g} s" if options.duration else ""
-        progress.step(f"Recording {subject(options)}{limit}. Ctrl-C stops and writes the result.")
-        start = time.monotonic_ns()
-        if command and not stops:
-            command.start()
-        while recorder.running and not stops and not (command and not command.running()):
-            elapsed = (time.monotonic_ns() - start) / 1e9
-            if options.duration and elapsed >= options.duration:
-                break
-            progress.update(f"Recording: {elapsed:.0f} s, {data.stat().st_size / 1e6:.1f} MB")
-            time.sleep(POLL_SECONDS)
-        end = time.monotonic_ns()
-    if not command:
-        return start, end, 0
-    status = 0 if command.running() or stops else command.status or 0
-    if not command.end():
-        warn(f"{options.command[0]} is still running, as process {command.pid}.")
-    return start, end, status
 
 
 def run(options: argparse.Namespace) -> int:
@@ -134,33 +82,27 @@ def run(options: argparse.Namespace) -> int:
     machine = Machine()
     switch.check(machine, options.enable)
     check_rights(machine, options)
-    outputs = report.prepare_outputs(options)
+    outputs = report.prepare_outputs(options, default=f"{options.view or 'cpu'}.svg", raw=True)
+    packages.require([packages.PERF])
+    reader.require()
+
     with Progress(options.quiet) as progress, tempfile.TemporaryDirectory(
             prefix="lbr-callstack-") as directory:
-        data, from_ring = Path(directory, "perf.data"), options.call_graph == "lbr"
-        held = (launcher.Command(options.command, os.environ, launcher.choose_user(options.user),
-                                 False) if options.command else contextlib.nullcontext())
-        with held as command, stop_requests() as stops, switch.working(machine, options.enable,
-                                                                       deep=True):
-            if from_ring:
-                check_ring(machine)
-            start, end, status = take(data, machine, options, stops, progress, command)
-            if not machine.switch():
-                warn("the switch was turned off during the recording, so later chains lack "
-                     "their callers.")
-        if status:
-            warn(f"{options.command[0]} " + (f"exited with status {status}." if status > 0 else
-                                             f"was killed: {signal.strsignal(-status)}."))
-
-        profile = perf_data.read(data, progress, off_cpu=options.off_cpu, just_recorded=True,
-                                 end_time=end)
+        recording, raw = Recording(machine, options, outputs, progress), Path(directory, "raw")
+        try:
+            with open(raw, "wb") as file:
+                profile = recording.make(file)
+        except BaseException:
+            if recording.has_begun:
+                warn(output.rescue(raw))
+            raise
         if not profile.samples:
-            raise Error("no sample was taken, so nothing was written. " + (
-                "No thread began to wait meanwhile." if options.off_cpu else
-                "The target ended too soon, or mostly waits: try a higher -F, or --off-cpu."))
-        profile.duration = (end - start) / 1e9
-        deep = machine.read(f"sys/module/{MODULE}/parameters/deep_records") == "Y"
-        ring_depth = machine.counter("ring_depth") if from_ring and not deep else 0
-        title = options.title or f"{profile.kind}: {subject(options)}"
-        report.deliver(profile, outputs, Style(title, options.min_width), progress, ring_depth or 0)
-    return status if status >= 0 else 128 - status
+            recording.remove_litter()
+            raise Error(" ".join(["no sample was taken, so nothing was written.", *(
+                recording.notes if options.view else
+                ["The target ended too soon, or mostly waits: try a higher -F, or --wall."])]))
+        report.deliver(profile, outputs, options, progress, subject=recording.subject,
+                       notes=recording.notes, raw=raw, ring_depth=recording.ring_depth,
+                       max_stack=recording.max_stack)
+        recording.remove_litter()
+    return recording.status if recording.status >= 0 else 128 - recording.status

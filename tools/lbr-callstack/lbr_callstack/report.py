@@ -51,8 +51,6 @@ def prepare_outputs(options: argparse.Namespace, default: str = "cpu.svg",
                     raw: bool = False) -> list[Output]:
     """Call this before the recording, so that none is lost to a wrong name or a missing package.
     @raw says that there will be raw data to keep."""
-    if not hasattr(options, "format"):  # Until record has moved.
-        options.format, default = None, "off-cpu.svg" if options.off_cpu else default
     formats = tuple(format for format in SUFFIXES if raw or format != "data")
     if options.format and options.format not in formats:
         raise Error("only 'record' has raw data to write.")
@@ -67,8 +65,6 @@ def deliver(profile: Profile, outputs: list[Output], options: argparse.Namespace
             raw: Path | None = None, ring_depth: int = 0, max_stack: int | None = None) -> None:
     """Write each output that can be written, and the summary. If one cannot, or we are
     interrupted, @raw is moved out of its temporary directory."""
-    if isinstance(subject, int):  # Until record has moved.
-        subject, ring_depth = "", subject
     style = Style(options.title or f"{profile.kind}: " * bool(profile.kind) + subject,
                   options.min_width)
     written: list[Output] = []

@@ -13,11 +13,16 @@ import time
 from collections import Counter
 from pathlib import Path
 
+from lbr_callstack import programs
+
 CHECKOUT = Path(__file__).resolve().parents[3]
 COMMAND = CHECKOUT / "tools/lbr-callstack/lbr-callstack"
+RUNTIME_PROGRAMS = Path(__file__).resolve().with_name("runtimes")
 SWITCH = Path("/sys/kernel/lbr_callstack/enabled")
 STAND_IN_SWITCH = Path("kernel/lbr_callstack/enabled")
 AS_NOBODY = "setpriv --reuid=65534 --regid=65534 --clear-groups"
+# What sudo tells root of its caller.
+AS_SUDO = "HOME=/root SUDO_UID=65534 SUDO_GID=65534 SUDO_USER=nobody"
 FRAME_POINTERS = "-O0 -g -fno-omit-frame-pointer"
 
 # The calls of program.c, outermost first.
@@ -50,6 +55,11 @@ def expect(pattern, text):
     assert re.search(pattern, text), f"{text}\nlacks {pattern}"
 
 
+def unwrapped(text):
+    """The summary breaks its sentences into lines."""
+    return " ".join(text.split())
+
+
 def wait_until(condition, seconds=120):
     deadline = time.monotonic() + seconds
     while not condition():
@@ -67,12 +77,44 @@ def background(command):
             os.killpg(job.pid, signal.SIGKILL)
 
 
+@contextlib.contextmanager
+def running(command, newest=False):
+    """Once @command has created ./ready, give its ID, or with @newest that of its last child.
+
+    Its output goes to ./output.
+    """
+    Path("ready").unlink(missing_ok=True)
+    with background(f"echo $$ >pid; exec {command} >output 2>&1"):
+        wait_until(Path("ready").exists)
+        yield int(sh("pgrep -n -g $(cat pid)") if newest else Path("pid").read_text())
+
+
 @functools.cache
 def compile_program(name="program", flags="-O2 -g -fomit-frame-pointer"):
     directory = tempfile.mkdtemp()
     os.chmod(directory, 0o755)
     sh(f"gcc {flags} -o {directory}/{name} '{Path(__file__).parent}/{name}.c'")
     return f"{directory}/{name}"
+
+
+@functools.cache
+def compile_for_runtime(compiler, source):
+    directory = tempfile.mkdtemp()
+    os.chmod(directory, 0o755)
+    sh(f"cd {directory}; cp '{RUNTIME_PROGRAMS / source}' .; {compiler} {source}")
+    return directory
+
+
+def runtime_command(runtime, seconds, flags=""):
+    """A program that creates ./ready, and then spends most of @seconds in heavy()."""
+    seconds = float(seconds)
+    if runtime == "java":
+        return f"java {flags} -cp {compile_for_runtime('javac', 'Work.java')} Work {seconds}"
+    if runtime == "erlang":
+        return (f"erl {flags} -noinput -pa {compile_for_runtime('erlc', 'work.erl')} "
+                f"-run work main {seconds}")
+    program, source = {"python": ("python3", "work.py"), "node": ("node", "work.js")}[runtime]
+    return f"{program} {flags} {RUNTIME_PROGRAMS / source} {seconds}"
 
 
 @functools.cache
@@ -89,6 +131,8 @@ def stand_in_module():
     kernel's, so programs need FRAME_POINTERS.
     """
     mount_sysfs()
+    # Built now, since a test may go on as a user who could not.
+    programs.reader()
     sh(f"""mkdir -p run tmp {STAND_IN_SWITCH.parent}
            echo 1 >{STAND_IN_SWITCH}
            echo 0 >{STAND_IN_SWITCH.with_name('ring_depth')}

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""In the lab's root: 'record' and 'collect' with real perf, and a stand-in for the module's sysfs.
+"""In the lab's root: 'record' with real perf, and a stand-in for the module's sysfs.
 
 test_quick_start.py has the module itself.
 """
@@ -14,8 +14,8 @@ from pathlib import Path
 
 import pytest
 
-from common import (BUSY, FRAME_POINTERS, background, compile_program, expect, parse_folded, pprof,
-                    sh, share, stand_in_module, wait_until)
+from common import (AS_SUDO, BUSY, FRAME_POINTERS, background, compile_program, expect,
+                    parse_folded, running, sh, share, stand_in_module, unwrapped, wait_until)
 from common import STAND_IN_SWITCH as SWITCH
 
 RECORD = "./lbr-callstack record -e cpu-clock -F 2000 -o out.folded"
@@ -102,6 +102,8 @@ def test_progress_on_a_terminal():
     ("-p 999999999", 1, "no process 999999999"),
     ("./absent", 1, "absent: no such command"),
     ("--off-cpu -a", 2, "do not apply"),
+    ("--wall touch ran", 2, "do not apply"),
+    ("--user nobody-at-all touch ran", 2, "there is no user 'nobody-at-all'"),
     ("--call-graph lbr touch ran", 1, "needs the LBR ring"),
     ("-o a.png touch ran", 1, "must end in"),
     ("-e nonsense touch ran", 1, "(?s)perf record failed.*nonsense"),
@@ -118,18 +120,84 @@ def test_it_says_what_status_would():
     assert SWITCH.read_text() == "0" and not Path("ran").exists()
 
 
-def test_collect_keeps_a_bounded_number_and_survives_its_command():
-    sh("mkdir kept sent; touch kept/cpu-mine.pb.gz")
-    hook = 'cp "$1" sent; [ $(ls sent | wc -l) != 1 ] || sleep 1000; false'
-    with open("log", "w") as log, background("exec ./program 1000000"):
-        job = subprocess.Popen(["./lbr-callstack", "collect", "--interval=1", "--keep=2",
-                                "--exec", hook, "kept"], stderr=log)
-        try:
-            wait_until(lambda: len(os.listdir("sent")) >= 3 or job.poll())
-        finally:
-            job.terminate()
-        assert job.wait(120) == 0
-    older, newer, mine = sorted(os.listdir("kept"))
-    assert min(os.listdir("sent")) < older < newer and mine == "cpu-mine.pb.gz"
-    expect("(?s)was killed.*exited with status 1", Path("log").read_text())
-    expect("Type: cpu\n", pprof("-top sent/*"))
+def server(modes):
+    return running(f"{compile_program('server', FRAME_POINTERS)} {modes}")
+
+
+def test_a_command_that_outlasts_the_time_is_in_the_summary():
+    text = sh(f"{RECORD} -d 300ms -- ./program 1000000")
+    expect("program was still running after 0.3 s, so -d ended it", unwrapped(text))
+    assert "still running" not in sh(f"{RECORD} -d 1m -- ./program 5")
+
+
+def test_the_launcher_leaves_no_trace():
+    """Neither in the profile, nor in what the command inherits. The script has no "#!"."""
+    Path("script").write_text("grep SigIgn /proc/self/status; ls /proc/self/fd; exec ./program 5")
+    Path("script").chmod(0o755)
+    assert sh(f"{RECORD} -q -F 20000 ./script 7</dev/null") == sh("./script 7</dev/null")
+    assert {stack.split(";")[0] for stack in stacks()} <= {"sh", "grep", "ls", "program"}
+
+
+@pytest.mark.parametrize("option, user, home", (
+    ("", "nobody:nogroup", "/nonexistent"), ("--user root", "root:root", "/root"),
+    ("--user 1", "daemon:daemon", "/usr/sbin")))
+def test_under_sudo(option, user, home):
+    os.chmod(".", 0o777)
+    text = sh(f"{AS_SUDO} {RECORD} -q {option} -- sh -c 'touch ran; echo $HOME $(id -Gn); "
+              "./program 5'; stat -c %U:%G ran out.folded")
+    assert text == f"{home} {user.split(':')[1]}\n{user}\nnobody:nogroup\n"
+
+
+def test_a_command_that_the_caller_may_not_run():
+    os.chmod(".", 0o777)
+    os.chmod("program", 0o700)
+    expect("nobody may not run it. --user", sh(f"{AS_SUDO} {RECORD} ./program", 1))
+
+
+def test_raw_data_on_request():
+    sh(f"{RECORD} -o kept.data ./program; ./lbr-callstack report -o again.folded kept.data")
+    assert share(stacks("again.folded"), BUSY) > 0.5
+    expect("compute", sh("perf script -i kept.data"))
+
+
+def test_a_recording_outlives_an_output_that_fails():
+    text = sh(f"mkdir gone; {RECORD} -o gone/a.svg -- sh -c 'rmdir gone; ./program'", 1)
+    assert share(stacks(), BUSY) > 0.5
+    raw = re.search(r"/\S+\.data", text)[0]
+    sh(f"./lbr-callstack report -o again.folded {raw}; rm {raw}")
+    assert share(stacks("again.folded"), BUSY) > 0.5
+
+
+def test_standard_output_holds_only_the_profile():
+    text = sh(f"{RECORD} -q -o - -- sh -c 'echo mine; ./program' >piped")
+    assert text == "mine\n" and Path("piped").read_text() == Path("out.folded").read_text()
+
+
+def test_running_descendants():
+    with server("prefork tick") as pid:
+        expect("includes 2 running descendants", unwrapped(sh(f"{RECORD} -p {pid} -d 300ms")))
+        assert share(stacks(), "spin") > 0.5
+    with server("prefork spin churn") as pid:
+        assert "descendant" not in sh(f"{RECORD} -p {pid} -d 300ms --no-descendants")
+        assert share(stacks(), "prefork") == 0 and share(stacks(), "spin") > 0.5
+
+
+def test_descendants_that_end_while_perf_starts():
+    with server("spin churn churn churn") as pid:
+        sh(f"{RECORD} -p {pid} -d 200ms")
+    assert share(stacks(), "spin") > 0.3
+
+
+def test_wall():
+    text = sh("./lbr-callstack record --wall -o out.folded -- ./program 50")
+    asleep, busy = (sum(weight for stack, weight in stacks().items() if name in stack) / 1e9
+                    for name in ("nanosleep", BUSY))
+    assert asleep > 0.24 and busy > 0.01, text
+    assert 0.8 < sum(stacks().values()) / 1e9 / float(re.search(r"in ([\d.]+) s", text)[1]) < 1.25
+
+
+def test_waiting_threads_that_cannot_be_seen_are_counted():
+    """The stand-in has no interface for them."""
+    with server("lock_twice idle") as pid:
+        text = sh(f"./lbr-callstack record --off-cpu -o out.folded -p {pid} -d 100ms", 1)
+    expect("lacks the waits of 3 threads", unwrapped(text))

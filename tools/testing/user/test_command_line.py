@@ -1,10 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Values on the command line, as people type them."""
+"""The command line: its values as people type them, and its man page."""
 
 import argparse
+import re
 
 import pytest
 
+from common import COMMAND, sh
+from lbr_callstack.cli import JOBS
 from lbr_callstack.option_types import process_ids, seconds
 
 
@@ -23,3 +26,13 @@ def test_what_is_no_time():
 
 def test_process_ids_as_pidof_and_pgrep_print_them():
     assert process_ids("12 7\n9,12\n") == [12, 7, 9]
+
+
+def test_the_man_page_has_each_job_and_option_and_no_other():
+    page = COMMAND.with_suffix(".1").read_text().replace("\\-", "-")
+    assert set(re.findall(r"^\.B lbr-callstack (\w+)", page, re.MULTILINE)) == set(JOBS)
+    options = {option for job in JOBS for option in
+               re.findall(r"^  (?:-\w[^,\n]*, )?(--[\w-]+)", sh(f"'{COMMAND}' {job} --help"),
+                          re.MULTILINE)}
+    described = re.findall(r"^\.T[PQ]\n.*?(--[\w-]+)", page, re.MULTILINE)
+    assert set(described) == options - {"--help", "--version"}
