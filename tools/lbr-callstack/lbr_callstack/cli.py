@@ -24,14 +24,6 @@ JOBS = {
 EXIT_INTERRUPTED = 130
 
 
-def add_status(parser: argparse.ArgumentParser) -> None:
-    form = parser.add_mutually_exclusive_group()
-    form.add_argument("--json", action="store_true", help="print one JSON object")
-    form.add_argument("--prometheus", action="store_true",
-                      help="print metrics for node_exporter's textfile collector, and exit with 0")
-    parser.epilog = "The exit status is 0 if the answer is yes, and 1 if it is no."
-
-
 def make_parser(chosen: str) -> argparse.ArgumentParser:
     """Only the @chosen job is imported, so that each needs no more than it uses."""
     parser = argparse.ArgumentParser(prog="lbr-callstack", description=__doc__)
@@ -40,7 +32,7 @@ def make_parser(chosen: str) -> argparse.ArgumentParser:
         command = commands.add_parser(name, help=summary, description=summary)
         if name == chosen:
             job = importlib.import_module(f".{name}", __package__)
-            (getattr(job, "add_options", None) or globals()[f"add_{name}"])(command)
+            job.add_options(command)
             command.set_defaults(run=job.run)
     for each in (parser, *commands.choices.values()):
         each.add_argument("--version", action="version", version=f"lbr-callstack {VERSION}")

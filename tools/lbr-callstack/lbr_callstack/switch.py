@@ -21,7 +21,7 @@ from typing import IO
 
 from . import MODULE, Error, warn
 from .causes import Cause, find_problems
-from .machine import ADMIN_PATH, SYSFS, Machine
+from .machine import ADMIN_PATH, SWITCH, SYSFS, Machine
 from .status import describe_causes
 
 STATE = Path("/run/lbr-callstack")
@@ -30,7 +30,6 @@ LOADED_BY_US, SWITCHED_ON_BY_US = STATE / "loaded", STATE / "borrowed"
 # This holds the earlier value of the sysctl.
 RAISED_BY_US = STATE / "max_stack"
 
-SWITCH = f"{SYSFS}/enabled"
 MAX_STACK = "proc/sys/kernel/perf_event_max_stack"
 RAISED_MAX_STACK = 1024
 # The module is busy while it reads an unwind table.
