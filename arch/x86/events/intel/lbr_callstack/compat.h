@@ -7,10 +7,10 @@
 #define LBR_CS_COMPAT_H
 
 #include <linux/ftrace.h>
-#include <linux/list_lru.h>
 #include <linux/magic.h>
 #include <linux/perf_event.h>
 #include <linux/sched.h>
+#include <linux/shrinker.h>
 #include <linux/slab.h>
 #include <asm/msr.h>
 #include <asm/unistd.h>
@@ -73,16 +73,14 @@ static __always_inline void lbr_cs_set_argument(struct ftrace_regs *fregs, unsig
 #define inode_get_ctime(inode)	((inode)->i_ctime)
 #endif
 
-#ifndef HAVE_LIST_LRU_OBJ
-#define list_lru_add_obj	list_lru_add
-#define list_lru_del_obj	list_lru_del
+#ifndef HAVE_INODE_GET_MTIME
+#define inode_get_mtime(inode)	((inode)->i_mtime)
 #endif
 
-#ifdef HAVE_LIST_LRU_WALK_LOCK
-#define LBR_CS_LRU_WALK_ARGS	\
-	struct list_head *item, struct list_lru_one *list, spinlock_t *lock, void *arg
+#ifdef HAVE_SETATTR_IDMAP
+#define LBR_CS_IDMAP	struct mnt_idmap
 #else
-#define LBR_CS_LRU_WALK_ARGS	struct list_head *item, struct list_lru_one *list, void *arg
+#define LBR_CS_IDMAP	struct user_namespace
 #endif
 
 #ifndef HAVE_SHRINKER_ALLOC
@@ -92,7 +90,7 @@ static inline unsigned long lbr_cs_count_nothing(struct shrinker *shrinker,
 	return 0;
 }
 
-/* A list_lru needs the shrinker's ID, which a module gets only by registering it. */
+/* Only registering can fail, so it happens here. The shrinker counts nothing until it is set up. */
 static inline struct shrinker *shrinker_alloc(unsigned int flags, const char *name)
 {
 	struct shrinker *shrinker = kmalloc(sizeof(*shrinker), GFP_KERNEL);

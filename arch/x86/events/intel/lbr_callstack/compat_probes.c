@@ -34,23 +34,19 @@ static inline void probe(struct ftrace_regs *regs)
 typeof(inode_get_ctime) *probe;
 
 #elif defined(PROBE_SHRINKER_ALLOC)
-#include <linux/list_lru.h>
+#include <linux/mm.h>
 
 typeof(shrinker_alloc) *probe;
 
-#elif defined(PROBE_LIST_LRU_OBJ)
-#include <linux/list_lru.h>
+#elif defined(PROBE_INODE_GET_MTIME)
+#include <linux/fs.h>
 
-typeof(list_lru_add_obj) *probe;
+typeof(inode_get_mtime) *probe;
 
-#elif defined(PROBE_LIST_LRU_WALK_LOCK)
-#include <linux/list_lru.h>
-#include <linux/spinlock.h>
+#elif defined(PROBE_SETATTR_IDMAP)
+#include <linux/fs.h>
 
-static inline void probe(list_lru_walk_cb callback, spinlock_t *lock)
-{
-	callback(NULL, NULL, lock, NULL);
-}
+void (*probe)(struct mnt_idmap *, struct inode *, const struct iattr *) = setattr_copy;
 
 #elif defined(PROBE_URETPROBE_POOL)
 #include <linux/uprobes.h>

@@ -6,6 +6,7 @@
 
 #include "control.h"
 #include "files/loader.h"
+#include "files/reader.h"
 #include "glue/hooks.h"
 #include "glue/notifiers.h"
 #include "glue/tracepoints.h"
@@ -33,7 +34,8 @@ static const struct part {
 	{ "the notifiers", lbr_cs_notifiers_start, lbr_cs_notifiers_stop },
 	{ "the hooks", lbr_cs_hooks_start, lbr_cs_hooks_stop },
 
-	/* These look for what came before the hooks, and so need them in place. */
+	/* These need the hooks in place. */
+	{ "the readers", lbr_cs_readers_start, lbr_cs_readers_stop },
 	{ "the search for older events", lbr_cs_events_find_older },
 	{ "the rings", lbr_cs_lbr_take_rings, lbr_cs_lbr_leave_rings },
 };

@@ -112,4 +112,5 @@ void lbr_cs_deferred_cancel(struct lbr_cs_deferred *deferred)
 {
 	irq_work_sync(&deferred->irq_work);
 	cancel_delayed_work_sync(&deferred->work);
+	atomic_set(&deferred->state, 0);
 }

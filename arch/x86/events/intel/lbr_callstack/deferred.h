@@ -49,12 +49,18 @@ void lbr_cs_deferred_init_irq(struct lbr_cs_deferred *deferred,
 /*
  * Any context. If this returns true, a run begins afterwards, and sees the caller's
  * earlier stores. It returns false after too many echoes, until two jiffies have passed
- * without a run: the caller then withdraws its request, or asks again at a later sample.
+ * without a run: the caller then asks again at a later sample.
  */
 bool lbr_cs_defer(struct lbr_cs_deferred *deferred);
 
 /* The same, and never refused. Not for code that taking a chain can reach. */
 void lbr_cs_defer_reliably(struct lbr_cs_deferred *deferred);
+
+/* Whether a run is pending or in progress. If not, the last one's stores are visible. */
+static inline bool lbr_cs_deferred_is_busy(const struct lbr_cs_deferred *deferred)
+{
+	return atomic_read_acquire(&deferred->state);
+}
 
 /* Once nothing asks any more: drop what is pending, and wait for a run. May sleep. */
 void lbr_cs_deferred_cancel(struct lbr_cs_deferred *deferred);

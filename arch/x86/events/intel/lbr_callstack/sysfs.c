@@ -5,9 +5,9 @@
 #include <linux/sysfs.h>
 
 #include "control.h"
+#include "files/code_files.h"
 #include "files/loader.h"
 #include "files/reader.h"
-#include "files/records.h"
 #include "lbr/lbr.h"
 #include "perf/pmus.h"
 #include "state.h"
@@ -112,8 +112,8 @@ STAT(ring_busy_cpus, lbr_cs_lbr_busy_cpus());
 STAT(tracked_tasks, lbr_cs_lbr_tracked_tasks());
 STAT(tracking_failures, counted(LBR_CS_TRACKING_FAILURES));
 STAT(adopted_events, lbr_cs_adopted_count());
-STAT(table_bytes, lbr_cs_table_bytes());
-STAT(table_limit_bytes, lbr_cs_table_limit_bytes());
+STAT(table_bytes, lbr_cs_quota_used());
+STAT(table_limit_bytes, lbr_cs_quota_limit());
 STAT(table_files, lbr_cs_table_files());
 STAT(table_reads, lbr_cs_reads_done());
 STAT(table_reads_pending, lbr_cs_loader_pending());

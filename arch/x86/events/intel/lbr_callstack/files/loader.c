@@ -1,326 +1,212 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Turns requests into lists of mappings and queued reads. The worker here waits for
- * no file, and only tries the mmap lock, whose holder may be stalled.
+ * A profiled process's own hooks keep its list of mappings and queue its files, so that its
+ * first sample finds both. The worker here does that for a process that was running before its
+ * event, that is too large for a hook, or whose list or tables were evicted. It waits for no file.
  */
-#include <linux/file.h>
-#include <linux/hash.h>
+#include <linux/delay.h>
 #include <linux/pid_namespace.h>
-#include <linux/sched/mm.h>
 
 #include "deferred.h"
+#include "files/code_files.h"
 #include "files/loader.h"
 #include "files/mappings.h"
 #include "files/reader.h"
-#include "files/records.h"
+#include "files/requests.h"
+#include "files/visit.h"
 
-#define QUEUE_BITS	8
-#define QUEUE_PROBES	4
-#define REPEAT_AFTER	HZ
+/* On PREEMPT_RT spinlocks sleep, the allocator's too, so hooks leave everything to the worker. */
+#define HOOKS_MAY_ALLOCATE	(!IS_ENABLED(CONFIG_PREEMPT_RT))
+#define MAX_VMAS_IN_A_HOOK	2000
+#define LOCK_TRIES		4
 
-enum { FREE, FILLING, READY };
+static struct lbr_cs_requests requests;
+static struct lbr_cs_deferred requests_work, everyone_work;
+static bool is_stopping;
 
-enum kind {
-	TABLE,		/* of the file at @address in @pid's process */
-	MAPPINGS,	/* of @pid's process */
-	PROCESS,	/* both, and for all of its files */
-	FILE,		/* the table of @file */
-};
-
-/**
- * struct request - one place in the queue
- * @state: whoever moves it from FREE owns the rest, and READY hands it to the worker
- * @key: what was asked for. It stays in a free place, to hold off repeats.
- * @quiet_until: until when it does
- * @kind: what to do
- * @pid: a task of the process
- * @address: of code
- * @file: with a reference
- * @memcg: who pays for @file, likewise
- */
-struct request {
-	atomic_t state;
-	u64 key;
-	unsigned long quiet_until;
-	enum kind kind;
-	pid_t pid;
-	u64 address;
-	struct file *file;
-	struct mem_cgroup *memcg;
-};
-
-static struct request queue[1 << QUEUE_BITS];
-static struct lbr_cs_deferred queue_work_item, all_work_item;
-static atomic_t all_pending;
-
-/* Any context. Return a place to fill in, unless @key was asked for lately or there is none. */
-static struct request *claim(u64 key)
+void lbr_cs_ask_about(struct task_struct *task, struct mm_struct *mm, u64 address)
 {
-	unsigned int first = hash_64(key, QUEUE_BITS), i;
-	struct request *request, *oldest = NULL;
+	/* If the worker refuses as this may be its own echo, a later sample wakes it. */
+	if (lbr_cs_post_request(&requests, mm->context.ctx_id, task->pid, address, jiffies))
+		lbr_cs_defer(&requests_work);
+}
 
-	for (i = 0; i < QUEUE_PROBES; i++) {
-		request = &queue[(first + i) % ARRAY_SIZE(queue)];
-		if (READ_ONCE(request->key) == key &&
-		    time_before(jiffies, READ_ONCE(request->quiet_until)))
-			return NULL;
-		if (atomic_read(&request->state) == FREE &&
-		    (!oldest || time_before(READ_ONCE(request->quiet_until),
-					    READ_ONCE(oldest->quiet_until))))
-			oldest = request;
+void lbr_cs_load_ahead(struct task_struct *task)
+{
+	/* These keys differ from those of samples, so that neither holds off the other. */
+	if (!task)
+		lbr_cs_defer_reliably(&everyone_work);
+	else if (lbr_cs_post_request(&requests, -(u64)task->tgid, task->pid, 0, jiffies))
+		lbr_cs_defer_reliably(&requests_work);
+}
+
+/* Under the mmap lock. Queue the tables of all of @mm's code, and count its mappings. */
+static unsigned int queue_reads(struct mm_struct *mm, enum lbr_cs_urgency urgency, bool may_sleep)
+{
+	VMA_ITERATOR(iterator, mm, 0);
+	struct vm_area_struct *vma;
+	unsigned int count = 0;
+
+	for_each_vma(iterator, vma) {
+		if (lbr_cs_maps_code_file(vma)) {
+			lbr_cs_queue_read(vma->vm_file, urgency);
+			count++;
+		}
+		if (may_sleep)
+			cond_resched();
 	}
-	if (!oldest || atomic_cmpxchg(&oldest->state, FREE, FILLING) != FREE)
-		return NULL;
-	WRITE_ONCE(oldest->key, key);
-	WRITE_ONCE(oldest->quiet_until, jiffies + REPEAT_AFTER);
-	return oldest;
+	return min_t(unsigned int, count, LBR_CS_MAX_MAPPINGS);
 }
 
-/* After too many echoes. A later sample asks again. */
-static void withdraw(struct request *request)
+/* Under the mmap lock. Return whether @mm has a complete list now. */
+static bool load_in_hook(struct mm_struct *mm)
 {
-	/* Ours was served, and a hook has taken the place. No sample can repeat that. */
-	if (request->kind == FILE) {
-		/* Pairs with the cmpxchg in serve_queue(). */
-		atomic_set_release(&request->state, READY);
-		lbr_cs_defer_reliably(&queue_work_item);
-		return;
-	}
-	WRITE_ONCE(request->quiet_until, jiffies);
-	/* Pairs with the cmpxchg in claim(). */
-	atomic_set_release(&request->state, FREE);
-}
+	struct lbr_cs_mappings *list;
+	unsigned int count;
 
-static void post(u64 key, enum kind kind, pid_t pid, u64 address, bool from_sample)
-{
-	struct request *request = claim(key);
-
-	if (!request)
-		return;
-	request->kind = kind;
-	request->pid = pid;
-	request->address = address;
-	/* Pairs with the acquire in serve_queue(). */
-	atomic_set_release(&request->state, READY);
-	if (!from_sample) {
-		lbr_cs_defer_reliably(&queue_work_item);
-	} else if (!lbr_cs_defer(&queue_work_item) &&
-		   atomic_cmpxchg(&request->state, READY, FILLING) == READY) {
-		withdraw(request);
-	}
-}
-
-static u64 file_key(const struct lbr_cs_stamp *stamp, enum kind kind)
-{
-	return ((u64)stamp->inode + stamp->ctime + stamp->ino * GOLDEN_RATIO_64) * 4 + kind;
-}
-
-void lbr_cs_want_table(const struct lbr_cs_stamp *stamp, u64 address)
-{
-	post(file_key(stamp, TABLE), TABLE, current->pid, address, true);
-}
-
-static u64 space_key(const struct mm_struct *mm, unsigned int changes)
-{
-	/* However often a huge address space changes, it is listed once a second. */
-	if (!lbr_cs_is_quick_to_list(mm))
-		changes = 0;
-	return (mm->context.ctx_id << 32 | changes) * 4 + MAPPINGS;
-}
-
-void lbr_cs_want_mappings(unsigned int changes)
-{
-	post(space_key(current->mm, changes), MAPPINGS, current->pid, 0, true);
-}
-
-void lbr_cs_prefetch_process(struct task_struct *task)
-{
-	if (task) {
-		post((u64)task->tgid * 4 + PROCESS, PROCESS, task->pid, 0, false);
-	} else {
-		atomic_set(&all_pending, 1);
-		lbr_cs_defer_reliably(&all_work_item);
-	}
-}
-
-/* By the file, since the process may be gone, or still hold its lock, when the worker runs. */
-void lbr_cs_prefetch_mapping(struct vm_area_struct *vma)
-{
-	struct lbr_cs_stamp stamp = lbr_cs_stamp(vma->vm_file->f_mapping->host);
-	struct request *request = claim(file_key(&stamp, FILE));
-
-	if (!request)
-		return;
-	request->kind = FILE;
-	request->file = get_file(vma->vm_file);
-	request->memcg = get_mem_cgroup_from_mm(vma->vm_mm);
-	/* Pairs with the acquire in serve_queue(). */
-	atomic_set_release(&request->state, READY);
-	lbr_cs_defer_reliably(&queue_work_item);
-}
-
-static bool needs_read(struct vm_area_struct *vma)
-{
-	struct lbr_cs_record *record;
-	struct lbr_cs_stamp stamp;
-	bool due;
-
-	if (!lbr_cs_maps_code_file(vma) || mapping_writably_mapped(vma->vm_file->f_mapping))
+	if (mm->map_count > MAX_VMAS_IN_A_HOOK)
 		return false;
-	stamp = lbr_cs_stamp(vma->vm_file->f_mapping->host);
-	rcu_read_lock();
-	record = lbr_cs_find_record(&stamp);
-	due = !record || lbr_cs_record_is_due(record);
-	rcu_read_unlock();
-	return due;
+	count = queue_reads(mm, LBR_CS_LATER, false);
+	list = lbr_cs_alloc_mappings(count, LBR_CS_AT_ONCE);
+	return list && lbr_cs_list_mappings(mm, list, count);
 }
 
-bool lbr_cs_note_mapping(struct vm_area_struct *vma)
+void lbr_cs_note_mapping(struct vm_area_struct *vma, bool is_profiled)
 {
-	/* A store through a shared mapping need not move the file's time of change. */
+	bool is_complete = lbr_cs_update_mappings(vma, is_profiled && HOOKS_MAY_ALLOCATE);
+
+	/* A store through a shared mapping need not move the file's times. */
 	if ((vma->vm_flags & VM_SHARED) && (vma->vm_flags & VM_MAYWRITE) && vma->vm_file)
-		lbr_cs_forget_inode(vma->vm_file->f_mapping->host);
-	lbr_cs_update_mappings(vma);
-	return needs_read(vma);
+		lbr_cs_inode_may_change(vma->vm_file->f_mapping->host);
+	if (!is_profiled || !lbr_cs_maps_code_file(vma))
+		return;
+	if (!HOOKS_MAY_ALLOCATE) {
+		lbr_cs_load_ahead(current);
+		return;
+	}
+	lbr_cs_queue_read(vma->vm_file, LBR_CS_SOON);
+	if (!is_complete)
+		load_in_hook(vma->vm_mm);
 }
 
-/* Fork copies no page-table entry of code, so a child's outer frames lie in absent pages. */
+/* Fork copies no page-table entry of code, so only a list can place a child's outer frames. */
 void lbr_cs_note_fork(struct task_struct *child)
 {
-	if (child->mm && current->mm && child->mm != current->mm &&
-	    !lbr_cs_share_mappings(current->mm, child->mm))
-		post(space_key(child->mm, UINT_MAX), MAPPINGS, child->pid, 0, false);
-}
+	struct mm_struct *mm = current->mm;
+	bool is_listed = false;
 
-/* The first file that needs a read from @address on and below @end, with a reference. */
-static struct file *next_unread(struct mm_struct *mm, unsigned long *address, unsigned long end)
-{
-	VMA_ITERATOR(iterator, mm, *address);
-	struct vm_area_struct *vma;
-	struct file *file = NULL;
-
-	if (!mmap_read_trylock(mm))
-		return ERR_PTR(-EBUSY);
-	for_each_vma_range(iterator, vma, end) {
-		if (needs_read(vma)) {
-			file = get_file(vma->vm_file);
-			*address = vma->vm_end;
-			break;
+	if (HOOKS_MAY_ALLOCATE) {
+		if (lbr_cs_share_mappings(mm, child->mm))
+			return;
+		if (mmap_read_trylock(mm)) {
+			is_listed = load_in_hook(mm);
+			mmap_read_unlock(mm);
 		}
-		cond_resched();
+		if (is_listed && lbr_cs_share_mappings(mm, child->mm))
+			return;
+		/* The parent's later children can then share its list. */
+		lbr_cs_load_ahead(current);
 	}
-	mmap_read_unlock(mm);
-	return file;
+	lbr_cs_load_ahead(child);
 }
 
-static int queue_reads(struct mm_struct *mm, struct mem_cgroup *memcg, unsigned long address,
-		       unsigned long end, bool soon)
+/* Whether @mm has a complete list, and none of its files is worth reading ahead. */
+static bool is_loaded(const struct mm_struct *mm)
 {
-	while (address < end) {
-		struct file *file = next_unread(mm, &address, end);
-
-		if (IS_ERR_OR_NULL(file))
-			return PTR_ERR_OR_ZERO(file);
-		lbr_cs_queue_read(file, memcg, soon);
-		fput(file);
-		cond_resched();
-	}
-	return 0;
-}
-
-/* Whether the list of @mm's mappings has a file at @address that is no longer as it was. */
-static bool list_is_stale(struct mm_struct *mm, u64 address)
-{
-	const struct lbr_cs_mapping *mapping;
-	unsigned int changes;
-	bool stale;
+	const struct lbr_cs_mappings *list;
+	bool is_complete;
+	unsigned int i;
 
 	rcu_read_lock();
-	mapping = lbr_cs_find_mapping(lbr_cs_mappings_of(mm, &changes), address);
-	stale = mapping && !lbr_cs_find_record(&mapping->stamp);
+	list = lbr_cs_mappings_of(mm, &is_complete);
+	for (i = 0; is_complete && i < list->count && lbr_cs_quota_has_spare(); i++) {
+		const struct lbr_cs_code_file *file = lbr_cs_find_code_file(list->at[i].inode);
+
+		is_complete = file && (READ_ONCE(file->queued) || !lbr_cs_read_is_due(file));
+	}
 	rcu_read_unlock();
-	return stale;
+	return is_complete;
 }
 
-static int serve_process(enum kind kind, pid_t pid, u64 address)
+/* A hook's request often finds the process still within that mmap(). */
+static bool lock_patiently(struct mm_struct *mm)
 {
-	struct mem_cgroup *memcg, *old;
+	unsigned int tries;
+
+	for (tries = 0; tries < LOCK_TRIES && atomic_read(&mm->mm_users); tries++) {
+		if (lbr_cs_try_lock_mm(mm))
+			return true;
+		usleep_range(100 << tries, 200 << tries);
+	}
+	return false;
+}
+
+/* Return whether to back off: the work was dear, and doing it again soon would gain nothing. */
+static bool load(struct mm_struct *mm, u64 address)
+{
+	struct lbr_cs_mappings *list;
+	struct vm_area_struct *vma;
+	unsigned int count;
+	bool is_complete;
+
+	if ((!address && is_loaded(mm)) || !lock_patiently(mm))
+		return false;
+	vma = address ? vma_lookup(mm, address) : NULL;
+	if (vma && lbr_cs_maps_code_file(vma) && lbr_cs_queue_read(vma->vm_file, LBR_CS_SOON)) {
+		mmap_read_unlock(mm);
+		return false;
+	}
+	count = queue_reads(mm, LBR_CS_LATER, true);
+	/* The process must not wait for our allocation. */
+	mmap_read_unlock(mm);
+	list = lbr_cs_alloc_mappings(count, address ? LBR_CS_SOON : LBR_CS_LATER);
+	if (!list)
+		return true;
+	if (!lock_patiently(mm)) {
+		lbr_cs_put_mappings(list);
+		return address;
+	}
+	is_complete = lbr_cs_list_mappings(mm, list, count);
+	mmap_read_unlock(mm);
+	return address || (!is_complete && count == LBR_CS_MAX_MAPPINGS);
+}
+
+static bool load_process(pid_t pid, u64 address)
+{
 	struct task_struct *task;
 	struct mm_struct *mm;
-	int err = 0;
+	bool backs_off;
 
 	rcu_read_lock();
 	task = pid_task(find_pid_ns(pid, &init_pid_ns), PIDTYPE_PID);
-	mm = task ? get_task_mm(task) : NULL;
+	mm = task ? lbr_cs_grab_mm(task) : NULL;
 	rcu_read_unlock();
 	if (!mm)
-		return -ESRCH;
-
-	memcg = get_mem_cgroup_from_mm(mm);
-	if (lbr_cs_is_throttled(memcg))
-		err = -EBUSY;
-	else if (kind == TABLE)
-		err = queue_reads(mm, memcg, address, address + 1, true);
-	/* A file's stamp also changes when it is renamed or unlinked. */
-	if (!err && (kind != TABLE || list_is_stale(mm, address))) {
-		old = set_active_memcg(memcg);
-		err = lbr_cs_list_mappings(mm, LBR_CS_GFP_LOADER);
-		set_active_memcg(old);
-	}
-	if (!err && kind == PROCESS)
-		err = queue_reads(mm, memcg, 0, TASK_SIZE_MAX, false);
-	mem_cgroup_put(memcg);
-	/* Tearing down an address space can wait for FUSE. */
-	mmput_async(mm);
-	return err;
+		return false;
+	backs_off = load(mm, address);
+	mmdrop(mm);
+	cond_resched();
+	return backs_off;
 }
 
-static void put_file(struct request *request)
+static void serve_requests(struct lbr_cs_deferred *deferred)
 {
-	fput(request->file);
-	mem_cgroup_put(request->memcg);
-}
+	struct lbr_cs_request *slot;
 
-static void serve(struct request *request)
-{
-	int err = 0;
-
-	if (request->kind == FILE) {
-		if (lbr_cs_is_throttled(request->memcg))
-			err = -EBUSY;
-		else
-			lbr_cs_queue_read(request->file, request->memcg, true);
-		put_file(request);
-	} else {
-		err = serve_process(request->kind, request->pid, request->address);
-	}
-	/* A later sample has better luck, or comes from another process. */
-	if (err == -EBUSY || err == -ESRCH)
-		WRITE_ONCE(request->quiet_until, jiffies + 1);
-}
-
-static void serve_queue(struct lbr_cs_deferred *deferred)
-{
-	struct request *request;
-
-	for (request = queue; request < queue + ARRAY_SIZE(queue); request++) {
-		/* Pairs with the release of READY. FILLING keeps a sample from withdrawing it. */
-		if (atomic_read(&request->state) != READY ||
-		    atomic_cmpxchg(&request->state, READY, FILLING) != READY)
+	for (slot = requests.slots; slot < requests.slots + ARRAY_SIZE(requests.slots); slot++) {
+		if (!lbr_cs_take_request(slot))
 			continue;
-		serve(request);
-		/* Pairs with the cmpxchg in claim(). */
-		atomic_set_release(&request->state, FREE);
-		cond_resched();
+		if (load_process(slot->pid, slot->address))
+			lbr_cs_back_off(&slot->backoff, jiffies);
+		lbr_cs_finish_request(slot);
 	}
 }
 
-static void serve_all_processes(struct lbr_cs_deferred *deferred)
+static void load_everyone(struct lbr_cs_deferred *deferred)
 {
-	pid_t next = 1;
+	pid_t next;
 
-	atomic_set(&all_pending, 2);
-	while (atomic_read(&all_pending)) {
+	for (next = 1; !READ_ONCE(is_stopping); next++) {
 		struct pid *pid;
 		bool is_process;
 
@@ -332,46 +218,41 @@ static void serve_all_processes(struct lbr_cs_deferred *deferred)
 		if (!pid)
 			break;
 		if (is_process)
-			serve_process(PROCESS, next, 0);
-		next++;
+			load_process(next, 0);
 		cond_resched();
 	}
-	atomic_cmpxchg(&all_pending, 2, 0);
 }
 
 unsigned long lbr_cs_loader_pending(void)
 {
-	unsigned long pending = !!atomic_read(&all_pending);
-	const struct request *request;
+	/* The workers queue their reads before they end, so those are counted after them. */
+	unsigned long pending = lbr_cs_deferred_is_busy(&requests_work) +
+				lbr_cs_deferred_is_busy(&everyone_work);
 
-	/* A request queues its reads before it ends, so they are counted after it. */
-	for (request = queue; request < queue + ARRAY_SIZE(queue); request++)
-		pending += atomic_read_acquire(&request->state) != FREE;
 	return pending + lbr_cs_reads_pending();
+}
+
+static void sweep(unsigned long idle, unsigned long goal)
+{
+	lbr_cs_sweep_code_files(idle, goal, false);
+	lbr_cs_sweep_mappings(idle, goal, false);
 }
 
 int lbr_cs_loader_start(void)
 {
-	struct request *request;
-
-	for (request = queue; request < queue + ARRAY_SIZE(queue); request++)
-		*request = (struct request){ .quiet_until = jiffies };
-	lbr_cs_deferred_init(&queue_work_item, lbr_cs_files_wq, serve_queue);
-	lbr_cs_deferred_init(&all_work_item, lbr_cs_files_wq, serve_all_processes);
-	return lbr_cs_records_start();
+	memset(&requests, 0, sizeof(requests));
+	WRITE_ONCE(is_stopping, false);
+	lbr_cs_deferred_init(&requests_work, lbr_cs_files_wq, serve_requests);
+	lbr_cs_deferred_init(&everyone_work, lbr_cs_files_wq, load_everyone);
+	return lbr_cs_quota_start(sweep);
 }
 
 void lbr_cs_loader_stop(void)
 {
-	struct request *request;
-
-	atomic_set(&all_pending, 0);
-	lbr_cs_deferred_cancel(&all_work_item);
-	lbr_cs_deferred_cancel(&queue_work_item);
-	for (request = queue; request < queue + ARRAY_SIZE(queue); request++)
-		if (atomic_xchg(&request->state, FREE) == READY && request->kind == FILE)
-			put_file(request);
-	lbr_cs_cancel_reads();
-	lbr_cs_mappings_stop();
-	lbr_cs_records_stop();
+	WRITE_ONCE(is_stopping, true);
+	lbr_cs_deferred_cancel(&everyone_work);
+	lbr_cs_deferred_cancel(&requests_work);
+	lbr_cs_quota_stop();
+	lbr_cs_sweep_mappings(0, 0, true);
+	lbr_cs_sweep_code_files(0, 0, true);
 }

@@ -1,31 +1,26 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Requests for tables and for lists of mappings. Nobody waits for an answer. */
+/* Has the tables and the lists of mappings of profiled processes made. Nobody waits for it. */
 #ifndef LBR_CS_LOADER_H
 #define LBR_CS_LOADER_H
 
 #include <linux/mm.h>
 
-#include "files/stamp.h"
-
 int lbr_cs_loader_start(void);
 void lbr_cs_loader_stop(void);
+/* 0 if no request and no read is waiting or running. */
 unsigned long lbr_cs_loader_pending(void);
 
-/*
- * Any context: a sample of the current task needs the table of the file at @address,
- * or its list of mappings. Neither request is repeated within a second.
- */
-void lbr_cs_want_table(const struct lbr_cs_stamp *stamp, u64 address);
-void lbr_cs_want_mappings(unsigned int changes);
+/* Any context: a chain of @task lacks the table at @address, or does not know what lies there. */
+void lbr_cs_ask_about(struct task_struct *task, struct mm_struct *mm, u64 address);
 
 /* The rest come from hooks, and never sleep. */
 
-/* Read ahead the tables of @task's process, or of all processes if that is NULL. */
-void lbr_cs_prefetch_process(struct task_struct *task);
-void lbr_cs_prefetch_mapping(struct vm_area_struct *vma);
+/* Load ahead for @task's process, or for all processes if that is NULL. */
+void lbr_cs_load_ahead(struct task_struct *task);
 
-/* Return whether @vma is a file's code whose table is yet to be read. */
-bool lbr_cs_note_mapping(struct vm_area_struct *vma);
+/* Unless the process @is_profiled, this takes no lock and allocates nothing. */
+void lbr_cs_note_mapping(struct vm_area_struct *vma, bool is_profiled);
+/* @child is profiled, and has a copy of the current address space. */
 void lbr_cs_note_fork(struct task_struct *child);
 
 #endif

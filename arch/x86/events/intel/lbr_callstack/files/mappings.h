@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Which files a process has mapped as code. A page that is present names its file
- * itself. This is for the others, those that fork did not copy and private copies,
- * and it saves a busy process's samples a walk to the page of each frame.
+ * Which files a profiled process has mapped as code. A sample cannot search the kernel's
+ * own tree of VMAs, since it may not take the mmap lock.
  */
 #ifndef LBR_CS_MAPPINGS_H
 #define LBR_CS_MAPPINGS_H
@@ -10,18 +9,17 @@
 #include <linux/mm.h>
 #include <linux/refcount.h>
 
-#include "files/stamp.h"
+#include "files/mapping_array.h"
+#include "files/quota.h"
 
-struct lbr_cs_mapping {
-	u64 start, end;
-	u64 offset;
-	struct lbr_cs_stamp stamp;
-};
+/* A list with more is not complete, and samples find the other files by their pages. */
+#define LBR_CS_MAX_MAPPINGS	16384
 
-/* By address. It never changes, and a forked child shares its parent's. */
+/* Once published it never changes, and a forked child shares its parent's. It is freed by RCU. */
 struct lbr_cs_mappings {
 	refcount_t users;
 	unsigned int count;
+	size_t bytes;
 	struct rcu_head rcu;
 	struct lbr_cs_mapping at[];
 };
@@ -32,35 +30,35 @@ static inline bool lbr_cs_maps_code_file(const struct vm_area_struct *vma)
 	       S_ISREG(vma->vm_file->f_mapping->host->i_mode);
 }
 
-/* Quick enough for a hook, and for a worker to do it often. */
-static inline bool lbr_cs_is_quick_to_list(const struct mm_struct *mm)
-{
-	return READ_ONCE(mm->map_count) <= 2000;
-}
+/*
+ * Any context, under RCU or with IRQs off. Return @mm's list, or NULL. What is on a list is
+ * true, or has been unmapped with nothing in its place. Unless @is_complete, there may be more.
+ */
+const struct lbr_cs_mappings *lbr_cs_mappings_of(const struct mm_struct *mm, bool *is_complete);
 
-void lbr_cs_mappings_stop(void);
+/* An empty list with room for @count mappings, or NULL. */
+struct lbr_cs_mappings *lbr_cs_alloc_mappings(unsigned int count, enum lbr_cs_urgency urgency);
+void lbr_cs_put_mappings(struct lbr_cs_mappings *list);
 
 /*
- * Any context, under RCU or with IRQs off. Return @mm's list, or NULL. @changes is 0 if
- * that is complete, and otherwise differs after each change that it has missed.
+ * The rest never wait. They take spinlocks and allocate, unless said otherwise. Those that
+ * return a bool say whether the address space has a complete list afterwards.
+ *
+ * Under the mmap lock: fill in @list, which has @room, and hand it to @mm.
  */
-const struct lbr_cs_mappings *lbr_cs_mappings_of(const struct mm_struct *mm, unsigned int *changes);
-
-/* The mapping at @address, or NULL. @list may be NULL. */
-const struct lbr_cs_mapping *lbr_cs_find_mapping(const struct lbr_cs_mappings *list, u64 address);
-
-/*
- * Make @mm's list anew. The caller holds a user of @mm. This only tries the mmap
- * lock, and sleeps only as @gfp allows. Return -EBUSY, -ENOMEM or 0.
- */
-int lbr_cs_list_mappings(struct mm_struct *mm, gfp_t gfp);
-
-/*
- * From hooks, which may not sleep. Sharing returns false if @child is left without a
- * list. Updating is for any mapping that is new, has moved or has other permissions.
- */
+bool lbr_cs_list_mappings(struct mm_struct *mm, struct lbr_cs_mappings *list, unsigned int room);
 bool lbr_cs_share_mappings(struct mm_struct *parent, struct mm_struct *child);
-void lbr_cs_update_mappings(const struct vm_area_struct *vma);
+
+/*
+ * Under the mmap lock, for a @vma that is new, has moved or has other permissions. Unless
+ * it @may_allocate, this takes no lock, and only marks the list as incomplete or as void.
+ */
+bool lbr_cs_update_mappings(const struct vm_area_struct *vma, bool may_allocate);
+
+/* This takes no lock either. A later sweep frees the list. */
 void lbr_cs_forget_mappings(struct mm_struct *mm);
+
+/* As an lbr_cs_sweeper, which may sleep. With @all, every list goes. */
+void lbr_cs_sweep_mappings(unsigned long idle, unsigned long goal, bool all);
 
 #endif

@@ -61,11 +61,15 @@ WATCH(ESSENTIAL, void, perf_event_mmap, (struct vm_area_struct *vma), lbr_cs_eve
 /* mremap() tells only userfaultfd where a mapping has moved. */
 WATCH(DISPENSABLE, void, mremap_userfaultfd_prep,
       (struct vm_area_struct *vma, struct vm_userfaultfd_ctx *context),
-      lbr_cs_update_mappings(arg.vma))
+      lbr_cs_event_mmap(arg.vma))
 #endif
-WATCH(DISPENSABLE, void, wake_up_new_task, (struct task_struct *child), lbr_cs_note_fork(arg.child))
+WATCH(DISPENSABLE, void, wake_up_new_task, (struct task_struct *child),
+      lbr_cs_event_fork(arg.child))
 WATCH(ESSENTIAL, void, exit_mmap, (struct mm_struct *mm), lbr_cs_forget_mappings(arg.mm))
-WATCH(ESSENTIAL, void, security_inode_free, (struct inode *inode), lbr_cs_forget_inode(arg.inode))
+WATCH(ESSENTIAL, void, security_inode_free, (struct inode *inode), lbr_cs_inode_is_freed(arg.inode))
+WATCH(ESSENTIAL, void, setattr_copy,
+      (LBR_CS_IDMAP * idmap, struct inode *inode, const struct iattr *attr),
+      lbr_cs_inode_gets_attributes(arg.inode, arg.attr))
 
 /* Into a signal handler, out of it, and out of it with a bad frame. */
 NOTICE(ESSENTIAL, copy_fpstate_to_sigframe, lbr_cs_signal_hold_frame())

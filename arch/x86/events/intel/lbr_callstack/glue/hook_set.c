@@ -92,6 +92,8 @@ static int register_with(struct lbr_cs_hook_set *set, ftrace_func_t function)
 	set->ops.func = function;
 	/* This keeps kernel.ftrace_enabled=0 from taking the hooks away. */
 	set->ops.flags |= FTRACE_OPS_FL_PERMANENT;
+	/* Unregistering waits for running handlers only then. Built in, ftrace would not set it. */
+	set->ops.flags |= FTRACE_OPS_FL_DYNAMIC;
 	return register_ftrace_function(&set->ops);
 }
 

@@ -9,9 +9,8 @@
 #include <asm/sighandling.h>
 
 #include "compat.h"
-#include "files/loader.h"
+#include "files/code_files.h"
 #include "files/mappings.h"
-#include "files/records.h"
 #include "glue/hook_set.h"
 #include "glue/hooks.h"
 #include "glue/undeclared.h"
@@ -226,7 +225,7 @@ int lbr_cs_hooks_start(void)
 
 void lbr_cs_hooks_stop(void)
 {
-	/* In this order: a chain follows inodes, and relies on hearing of their end. */
+	/* Chains end first, since they follow inodes and rely on a hook to report their end. */
 	stop_replacing();
 	unregister_ftrace_function(&watching.ops);
 }

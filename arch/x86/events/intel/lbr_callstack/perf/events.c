@@ -16,6 +16,10 @@
 static atomic_long_t cpu_wide;
 static struct lbr_cs_deferred search_work;
 
+/* How many BPF programs that take stacks have been loaded since @hooked_since, and are still. */
+static atomic_t stack_programs;
+static u64 hooked_since;
+
 static bool cpu_is_profiled(int cpu)
 {
 	struct perf_event_context *context;
@@ -46,33 +50,44 @@ static void search_cpus(struct lbr_cs_deferred *deferred)
 	atomic_long_cmpxchg(&cpu_wide, before, 0);
 }
 
-bool lbr_cs_task_is_profiled(struct task_struct *task)
+static bool is_profiled(struct task_struct *task)
 {
-	return atomic_long_read(&cpu_wide) || lbr_cs_task_has(task, lbr_cs_samples_user_chains);
+	return atomic_long_read(&cpu_wide) || atomic_read(&stack_programs) ||
+	       lbr_cs_task_has(task, lbr_cs_samples_user_chains);
 }
 
-/* Unlike allocation, this comes after all of perf's permission checks. */
+/* Unlike an event's allocation, this comes after all of perf's permission checks. */
 void lbr_cs_event_installed(struct perf_event *event)
 {
 	if (!lbr_cs_samples_user_chains(event))
 		return;
 	/* The files that a task has before its exec are its launcher's. */
 	if (event->hw.target ? !event->attr.enable_on_exec : atomic_long_inc_return(&cpu_wide) == 1)
-		lbr_cs_prefetch_process(event->hw.target);
+		lbr_cs_load_ahead(event->hw.target);
 	lbr_cs_adoption_offer(event);
 }
 
-/* Whose stacks it takes, and whether a user's or the kernel's, shows only when it runs. */
+/* Whose stacks a program takes shows only when it runs, so it counts as profiling everyone. */
 void lbr_cs_event_of_program(const struct bpf_prog *program, enum perf_bpf_event_type type)
 {
-	if (type == PERF_BPF_EVENT_PROG_LOAD && program->call_get_stack)
-		lbr_cs_prefetch_process(NULL);
+	if (!program->call_get_stack)
+		return;
+	if (type == PERF_BPF_EVENT_PROG_LOAD)
+		lbr_cs_load_ahead(NULL);
+	/* The hook may have missed an older program's loading, so its end must not count. */
+	if (program->aux->load_time > READ_ONCE(hooked_since))
+		atomic_add(type == PERF_BPF_EVENT_PROG_LOAD ? 1 : -1, &stack_programs);
 }
 
 void lbr_cs_event_mmap(struct vm_area_struct *vma)
 {
-	if (lbr_cs_note_mapping(vma) && lbr_cs_task_is_profiled(current))
-		lbr_cs_prefetch_mapping(vma);
+	lbr_cs_note_mapping(vma, is_profiled(current));
+}
+
+void lbr_cs_event_fork(struct task_struct *child)
+{
+	if (child->mm && current->mm && child->mm != current->mm && is_profiled(child))
+		lbr_cs_note_fork(child);
 }
 
 /* This also sees events that failed early, or that came before the hooks. */
@@ -88,16 +103,19 @@ void lbr_cs_event_freed(struct perf_event *event)
 int lbr_cs_events_start(void)
 {
 	atomic_long_set(&cpu_wide, 0);
+	atomic_set(&stack_programs, 0);
+	WRITE_ONCE(hooked_since, U64_MAX);
 	lbr_cs_deferred_init(&search_work, system_long_wq, search_cpus);
 	return 0;
 }
 
-/* At once for the switch's sake, and again in case the event that it finds is closing. */
+/* Search before the switch is on, and again in case the event that is found is just closing. */
 int lbr_cs_events_find_older(void)
 {
+	WRITE_ONCE(hooked_since, ktime_get_boottime_ns());
 	search_cpus(NULL);
 	if (atomic_long_read(&cpu_wide))
-		lbr_cs_prefetch_process(NULL);
+		lbr_cs_load_ahead(NULL);
 	lbr_cs_defer_reliably(&search_work);
 	return 0;
 }

@@ -10,16 +10,11 @@ int lbr_cs_events_start(void);
 void lbr_cs_events_stop(void);
 int lbr_cs_events_find_older(void);
 
-/*
- * Whether an event of @task wants user chains, or any CPU-wide or cgroup event does.
- * BPF programs take chains without one. Any context; the caller keeps @task alive.
- */
-bool lbr_cs_task_is_profiled(struct task_struct *task);
-
 /* From the hooks, in process context. They may not sleep. */
 void lbr_cs_event_installed(struct perf_event *event);
 void lbr_cs_event_of_program(const struct bpf_prog *program, enum perf_bpf_event_type type);
 void lbr_cs_event_freed(struct perf_event *event);
 void lbr_cs_event_mmap(struct vm_area_struct *vma);
+void lbr_cs_event_fork(struct task_struct *child);
 
 #endif

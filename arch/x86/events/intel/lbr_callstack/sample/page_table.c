@@ -20,6 +20,14 @@ static void set_huge(struct lbr_cs_ptes *ptes, const pteval_t *leaf, unsigned lo
 	ptes->offset_mask = (size - 1) & PAGE_MASK;
 }
 
+/* The page tables of hugetlbfs may be shared, and so freed by yet another process. */
+bool lbr_cs_page_tables_stay(struct mm_struct *mm, u64 address)
+{
+	const struct vm_area_struct *vma = vma_lookup(mm, address);
+
+	return vma && !(vma->vm_flags & VM_HUGETLB);
+}
+
 void lbr_cs_find_ptes(struct mm_struct *mm, u64 address, struct lbr_cs_ptes *ptes)
 {
 	static const pteval_t nothing;

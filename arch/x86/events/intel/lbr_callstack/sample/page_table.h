@@ -37,6 +37,12 @@ struct lbr_cs_user_page {
 	unsigned long value;
 };
 
+/*
+ * Under the mmap lock, for another process's address space. IRQs off protect only the page
+ * tables of this CPU's own, and munmap() frees them with the lock held just for reading.
+ */
+bool lbr_cs_page_tables_stay(struct mm_struct *mm, u64 address);
+
 /* @address is a user address. */
 void lbr_cs_find_ptes(struct mm_struct *mm, u64 address, struct lbr_cs_ptes *ptes);
 

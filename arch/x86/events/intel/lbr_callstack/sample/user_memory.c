@@ -163,16 +163,15 @@ static void forget(struct lbr_cs_view *view)
 	view->data = NULL;
 }
 
-bool lbr_cs_memory_open(struct lbr_cs_memory *memory)
+static __always_inline void open(struct lbr_cs_memory *memory, struct task_struct *task,
+				 struct mm_struct *mm)
 {
 	static const pteval_t nothing;
-	struct mm_struct *mm = current->mm;
 	unsigned int i;
 
+	memory->task = task;
 	memory->mm = mm;
 	memory->budget = 0;
-	memory->has_uretprobes = lbr_cs_has_uretprobes();
-	memory->nr_calls = -1;
 	memory->plain_stack = NO_PAGE;
 	forget(&memory->stack);
 	for (; memory->used_pages; memory->used_pages &= memory->used_pages - 1)
@@ -183,7 +182,30 @@ bool lbr_cs_memory_open(struct lbr_cs_memory *memory)
 		memory->ptes[i].ptes = &nothing;
 		memory->ptes[i].index_mask = 0;
 	}
-	lbr_cs_regions_open(memory);
+#pragma GCC unroll 8
+	for (i = 0; i < LBR_CS_RECENT_REGIONS; i++)
+		memory->regions[i].size = 0;
+	memory->nr_listed_regions = 0;
+	memory->has_asked = false;
+	memory->list = lbr_cs_mappings_of(mm, &memory->list_is_complete);
+}
+
+/* The ring and the list of uretprobes can be read only by their own task. */
+void lbr_cs_memory_open_other(struct lbr_cs_memory *memory, struct task_struct *task,
+			      struct mm_struct *mm)
+{
+	open(memory, task, mm);
+	memory->has_uretprobes = false;
+	memory->nr_calls = 0;
+}
+
+bool lbr_cs_memory_open(struct lbr_cs_memory *memory)
+{
+	struct mm_struct *mm = current->mm;
+
+	open(memory, current, mm);
+	memory->has_uretprobes = lbr_cs_has_uretprobes();
+	memory->nr_calls = -1;
 	/* A thread that frees page tables waits only for the CPUs in this mask. */
 	return cpumask_test_cpu(smp_processor_id(), mm_cpumask(mm)) ||
 	       atomic_read(&mm->mm_users) == 1;

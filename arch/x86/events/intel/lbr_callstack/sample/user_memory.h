@@ -8,4 +8,8 @@
 /* IRQs off. Return false if the current task's page tables cannot be walked now. */
 bool lbr_cs_memory_open(struct lbr_cs_memory *memory);
 
+/* For a @task that is not the current one. The caller holds @mm's lock, and RCU's. */
+void lbr_cs_memory_open_other(struct lbr_cs_memory *memory, struct task_struct *task,
+			      struct mm_struct *mm);
+
 #endif
