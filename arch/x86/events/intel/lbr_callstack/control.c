@@ -98,6 +98,20 @@ int lbr_cs_set_switch(bool on)
 	return err;
 }
 
+bool lbr_cs_hold_switch_on(void)
+{
+	mutex_lock(&control_mutex);
+	if (lbr_cs_is_on())
+		return true;
+	mutex_unlock(&control_mutex);
+	return false;
+}
+
+void lbr_cs_release_switch(void)
+{
+	mutex_unlock(&control_mutex);
+}
+
 void lbr_cs_control_exit(void)
 {
 	lbr_cs_set_switch(false);

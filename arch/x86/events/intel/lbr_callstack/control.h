@@ -8,4 +8,8 @@
 int lbr_cs_set_switch(bool on);
 void lbr_cs_control_exit(void);
 
+/* Return whether the switch is on. If so, it stays on until the second call. May sleep. */
+bool lbr_cs_hold_switch_on(void);
+void lbr_cs_release_switch(void);
+
 #endif

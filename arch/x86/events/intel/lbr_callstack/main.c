@@ -10,6 +10,7 @@
 #include "perf/adoption.h"
 #include "perf/pmus.h"
 #include "perf/records.h"
+#include "procfs.h"
 #include "sysfs.h"
 #include "version.h"
 
@@ -91,15 +92,20 @@ static int __init lbr_cs_init(void)
 	err = lbr_cs_hooks_init();
 	if (err)
 		goto exit_readers;
-	err = lbr_cs_sysfs_init(ring_absence);
+	err = lbr_cs_procfs_init();
 	if (err)
 		goto exit_control;
+	err = lbr_cs_sysfs_init(ring_absence);
+	if (err)
+		goto exit_procfs;
 	/* Last: once it is on, an adopted event may depend on the module. */
 	err = enable ? lbr_cs_set_switch(true) : 0;
 	if (!err)
 		return 0;
 
 	lbr_cs_sysfs_exit();
+exit_procfs:
+	lbr_cs_procfs_exit();
 exit_control:
 	lbr_cs_control_exit();
 	lbr_cs_hooks_exit();
@@ -117,6 +123,7 @@ exit_pmus:
 static void __exit lbr_cs_exit(void)
 {
 	lbr_cs_sysfs_exit();
+	lbr_cs_procfs_exit();
 	lbr_cs_control_exit();
 	lbr_cs_hooks_exit();
 	lbr_cs_readers_exit();
