@@ -2,8 +2,8 @@
 # Each of the module's KUnit modules as a host program. Run it from the top of the checkout:
 #     make -f tools/check/Makefile && build/check/unwind_kunit
 
-# These test ftrace and irq_work themselves, so they need a kernel.
-KERNEL_ONLY := glue_kunit
+# These use ftrace, irq_work, inodes and folios, so they need a kernel.
+KERNEL_ONLY := glue_kunit regions_kunit
 
 OUT := $(or $(LBR_CHECK_BUILD),build/check)
 MODULE := arch/x86/events/intel/lbr_callstack

@@ -3,6 +3,7 @@
 #ifndef LBR_CS_MAPPING_ARRAY_H
 #define LBR_CS_MAPPING_ARRAY_H
 
+#include <linux/compiler.h>
 #include <linux/string.h>
 #include <linux/types.h>
 

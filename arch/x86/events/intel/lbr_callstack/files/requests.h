@@ -3,8 +3,10 @@
 #ifndef LBR_CS_REQUESTS_H
 #define LBR_CS_REQUESTS_H
 
+#include <asm/barrier.h>
 #include <linux/atomic.h>
 #include <linux/hash.h>
+#include <linux/kernel.h>
 #include <linux/types.h>
 
 #include "files/backoff.h"
