@@ -11,12 +11,12 @@ TEST_GEN_PROGS := switch_test module_test tasks_test stacks_test code_test limit
 TEST_GEN_PROGS += languages_test sources_test probes_test bpf_test sharing_test power_test
 TEST_GEN_PROGS += tables_test loader_test hostile_test memory_test stalls_test privacy_test
 TEST_GEN_PROGS += tracers_test libraries_test tracking_test
-TEST_GEN_PROGS += records_test consumers_test uretprobes_test
+TEST_GEN_PROGS += records_test consumers_test uretprobes_test bystander_test sleepers_test
 TEST_PROGS := refusal_test.sh tools_test.sh
 TEST_GEN_PROGS_EXTENDED := measure
 TEST_FILES := programs/jit.js lib.sh
 
-TABLED_PLUGINS := $(patsubst %,plugin_%.so,small_frames large_frames without_header huge)
+TABLED_PLUGINS := $(patsubst %,plugin_%.so,small_frames large_frames without_header huge long)
 
 TEST_GEN_FILES := program_gcc program_frame_pointers program_32 program_nested
 TEST_GEN_FILES += plugin_small.so plugin_large.so plugin_sites.so
@@ -42,6 +42,7 @@ $(OUTPUT)/code_test: shapes.S
 $(OUTPUT)/probes_test: probed.S
 $(OUTPUT)/records_test: trap.S
 $(OUTPUT)/tables_test $(OUTPUT)/loader_test $(OUTPUT)/records_test: tabled.c
+$(OUTPUT)/bystander_test $(OUTPUT)/sleepers_test: tabled.c
 
 # See call_with_null_bp().
 $(OUTPUT)/workload.o: CFLAGS += -ffixed-rbp
@@ -91,6 +92,7 @@ TABLED := -DFRAME_SIZE=SMALL_FRAME -DFUNCTIONS=2000
 $(OUTPUT)/plugin_large_frames.so: TABLED := -DFRAME_SIZE=LARGE_FRAME -DFUNCTIONS=2000
 $(OUTPUT)/plugin_without_header.so: TABLED += -Wl,--no-eh-frame-hdr
 $(OUTPUT)/plugin_huge.so: TABLED := -DFRAME_SIZE=SMALL_FRAME -DFUNCTIONS=150000
+$(OUTPUT)/plugin_long.so: TABLED := -DFRAME_SIZE=SMALL_FRAME -DFUNCTIONS=1 -DPUSHES=20000
 $(addprefix $(OUTPUT)/,$(TABLED_PLUGINS)): programs/library.S programs/tabled.h
 	$(CC) -shared -nostdlib -Wl,--build-id=none $(TABLED) $< -o $@
 

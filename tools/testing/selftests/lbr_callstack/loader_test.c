@@ -116,8 +116,8 @@ TEST_F(alone, no_mount_or_disk_stays_busy)
 	ASSERT_TRUE(shell("mount -t overlay -o lowerdir=files:empty layers overlay"));
 	ASSERT_TRUE(library_works(&small_frames, "overlay/library.so"));
 	ASSERT_TRUE(loader_comes_to_rest());
-	EXPECT_TRUE(eventually(!umount("overlay")));
-	EXPECT_TRUE(eventually(!umount("files")));
+	EXPECT_EQ(umount("overlay"), 0);
+	EXPECT_EQ(umount("files"), 0);
 	EXPECT_TRUE(eventually(!disk_exists()));
 }
 
@@ -292,15 +292,12 @@ static pid_t start_in_cgroup(const struct library *library)
 		    "cgroup2 has no memory controller")
 
 /* The profiler is outside. The file's pages are charged to it already, as it wrote them. */
-TEST_F(memory, is_charged_to_the_cgroup_of_the_process)
+TEST_F(memory, is_charged_to_no_cgroup)
 {
 	long charged, tables;
 	pid_t pid;
 
 	SKIP_WITHOUT_CGROUPS();
-	install(&small_frames, "first.so");
-	ASSERT_TRUE(library_works(&small_frames, "./first.so"));
-	ASSERT_TRUE(loader_comes_to_rest());
 	pid = start_in_cgroup(&huge_library);
 	charged = -read_number(CGROUP "/memory.current");
 	tables = -counter("table_bytes");
@@ -309,43 +306,39 @@ TEST_F(memory, is_charged_to_the_cgroup_of_the_process)
 	charged += read_number(CGROUP "/memory.current");
 	tables += counter("table_bytes");
 	printf("# %ld bytes of tables, %ld charged\n", tables, charged);
-	/* Each CPU charges up to 256 KiB ahead. */
-	ASSERT_GT(tables, MIB);
-	EXPECT_GE(charged, tables / 2);
+	ASSERT_GT(tables, 4 * MIB);
+	/* Each CPU charges up to 256 KiB ahead for the process's own faults. */
+	EXPECT_LE(charged, MIB / 2);
 	workload_kill(pid);
 }
 
-TEST_F(memory, of_a_full_cgroup_kills_nothing)
+/* The table is many times larger than the room that @limit leaves. The process stays stopped. */
+static void expect_table_beyond(struct __test_metadata *_metadata, const char *limit,
+				const char *event)
 {
-	pid_t pid;
-
-	SKIP_WITHOUT_CGROUPS();
-	pid = start_in_cgroup(&huge_library);
-	ASSERT_EQ(write_number(CGROUP "/memory.max",
-			       read_number(CGROUP "/memory.current") + MIB / 4), 0);
-	EXPECT_TRUE(chains_are_true(profile_run(tabled_calls(), pid), 1));
-	EXPECT_TRUE(loader_comes_to_rest());
-	EXPECT_EQ(read_field(CGROUP "/memory.events", "oom"), 0);
-	workload_kill(pid);
-}
-
-/* Whoever charges such a cgroup sleeps for seconds, and other files would wait meanwhile. */
-TEST_F(memory, of_a_throttled_cgroup_delays_nothing)
-{
+	pid_t pid = start_in_cgroup(&huge_library);
 	struct profile *profile;
-	pid_t pid;
 
-	SKIP_WITHOUT_CGROUPS();
-	pid = start_in_cgroup(&huge_library);
-	must_write(CGROUP "/memory.high", "4096");
+	ASSERT_EQ(write_number(limit, read_number(CGROUP "/memory.current") + MIB / 2), 0);
 	profile = profile_open(tabled_calls(), pid);
-	EXPECT_TRUE(loader_comes_to_rest());
-	EXPECT_EQ(counter("table_bytes"), 0);
-
-	must_write(CGROUP "/memory.high", "max");
+	ASSERT_TRUE(loader_comes_to_rest());
+	EXPECT_GT(counter("table_bytes"), 4 * MIB);
+	EXPECT_EQ(read_field(CGROUP "/memory.events", event), 0);
 	workload_resume(pid);
 	EXPECT_TRUE(becomes_exact(profile));
 	workload_kill(pid);
+}
+
+TEST_F(memory, makes_no_cgroup_reclaim)
+{
+	SKIP_WITHOUT_CGROUPS();
+	expect_table_beyond(_metadata, CGROUP "/memory.max", "max");
+}
+
+TEST_F(memory, throttles_no_cgroup)
+{
+	SKIP_WITHOUT_CGROUPS();
+	expect_table_beyond(_metadata, CGROUP "/memory.high", "high");
 }
 
 FIXTURE(cap) {};
@@ -387,6 +380,27 @@ TEST_F(cap, holds_less_code_than_the_machine_runs)
 		ASSERT_TRUE(is_within_the_cap());
 	}
 	EXPECT_TRUE(library_works(&small_frames, "files/0.so"));
+}
+
+/* Only what fits is read ahead, and what did not fit is not tried again for each event. */
+TEST_F(cap, is_less_than_what_idle_processes_map)
+{
+	long reads = 0;
+
+	for (int i = 0; i < MAX_FILES / 4; i++) {
+		int file = open(install_nth(&small_frames, "files", i), O_RDONLY);
+
+		ASSERT_NE(mmap(NULL, PAGE_SIZE, PROT_EXEC, MAP_PRIVATE, file, 0), MAP_FAILED);
+	}
+	for (int run = 0; run < 2; run++) {
+		sleep(1);
+		reads = counter("table_reads");
+		profile_close(profile_open(tabled_calls(), getpid()));
+		ASSERT_TRUE(loader_comes_to_rest());
+	}
+	EXPECT_GT(counter("table_bytes"), MIB / 2);
+	EXPECT_TRUE(is_within_the_cap());
+	EXPECT_EQ(counter("table_reads"), reads);
 }
 
 /* Its chains may stay cut. It must neither be read for ever, nor keep others from their tables. */

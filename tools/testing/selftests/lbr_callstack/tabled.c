@@ -16,6 +16,7 @@ const struct library small_frames = { "plugin_small_frames.so", SMALL_FRAME };
 const struct library large_frames = { "plugin_large_frames.so", LARGE_FRAME };
 const struct library without_header = { "plugin_without_header.so", SMALL_FRAME };
 const struct library huge_library = { "plugin_huge.so", SMALL_FRAME };
+const struct library long_function = { "plugin_long.so", SMALL_FRAME };
 
 struct contents contents_of(const struct library *library)
 {

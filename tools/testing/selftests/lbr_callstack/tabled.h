@@ -15,7 +15,7 @@ struct library {
 	int frame_size;
 };
 
-extern const struct library small_frames, large_frames, without_header, huge_library;
+extern const struct library small_frames, large_frames, without_header, huge_library, long_function;
 
 struct contents {
 	char *bytes;

@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <sys/stat.h>
 
+#include "lib/bpf.h"
 #include "lib/files.h"
 #include "lib/harness.h"
 #include "tabled.h"
@@ -12,6 +13,10 @@
 #define FIRST_SAMPLES	10
 #define WORKER_SAMPLES	500
 #define MUTANTS		30
+#define PROGRAM_HEADERS	40
+#define CHANGES		100
+/* The waits between reads double, from a quarter of a second up to 32 seconds. */
+#define MAX_READS	8
 
 #define OVERLAY(name)									\
 	"mkdir " name " " name ".upper " name ".work && mount -t overlay layers " name	\
@@ -79,6 +84,20 @@ TEST_F(early, when_any_task_maps_it_under_a_cpu_wide_event)
 	EXPECT_TRUE(is_exact_at_once(profile, pid, FIRST_SAMPLES));
 }
 
+/* The program takes no stack, so nothing but its being there can have the table read. */
+TEST_F(early, when_any_task_maps_it_under_a_bpf_program)
+{
+	long bytes;
+
+	ASSERT_TRUE(stack_takers_add(stack_takers_create(), "syscalls/sys_enter_getppid"));
+	install(&huge_library, LIBRARY);
+	ASSERT_TRUE(loader_comes_to_rest());
+	bytes = counter("table_bytes");
+	tabled_start(&huge_library, LIBRARY, NULL);
+	ASSERT_TRUE(loader_comes_to_rest());
+	EXPECT_GT(counter("table_bytes"), bytes + contents_of(&huge_library).size / 4);
+}
+
 TEST_F(early, when_an_event_opens)
 {
 	pid_t pid = tabled_start(&small_frames, LIBRARY, NULL);
@@ -92,7 +111,9 @@ TEST_F(early, never_for_a_task_that_nobody_profiles)
 {
 	long reads;
 
-	ASSERT_TRUE(loader_comes_to_rest());
+	/* An earlier test's BPF program is unloaded only some time after that has ended. */
+	set_switch(false);
+	set_switch(true);
 	reads = counter("table_reads");
 	tabled_start(&small_frames, LIBRARY, NULL);
 	ASSERT_TRUE(loader_comes_to_rest());
@@ -182,6 +203,30 @@ TEST_F(seen_before, in_100_workers)
 	expect_shared(_metadata, LIBRARY, "serves", WORKER_SAMPLES);
 }
 
+FIXTURE(mappings) {};
+
+FIXTURE_SETUP(mappings)
+{
+	prepare_files();
+	install(&small_frames, LIBRARY);
+}
+
+FIXTURE_TEARDOWN(mappings) {}
+
+/* The extra ones lie below the libraries, so a list that is cut short lacks the libraries. */
+TEST_F(mappings, in_thousands_in_a_forked_child)
+{
+	setenv("EXTRA_MAPPINGS", "3000", 1);
+	EXPECT_TRUE(becomes_exact(profile_run(tabled_calls(),
+					      tabled_start(&small_frames, LIBRARY, "forks"))));
+}
+
+TEST_F(mappings, beyond_the_limit_of_a_list)
+{
+	setenv("EXTRA_MAPPINGS", "17000", 1);
+	EXPECT_TRUE(library_works(&small_frames, LIBRARY));
+}
+
 FIXTURE(format) {};
 
 FIXTURE_SETUP(format)
@@ -202,6 +247,27 @@ TEST_F(format, of_150000_functions)
 	install(&huge_library, LIBRARY);
 	EXPECT_TRUE(library_works(&huge_library, LIBRARY));
 	printf("# %ld bytes of tables\n", counter("table_bytes"));
+}
+
+TEST_F(format, of_a_function_with_40000_rows)
+{
+	install(&long_function, LIBRARY);
+	EXPECT_TRUE(library_works(&long_function, LIBRARY));
+}
+
+/* The headers move to the end of the file, behind empty ones. */
+TEST_F(format, with_40_program_headers)
+{
+	struct contents library = contents_of(&small_frames);
+	size_t size = library.size + PROGRAM_HEADERS * sizeof(Elf64_Phdr);
+	Elf64_Ehdr *header = memcpy(calloc(1, size), library.bytes, library.size);
+	size_t used = header->e_phnum * sizeof(Elf64_Phdr);
+
+	memcpy((char *)header + size - used, library.bytes + header->e_phoff, used);
+	header->e_phoff = library.size;
+	header->e_phnum = PROGRAM_HEADERS;
+	write_file(LIBRARY, header, size);
+	EXPECT_TRUE(library_works(&small_frames, LIBRARY));
 }
 
 /* Spoil only what the dynamic linker does not read. */
@@ -362,6 +428,53 @@ TEST_F(changed, truncated_under_a_process)
 	profile = profile_run(tabled_calls(), pid);
 	EXPECT_TRUE(chains_are_true(profile, 1));
 	EXPECT_TRUE(loader_comes_to_rest());
+}
+
+/* Return how often @path was read, while it is in use and @change comes again and again. */
+static long reads_under(void (*change)(const char *path), const char *path, struct tally *tally)
+{
+	struct profile *profile = profile_run(tabled_calls(),
+					      tabled_start(&small_frames, path, NULL));
+	long reads;
+
+	if (!becomes_exact(profile) || !loader_comes_to_rest())
+		die("the library does not work");
+	reads = counter("table_reads");
+	profile_forget(profile);
+	for (int i = 0; i < CHANGES; i++) {
+		change(path);
+		read_samples(profile, profile->nr_samples + FIRST_SAMPLES);
+	}
+	*tally = tally_of(profile);
+	return counter("table_reads") - reads;
+}
+
+static void relink(const char *path)
+{
+	if (link(path, "files/link") || unlink("files/link") || chmod(path, 0755))
+		die("cannot link %s", path);
+}
+
+static void touch(const char *path)
+{
+	if (utimensat(AT_FDCWD, path, NULL, 0))
+		die("cannot touch %s", path);
+}
+
+TEST_F(changed, in_its_links_alone_keeps_its_table)
+{
+	struct tally tally;
+
+	EXPECT_EQ(reads_under(relink, LIBRARY, &tally), 0);
+	EXPECT_EQ(tally.verdicts[EXACT], tally.judged);
+}
+
+TEST_F(changed, all_the_time_is_seldom_read)
+{
+	struct tally tally;
+
+	EXPECT_LE(reads_under(touch, LIBRARY, &tally), MAX_READS);
+	EXPECT_TRUE(none_is_wrong(tally));
 }
 
 SWITCH_FIXTURE(moved, true)

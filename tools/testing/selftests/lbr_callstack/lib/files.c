@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/vfs.h>
 
@@ -53,12 +55,20 @@ pid_t fuse_mirror(const char *directory, const char *mount_point)
 bool can_make_disk(void)
 {
 	return shell("{ command -v dmsetup && command -v losetup && busybox; } >/dev/null 2>&1") &&
-	       shell("modprobe -qa loop dm-mod ext4");
+	       shell("modprobe -qa loop dm-mod dm-delay ext4");
 }
 
 bool disk_exists(void)
 {
 	return shell("grep -qsx " DISK " /sys/block/dm-*/dm/name");
+}
+
+bool disk_is_free(void)
+{
+	int disk = open("/dev/mapper/" DISK, O_RDONLY | O_EXCL);
+
+	/* It removes itself once it is free. */
+	return disk < 0 ? errno == ENXIO || errno == ENOENT : !close(disk);
 }
 
 void disk_mount(const char *mount_point)
@@ -79,4 +89,17 @@ void disk_stall(bool stalled)
 {
 	if (!shell(stalled ? DMSETUP "suspend --nolockfs " DISK : DMSETUP "resume " DISK))
 		die("cannot stall or resume the disk");
+}
+
+void disk_delay_reads(unsigned int milliseconds)
+{
+	char delay[16];
+
+	snprintf(delay, sizeof(delay), "%u", milliseconds);
+	if (setenv("delay", delay, 1) ||
+	    !shell("set -e; loop=$(dmsetup table " DISK " | cut -d' ' -f4); "
+		   DMSETUP "reload " DISK " --table "
+		   "\"0 " DISK_SECTORS " delay $loop 0 $delay $loop 0 0\"; "
+		   DMSETUP "resume --nolockfs " DISK))
+		die("cannot slow the disk down");
 }

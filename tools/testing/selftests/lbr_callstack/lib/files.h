@@ -24,6 +24,10 @@ bool can_make_disk(void);
 void disk_mount(const char *mount_point);
 /* While it is stalled, every read from that disk waits. */
 void disk_stall(bool stalled);
+/* From now on, each read from that disk takes so long. */
+void disk_delay_reads(unsigned int milliseconds);
 bool disk_exists(void);
+/* Whether nothing has it open any more. */
+bool disk_is_free(void);
 
 #endif

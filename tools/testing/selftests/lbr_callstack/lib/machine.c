@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <cpuid.h>
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
@@ -76,7 +77,7 @@ long read_field(const char *path, const char *name)
 	char line[256];
 
 	while (file && fgets(line, sizeof(line), file)) {
-		if (!strncmp(line, name, length) && line[length] == ' ') {
+		if (!strncmp(line, name, length) && isspace(line[length])) {
 			fclose(file);
 			return atol(line + length);
 		}

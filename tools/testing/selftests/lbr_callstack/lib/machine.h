@@ -34,7 +34,7 @@ _Noreturn void die(const char *format, ...) __attribute__((format(printf, 1, 2))
 double seconds(void);
 bool exists(const char *path);
 long read_number(const char *path);
-/* The number after "@name " at the start of a line of @path. */
+/* The number after @name and a space or tab, at the start of a line of @path. */
 long read_field(const char *path, const char *name);
 /* These two return 0 or an errno. */
 int write_text(const char *path, const char *text);

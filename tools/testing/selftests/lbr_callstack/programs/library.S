@@ -6,7 +6,8 @@
  *
  * void through(void (*leaf)(void *caller), long frame_size, void *decoy);
  *
- * There are FUNCTIONS copies, THROUGH_SIZE bytes apart.
+ * There are FUNCTIONS copies, THROUGH_SIZE bytes apart. A single one may begin with
+ * a number of PUSHES, each of which makes its FDE longer.
  */
 #include "tabled.h"
 
@@ -17,6 +18,14 @@
 through:
 	.rept	FUNCTIONS
 	.cfi_startproc
+#ifdef PUSHES
+	.rept	PUSHES
+	push	%rax
+	.cfi_adjust_cfa_offset 8
+	pop	%rax
+	.cfi_adjust_cfa_offset -8
+	.endr
+#endif
 	mov	%rdi, %r8
 	mov	(%rsp), %rdi
 	mov	%rsi, %rcx

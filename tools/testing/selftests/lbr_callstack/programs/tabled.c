@@ -12,6 +12,8 @@
  *   serves	a hundred children do
  *   moves	it first moves a page of REPLACEMENT over that of the library's code
  *   remaps	it changes its mappings between the calls
+ *
+ * With EXTRA_MAPPINGS in the environment, it maps the library as code that many more times.
  */
 #include <dlfcn.h>
 #include <error.h>
@@ -101,6 +103,17 @@ static FRAME void enter(void (*through)(void (*leaf)(void *), long, void *), lon
 	NO_TAIL_CALL();
 }
 
+static void map_again(const char *path, int times)
+{
+	int file = open(path, O_RDONLY);
+
+	while (times--) {
+		if (mmap(NULL, PAGE_SIZE, PROT_EXEC, MAP_PRIVATE, file, 0) == MAP_FAILED)
+			error(2, 0, "cannot map %s again", path);
+	}
+	close(file);
+}
+
 int main(int argc, char **argv)
 {
 	void *library = argc > 2 ? dlopen(argv[1], RTLD_NOW) : NULL;
@@ -111,6 +124,7 @@ int main(int argc, char **argv)
 		error(2, 0, "%s", argc > 2 ? dlerror() : "too few arguments");
 	if (argc > 3)
 		habit = argv[3];
+	map_again(argv[1], atoi(getenv("EXTRA_MAPPINGS") ?: "0"));
 
 	/* Not the first, and not the last. */
 	through = (char *)dlsym(library, "through") +
