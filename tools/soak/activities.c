@@ -1,14 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
+#include <fcntl.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "kselftest.h"
 
 #include "activities.h"
 #include "bpf.h"
+#include "files.h"
 #include "hostile.h"
 #include "watch.h"
 #include "workload.h"
@@ -20,6 +26,7 @@
 #define TASKS_PER_ROUND		50
 #define PROBE_MICROSECONDS	1000000
 #define HOSTILE_MICROSECONDS	300000
+#define CGROUP			"/sys/fs/cgroup/lbr_callstack_soak"
 /* Few samples, and a quick start. */
 #define PERF_RECORD(option)								\
 	"perf record " option " -a -c 5000011 -m 16 -B -N --synth=no --no-bpf-event "	\
@@ -239,6 +246,95 @@ static unsigned int run_shrinkers(unsigned int number)
 	return 1;
 }
 
+static void run_program(const char *path)
+{
+	pid_t pid = fork_tied();
+
+	if (!pid)
+		_exit(execl(path, "true", NULL));
+	if (!succeeds(pid))
+		die("%s has failed", path);
+}
+
+/* The library's table is four times the room that the cgroup has to spare. */
+static unsigned int run_in_tight_cgroup(unsigned int number)
+{
+	int library = open(beside_program("plugin_huge.so"), O_RDONLY);
+	pid_t pid;
+
+	must_write("/sys/fs/cgroup/cgroup.subtree_control", "+memory");
+	if (mkdir(CGROUP, 0755) && errno != EEXIST)
+		die("cannot make a cgroup");
+	must_write(CGROUP "/memory.max", "1M");
+	pid = fork_tied();
+	if (!pid) {
+		must_write(CGROUP "/cgroup.procs", "0");
+		if (mmap(NULL, PAGE_SIZE, PROT_EXEC, MAP_PRIVATE, library, 0) == MAP_FAILED)
+			die("cannot map a library");
+		_exit(usleep(PROBE_MICROSECONDS));
+	}
+	if (!succeeds(pid) || read_field(CGROUP "/memory.events", "max"))
+		die("a cgroup has paid for a table");
+	return 1;
+}
+
+/* The scratch directory's mount, and so the loop device, ends with the round. */
+static void mount_new_disk(void)
+{
+	enter_scratch_dir();
+	if (setenv("library", beside_program("plugin_small_frames.so"), 1) ||
+	    !shell("mkdir files && truncate -s 4M disk && busybox mke2fs -F disk >/dev/null && "
+		   "mount -t ext4 -o loop disk files && cp /bin/true $library files && sync -f files"))
+		die("cannot make a disk");
+}
+
+static unsigned int mount_run_and_unmount(unsigned int number)
+{
+	mount_new_disk();
+	drop_from_page_cache("files/true");
+	run_program("files/true");
+	if (umount("files"))
+		die("cannot unmount the disk of a program that has ended");
+	return 1;
+}
+
+static unsigned int punch_hole_under_reader(unsigned int number)
+{
+	static const char zeroes[PAGE_SIZE];
+	char page[PAGE_SIZE];
+	off_t size;
+	int file;
+
+	mount_new_disk();
+	drop_from_page_cache("files/plugin_small_frames.so");
+	file = open("files/plugin_small_frames.so", O_RDWR);
+	size = lseek(file, 0, SEEK_END) & PAGE_MASK;
+	if (mmap(NULL, PAGE_SIZE, PROT_EXEC, MAP_PRIVATE, file, 0) == MAP_FAILED)
+		die("cannot map a library");
+	rest(0.02);
+	if (fallocate(file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, PAGE_SIZE, size - PAGE_SIZE))
+		die("cannot punch a hole");
+	rest(0.1);
+	for (off_t offset = PAGE_SIZE; offset < size; offset += PAGE_SIZE) {
+		if (pread(file, page, PAGE_SIZE, offset) != PAGE_SIZE ||
+		    memcmp(page, zeroes, PAGE_SIZE))
+			die("a hole has data");
+	}
+	return 1;
+}
+
+/* The file goes away with the module, and most threads are refused. */
+static unsigned int ask_for_sleeping_threads(unsigned int number)
+{
+	unsigned int answers = 0;
+	char thread[16];
+	int file = open("/proc/lbr_callstack_stack", O_WRONLY);
+
+	for (pid_t pid = getpid(); pid > 0 && pid > getpid() - TASKS_PER_ROUND; pid--)
+		answers += write(file, thread, sprintf(thread, "%d", pid)) > 0;
+	return answers + (write(file, "1", 1) > 0);
+}
+
 static unsigned int run_hostile_program(unsigned int number)
 {
 	static void (*const programs[])(void) = {
@@ -272,6 +368,10 @@ const struct activity activities[] = {
 	{ "runs of hostile programs", run_hostile_program, 6 },
 	{ "stacks taken on the scheduler and workqueues", take_stacks_in_probes, 4 },
 	{ "off-CPU profiles", profile_off_cpu, 6 },
+	{ "programs run in a tight cgroup", run_in_tight_cgroup, 6 },
+	{ "disks mounted, used and unmounted", mount_run_and_unmount, 6 },
+	{ "holes punched under the reader", punch_hole_under_reader, 6 },
+	{ "chains of sleeping threads", ask_for_sleeping_threads, 10 },
 	{ "caches dropped", run_shrinkers, 30 },
 	{}
 };

@@ -20,7 +20,7 @@
 #define REPORT_SECONDS		60
 /* However short the lap, an activity gets this many chances to win its race. */
 #define LATE_TRIES		20
-#define MAX_ACTIVITIES		16
+#define MAX_ACTIVITIES		24
 #define NR_OTHER_RESULTS	5
 /* The first lap fills the kernel's own pools. This much may come and go later. */
 #define MEMORY_SLACK_KIB	512
