@@ -12,6 +12,7 @@ TEST_GEN_PROGS += languages_test sources_test probes_test bpf_test sharing_test 
 TEST_GEN_PROGS += tables_test loader_test hostile_test memory_test stalls_test privacy_test
 TEST_GEN_PROGS += tracers_test libraries_test tracking_test
 TEST_GEN_PROGS += records_test consumers_test uretprobes_test bystander_test sleepers_test
+TEST_GEN_PROGS += vcpu_test shadow_stack_test
 TEST_PROGS := refusal_test.sh tools_test.sh
 TEST_GEN_PROGS_EXTENDED := measure
 TEST_FILES := programs/jit.js lib.sh
