@@ -45,6 +45,14 @@ static void make_mappings(unsigned int count)
 	}
 }
 
+/* That disk counts whole seconds, and a file that may still change in this one is not read. */
+static void install_on_disk(void)
+{
+	disk_mount("files");
+	install(&huge_library, LIBRARY);
+	sleep(1);
+}
+
 /* This takes no sample, but counts as profiling. */
 static struct profile *profile_silently(pid_t target)
 {
@@ -94,8 +102,7 @@ TEST_F(ended, disk_can_be_unmounted_at_once)
 	pid_t pid;
 
 	SKIP_WITHOUT_DISK();
-	disk_mount("files");
-	install(&huge_library, LIBRARY);
+	install_on_disk();
 	drop_from_page_cache(LIBRARY);
 	disk_delay_reads(DELAY_MS / 4);
 	pid = workload_create(maps_the_library);
@@ -145,8 +152,7 @@ TEST_F(reading, brings_no_data_back_into_a_hole)
 	int file;
 
 	SKIP_WITHOUT_DISK();
-	disk_mount("files");
-	install(&huge_library, LIBRARY);
+	install_on_disk();
 	file = open(LIBRARY, O_RDWR);
 	ASSERT_EQ(fsync(file), 0);
 	ASSERT_EQ(posix_fadvise(file, hole, 0, POSIX_FADV_DONTNEED), 0);
