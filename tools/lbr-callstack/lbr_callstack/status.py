@@ -7,9 +7,10 @@ import argparse
 import json
 import textwrap
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Any
 
-from . import MODULE, prometheus
+from . import MODULE, archive, prometheus
 from .causes import find_problems, find_ring_note
 from .machine import SYSFS, Machine
 
@@ -122,6 +123,9 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     form.add_argument("--json", action="store_true", help="print one JSON object")
     form.add_argument("--prometheus", action="store_true",
                       help="print metrics for node_exporter's textfile collector, and exit with 0")
+    parser.add_argument("--profiles", type=Path, default=archive.DEFAULT_DIRECTORY,
+                        metavar="DIRECTORY",
+                        help="where collect writes, for --prometheus (default: %(default)s)")
     parser.epilog = "The exit status is 0 if the answer is yes, and 1 if it is no."
 
 
@@ -129,7 +133,7 @@ def run(options: argparse.Namespace) -> int:
     machine = Machine()
     report = examine(machine)
     if options.prometheus:
-        print("\n".join(prometheus.metrics(machine, report)))
+        print("\n".join(prometheus.metrics(machine, report, options.profiles)))
         return 0
     print(json.dumps(report, indent=2) if options.json else "\n".join(describe(report)))
     return 0 if report["works"] else 1
