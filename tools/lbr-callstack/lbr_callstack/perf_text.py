@@ -15,9 +15,13 @@ T = TypeVar("T")
 
 CACHED_LINES = 1 << 18
 
-# A frame is a tab and an address that is padded to 16 columns. If the tab has become spaces, the
-# address still ends further right than a padded name such as "dd", or a field such as phys_addr.
-FRAME = re.compile(r"(?: *\t|(?= {1,200}[0-9a-f]{1,16}(?<=.{17}))) *([0-9a-f]{1,16})(?= |$) ?")
+# A frame begins with a tab and an address that is padded to 16 columns. Pasting turns the tab into
+# spaces, and then a padded name such as "dd", or a field such as phys_addr, looks much the same.
+# But an address ends further right, or, if the spaces were squeezed, a symbol and a file follow.
+ENDS_FAR_RIGHT = r" {1,200}[0-9a-f]{1,16}(?<=.{17})"
+HAS_SYMBOL_AND_FILE = r" {1,16}[0-9a-f]{1,16} (?!\[?\d| )(?=.*\)\s?$).* \([/\[i]"
+FRAME = re.compile(rf"(?: *\t|(?={ENDS_FAR_RIGHT}|{HAS_SYMBOL_AND_FILE}))"
+                   r" *([0-9a-f]{1,16})(?= |$) ?")
 # Where the file begins. A C++ symbol has parentheses of its own.
 FILE = re.compile(r"(?:^| )\((?=[/\[]|inlined\)$)|(?<=\[unknown\]) \(|\+0x[0-9a-f]+ \(")
 OFFSET = re.compile(r"\+0x([0-9a-f]+)$")

@@ -83,15 +83,21 @@ def recognize(lines: Iterator[str]) -> tuple[type[Profile], Iterable[Entry]]:
     """The first stack shows whose output this is."""
     top: list[str] = []
     everything, previous = itertools.chain(top, lines), "\n"
+    only_addresses = True
     for line in lines:
         top.append(line)
+        # Without chains, 'perf script -F ip,sym' prints what looks like one endless pasted stack.
+        only_addresses = only_addresses and line[0] == " " and bool(perf_text.FRAME.match(line))
+        if only_addresses:
+            previous = line
+            continue
         if bpftrace_text.OPENING.match(line):
             return Totals, bpftrace_text.entries(everything)
         if bcc_text.LEAK.match(line):
             return Totals, bcc_text.leak_entries(everything)
         if bcc_text.begins(previous, line):
             return Totals, bcc_text.entries(everything)
-        if perf_text.FRAME.match(line):
+        if perf_text.FRAME.match(line) or perf_text.FRAME.match(previous):
             return Profile, perf_entries(everything)
         # Only now is it certain that the line before was not the header of a sample.
         if ";" in previous and folded_text.split(previous):

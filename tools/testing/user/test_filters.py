@@ -5,6 +5,7 @@ import bz2
 import gzip
 import io
 import lzma
+import re
 import resource
 import textwrap
 from pathlib import Path
@@ -205,7 +206,8 @@ def test_pasted_text_gives_the_same_stacks(kind):
     text, wanted = TEXTS[kind]
     for pasted in (text, text.expandtabs(8), text.replace("\t", " "),
                    text.expandtabs(4).replace("  ", "\xa0 "), text.replace("\n", "\r\n"),
-                   text.rstrip(), textwrap.indent(text.expandtabs(4), "    ")):
+                   text.rstrip(), textwrap.indent(text.expandtabs(4), "    "),
+                   re.sub(r"\t[ \t]*", " ", text)):
         found = frames.render_folded(text_profile.read(io.BytesIO(pasted.encode())))
         assert found.decode() == wanted, pasted
 
@@ -324,7 +326,10 @@ def test_long_lines_take_linear_time():
 
 def test_fold_without_chains():
     flat = "  program 7 13.000000: 1 cpu-clock:  1234 mix+0x4 (/tmp/program)\n"
-    expect("no call chains.*perf record -g", sh(f"'{COMMAND}' fold", status=1, stdin=flat))
+    for line in (flat, flat.replace("  program", "dd".rjust(16)), "     550000001234 mix\n",
+                 "              dd      550000001234 mix (/p)\n"):
+        expect("no call chains.*perf record -g", fold(3 * line, status=1))
+    assert fold(2 * "     550000001234 mix\n\n") == "[unknown];mix 2\n"
 
 
 def test_missing_file():
