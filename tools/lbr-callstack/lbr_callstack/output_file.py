@@ -122,9 +122,8 @@ class OutputFile:
                 raise OSError(errno.EPERM, "it is another user's, in a sticky directory")
 
     def is_owners(self, old: os.stat_result) -> bool:
-        """A second link may be one that another user made, to lend the output that file's mode."""
         uid = self.owner.uid if self.owner else os.geteuid()
-        return stat.S_ISREG(old.st_mode) and old.st_uid == uid and old.st_nlink == 1
+        return stat.S_ISREG(old.st_mode) and old.st_uid == uid
 
     def write(self, source: BinaryIO) -> None:
         with self.naming_errors(), self.directory() as directory:

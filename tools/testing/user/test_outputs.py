@@ -57,7 +57,7 @@ def attributes(name):
     "install -o 65534 -m 600 old out.folded",
     "chmod 4777 old; ln -s old out.folded; chown -h 65534 out.folded",
     "chmod 600 old; ln -s old out.folded",
-    "chmod 600 old; ln old out.folded",
+    "chmod 666 old; ln old out.folded",
     "install -m 6777 old out.folded",
     "ln -s absent out.folded",
     "chmod 1777 .; install -o 65534 -m 4777 old out.folded"),
