@@ -6,6 +6,7 @@ from __future__ import annotations
 import argparse
 import functools
 import io
+import math
 import re
 import statistics
 import sys
@@ -25,6 +26,8 @@ from .units import Units, amount, units_of
 LISTED, DRAWN = 10, 6
 # Smaller changes than this share of the larger total are left out of the list.
 NEGLIGIBLE = 0.002
+# So are those within this many standard deviations of the noise that sampling itself makes.
+DEVIATIONS = 3
 # A share of cut chains that differs by this much moves weight between callers.
 CUT_DIFFERENCE = 0.05
 # If the typical function changes by this factor, the recordings probably differ in length.
@@ -94,6 +97,20 @@ def changes(before: Profile, after: Profile) -> list[Change]:
     return sorted(found, key=lambda change: -abs(change.growth))
 
 
+def period(profile: Profile) -> float:
+    """The mean weight of a sample, or 0 if weights were measured and not sampled, or may be."""
+    is_sampled = profile.kind in ("cpu-clock", "task-clock") or "cycles" in profile.kind
+    return total(profile) / sum(profile.samples.values()) if is_sampled else 0
+
+
+def notable(found: list[Change], before: Profile, after: Profile) -> list[Change]:
+    """A count of n samples varies by the root of n from one recording to the next."""
+    least = NEGLIGIBLE * max(total(before), total(after))
+    old, new = period(before), period(after)
+    return [change for change in found if abs(change.growth) >= max(
+        least, DEVIATIONS * math.sqrt(change.before * old + change.after * new))]
+
+
 def signed(growth: int, units: Units) -> str:
     return "+-"[growth < 0] + amount(abs(growth), units)
 
@@ -108,7 +125,7 @@ def function_text(change: Change) -> str:
 
 def listing(found: list[Change], units: Units) -> Iterator[str]:
     if not found:
-        yield "No function's weight has changed."
+        yield "No function's weight has changed by more than noise."
     for heading, sign in (("Grew", 1), ("Shrank", -1)):
         rows = [(signed(change.growth, units), relative(change.before, change.after),
                  amount(change.before, units), amount(change.after, units), function_text(change))
@@ -216,8 +233,7 @@ def run(options: argparse.Namespace) -> int:
         after = comparable(after)
         found = changes(before, after)
         remarks += notes(before, after, found, scaled)
-        least = NEGLIGIBLE * max(total(before), total(after))
-        found = [change for change in found if abs(change.growth) >= least]
+        found = notable(found, before, after)
 
         progress.write("")
         lines = [totals, *listing(found, units), *[""] * bool(remarks),

@@ -214,7 +214,7 @@ function markMatches() {
 	let text = "";
 	if (view.matches) {
 		const found = sum(view.focus.stacks, stack => holdsMatch(stack) ? stack.weight : 0);
-		const count = view.matches.size;
+		const count = new Set(Array.from(view.matches, func => func.name)).size;
 		text = !count ? "No match" : `${count.toLocaleString("en-US")} ` +
 			`function${count > 1 ? "s" : ""}, in ${percent(found, view.focus.weight)}` +
 			(view.focus === view.root ? "" : " of the zoom");

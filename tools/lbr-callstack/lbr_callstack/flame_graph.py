@@ -52,8 +52,7 @@ COLORS = {"task": (0, 0, 82), "native": (32, 95, 71), "inlined": (54, 85, 76),
 # For a difference: the steps of (after - before) / (after + before), and the colours around them.
 CHANGE_STEPS = (-0.6, -0.2, -0.05, 0.05, 0.2, 0.6)
 CHANGE_COLORS = ("#5b9bea", "#92bdf2", "#c6dcf7", "#e6e6e6", "#fad0c6", "#f7a08f", "#f26d5b")
-CHANGE_NAMES = ("to a quarter or less", "shrank", "by 10%", "the same", "by 10%", "grew",
-                "fourfold or more")
+CHANGE_NAMES = ("shrank by 75%", "by 33%", "by 10%", "the same", "grew by 10%", "by 50%", "by 300%")
 
 
 class Function(NamedTuple):
@@ -260,7 +259,8 @@ class Drawing:
             yield (f'<rect x="{x}" y="{y}" width="11" height="11" fill="{fill}"/>'
                    f'<text x="{x + 15}" y="{y + 10}">{name}</text>')
             x += 32 + 6 * len(name)
-        yield (f'<text class="quiet" x="{x}" y="{y + 10}">Callers are above. Click to zoom.'
+        yield (f'<text class="quiet" x="{x}" y="{y + 10}">Callers are above.'
+               '<tspan id="hint"> Click to zoom.</tspan>'
                f'<tspan id="thin" style="{"" if has_thin_rows else "display:none"}"> '
                'Minor rows are drawn thin, and marked on the left.</tspan></text></g>')
 

@@ -3,7 +3,7 @@
 
 That is the function that was running, as in 'perf report --no-children', except where its name
 would tell nothing: every wait ends in the scheduler, every allocation in malloc(), and every line
-of a script in the interpreter.
+of a script in the interpreter. Nor does a standard library's function that has no name.
 """
 
 from __future__ import annotations
@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 from . import UNKNOWN
 from .frames import WAITING
-from .profile import OFF_CPU, Kind, Location, Profile, Stack
+from .profile import GENERATED, OFF_CPU, Kind, Location, Profile, Stack
 
 SHOWN = 5
 NAME_LENGTH = 60
@@ -27,8 +27,10 @@ NOTABLE = 0.25
 SYSTEM_FILE = re.compile(r"\[vdso\]|ld-(linux|musl)|lib(c|m|pthread|gcc_s|stdc\+\+|c\+\+)[-.]")
 SYSTEM_SOURCE = re.compile(r"/usr/(include|lib/gcc)/|/rustc/")
 SYSTEM_NAME = re.compile(r"(\S+ |<)?(std|core|alloc|__gnu_cxx)::|operator (new|delete)|runtime\.")
-# Text often has no files, which leaves the C library's best-known names.
-LIBC_NAME = re.compile(r"__|_int_|pthread_|futex_|_*lll_|(m|c|re)alloc$|free$|mem(cpy|move|set)$|"
+# Text often has no files. That leaves the C library's best-known names, and bare addresses, which
+# are most often its stripped inner functions.
+LIBC_NAME = re.compile(r"0x|\[unknown\]|\[?libc\.so|__|_int_|pthread_|futex_|lll_|"
+                       r"(m|c|re)alloc$|free$|mem(cpy|move|set)$|"
                        r"(u|nano|clock_nano)?sleep$|(p?read|p?write|e?p?poll|select|syscall)$|"
                        r"epoll_p?wait$|accept4?$|recv(from|msg)?$|wait(4|pid)$|f(data)?sync$")
 
@@ -60,7 +62,7 @@ def is_system(place: Location) -> bool:
 def script_function(places: tuple[Location, ...]) -> Location | None:
     """The innermost generated function, if only its runtime and the system lie within it."""
     for index, place in enumerate(places):
-        if place.kind is Kind.GENERATED and place.named:
+        if place.file == GENERATED and place.named:
             runtime = next((caller.file for caller in places[index:]
                             if caller.kind is Kind.NATIVE), None)
             within = places[:index]
@@ -80,7 +82,7 @@ def charge(stack: Stack, to_caller: bool) -> Charge:
     own = script or own
     if own is leaf:
         return Charge(leaf)
-    if stack.waiting or to_caller:
+    if stack.waiting or to_caller or is_system(leaf) and not leaf.named:
         # The call that the program made says more than where it ended.
         calls = [place for place in places[:places.index(own)] if place.named
                  and is_system(place) and not place.inlined and place.function != WAITING

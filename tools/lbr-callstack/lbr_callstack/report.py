@@ -75,14 +75,17 @@ def deliver(profile: Profile, outputs: list[Output], options: argparse.Namespace
             try:
                 output.write(profile, style, raw)
                 written.append(output)
-            except Error as error:
+            except (Error, OSError) as error:
                 progress.write("")
                 warn(printable(str(error)))
 
         max_stack = (max_stack or Machine().number("proc/sys/kernel/perf_event_max_stack")
                      or DEFAULT_MAX_STACK)
-        for line in summary.describe(profile, summary.Limits(max_stack, ring_depth), notes):
-            progress.step(line)
+        if not progress.quiet:
+            for line in summary.describe(profile, summary.Limits(max_stack, ring_depth), notes):
+                progress.step(line)
+        elif profile.truncated:
+            warn(summary.TRUNCATED)
         if written:
             progress.step(f"Wrote {', '.join(output.name for output in written)}")
     finally:

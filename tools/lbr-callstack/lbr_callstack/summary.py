@@ -18,7 +18,7 @@ from .units import TIME, amount, units_of
 
 ROWS_SHOWN = 8
 FILES_SHOWN = 3
-# Below this share of a command's samples, cut chains need no remedy.
+# Below this share of a command's weight, cut chains need no remedy.
 NEGLIGIBLE = 0.01
 # Below this share of the weight, functions without names need none.
 FEW_UNNAMED = 0.05
@@ -37,6 +37,7 @@ NO_TABLE = ("{} has code without an unwind table. Build it with -fasynchronous-u
             "give its assembly .cfi directives.")
 OTHER = ("Record for longer: chains can be cut until the module has read a file's unwind table. "
          "If the share stays, 'lbr-callstack status' gives the reasons.")
+TRUNCATED = "The recording is truncated, so its last samples are missing."
 
 
 class Limits(NamedTuple):
@@ -82,10 +83,14 @@ def describe_cuts(profile: Profile, limits: Limits) -> tuple[list[str], list[str
     """A table by command, and the remedies."""
     samples: Counter[str] = Counter()
     cuts: dict[str, Counter[tuple[str, str]]] = defaultdict(Counter)
+    weights: Counter[str] = Counter()
+    cut_weights: Counter[str] = Counter()
     for stack, count in profile.samples.items():
         if count and user_depth(stack):
             samples[stack.command] += count
+            weights[stack.command] += profile.weights[stack]
             if stack.cut_at is not None:
+                cut_weights[stack.command] += profile.weights[stack]
                 cuts[stack.command][diagnose(profile, stack, limits)] += count
 
     # Those with the most cut chains come first, then the busiest.
@@ -97,7 +102,8 @@ def describe_cuts(profile: Profile, limits: Limits) -> tuple[list[str], list[str
         line = f"  {command or '(any)':16} {samples[command]:9,} {share:7.1%}"
         for (file, remedy), _ in cuts[command].most_common(1):
             line += f"  most in {file}" * bool(file)
-            if share >= NEGLIGIBLE:
+            # By weight, since perf begins with many samples of very short periods.
+            if cut_weights[command] >= NEGLIGIBLE * weights[command]:
                 remedies.append(frame_pointer_advice(profile, command) if remedy == IN_GENERATED
                                 else remedy)
         lines.append(line)
@@ -178,7 +184,7 @@ def notes_on_names(profile: Profile, unnamed: Counter[str], advise_maps: bool) -
 
 def notes_on_chains(profile: Profile) -> Iterator[str]:
     if profile.truncated:
-        yield "The recording is truncated, so its last samples are missing."
+        yield TRUNCATED
     if not isinstance(profile, Totals) and looks_unaided(profile):
         yield ("Most chains end within two frames and have no marker, as when the switch is off or "
                "the program is a 32-bit one.")

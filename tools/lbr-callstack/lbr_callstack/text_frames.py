@@ -12,6 +12,8 @@ from . import CUT
 from .profile import GENERATED, KERNEL, Location
 
 MARKER = re.compile(r"(?:0x)?0*fff")
+# What bpftrace, BCC and we ourselves print for a function without a name.
+NAMELESS = re.compile(r"(.*[+@])?0x[0-9a-f]+|\[unknown\]")
 # The outermost functions of the kernel's stacks.
 KERNEL_ENTRY = re.compile(r"entry_(SYS|INT80)|asm_(exc|sysvec|common|int80)_|ret_from_fork|"
                           r"common_startup|secondary_startup")
@@ -38,7 +40,8 @@ class Entry(NamedTuple):
 def location(name: str, file: str = "") -> Location:
     if MARKER.fullmatch(name):
         return Location(CUT, "")
-    return Location(name, GENERATED if PERF_MAP.search(file) or SCRIPT_NAME.match(name) else file)
+    return Location(name, GENERATED if PERF_MAP.search(file) or SCRIPT_NAME.match(name) else file,
+                    named=not NAMELESS.fullmatch(name))
 
 
 @functools.lru_cache(1 << 18)

@@ -41,6 +41,7 @@ def test_the_five_heaviest_functions():
 
 @pytest.mark.parametrize("calls, wanted", (
     (("main", "copy", libc("memcpy")), "memcpy  (from copy)"),
+    (("main", "nap", libc("usleep"), libc("libc.so.6+0x10", named=False)), "nap  (in usleep)"),
     (("main", "save", libc("write"), kernel("vfs_write")), "vfs_write  (from save)"),
     (("main", "sum", native("std::vector<int>::at", inlined=True)), "sum"),
     (("main", native("helper", inlined=True)), "helper"),
@@ -48,7 +49,8 @@ def test_the_five_heaviest_functions():
     (("main", generated("py::f"), "evaluate", "multiply"), "py::f  (in multiply)"),
     (("main", generated("py::f"), "evaluate", native("dgemm", "/libblas.so")), "dgemm"),
     ((MARKER, "main", MARKER, "f"), "f")),
-    ids=("libc", "kernel", "inlined_library", "inlined", "script", "runtime", "extension", "cut"))
+    ids=("libc", "unnamed", "kernel", "inlined_library", "inlined", "script", "runtime",
+         "extension", "cut"))
 def test_who_answers_for_a_sample(calls, wanted):
     assert heaviest(profile((stack(*calls), 1))) == [("100.0%", wanted)]
 
@@ -60,6 +62,8 @@ def test_waits_and_probes_are_charged_to_the_caller():
         ("100.0%", "update  (waiting in pthread_mutex_lock)")]
     expect(r"75.0%  parse  \(in malloc\)\n +25.0%  load  \(in malloc\)",
            command("report", stdin="main;parse;malloc 3\nmain;load;malloc 1\n"))
+    expect(r"100.0%  idle  \(in usleep\)",
+           command("report", stdin="@[\n    0x7f1bd31903a7\n    usleep+69\n    idle+14\n]: 5\n"))
 
 
 @pytest.mark.parametrize("calls, wanted", (
@@ -74,6 +78,12 @@ def test_waits_and_probes_are_charged_to_the_caller():
 def test_cut_chains(calls, wanted):
     shown = profile((stack(*calls), 1), (WHOLE, 3), without_tables={"/bare"})
     expect(f"^4 samples.*\n.*\n  p +4 +25.0%  most in {wanted}", describe(shown))
+
+
+def test_cut_chains_that_weigh_nothing_need_no_remedy():
+    shown = profile((WHOLE, 90))
+    shown.add(stack(MARKER, "f"), weight=10, count=10)
+    assert " 10.0%  most in" in describe(shown) and "To do" not in describe(shown)
 
 
 def test_a_chain_may_begin_with_the_marker():
@@ -193,7 +203,7 @@ def test_diff_lists_and_draws():
 def test_diff_of_recordings_of_different_lengths():
     before, after = "p;a 10\np;b 20\np;c 30\np;d 40\n", "p;a 30\np;b 60\np;c 90\np;d 120\n"
     expect("factor of 3.00(?s:.*)--normalize", diff(before, after))
-    expect("No function's weight has changed.\nWrote", diff(before, after, "--normalize"))
+    expect("No function's weight has changed.*\nWrote", diff(before, after, "--normalize"))
 
 
 def test_diff_matches_names_across_builds():
@@ -206,6 +216,14 @@ def test_diff_matches_names_across_builds():
 def test_diff_takes_no_cut_for_a_change():
     text = diff("p;main;f 10\n", "p;main;f 5\np;0xfff;main;0xfff;f 5\n")
     expect("No function's weight has changed(?s:.*)0% was in cut chains before, and 50%", text)
+
+
+def test_diff_leaves_out_the_noise_of_sampling():
+    def samples(**counts):
+        return "".join(count * f"p     7     1.000000:    1000000 cpu-clock: \n\t1 {name} (/p)\n\n"
+                       for name, count in counts.items())
+    text = diff(samples(steady=400, slower=20), samples(steady=440, slower=60))
+    assert "slower" in text and "steady" not in text
 
 
 def test_diff_does_not_subtract_cycles_from_time():
