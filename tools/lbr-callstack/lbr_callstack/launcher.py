@@ -15,6 +15,7 @@ from collections.abc import Mapping
 from typing import NamedTuple, NoReturn
 
 from . import Error, warn
+from .output_file import caller
 
 GRACE_SECONDS = 2
 # The shell's status for a command that cannot be run.
@@ -51,15 +52,14 @@ def user(text: str) -> User:
 
 
 def sudo_caller() -> User | None:
-    uid, gid = os.environ.get("SUDO_UID", ""), os.environ.get("SUDO_GID", "")
-    if os.geteuid() or not uid.isdecimal():
+    ids = caller()
+    if not ids:
         return None
     try:
-        caller = user(uid)
+        return user(str(ids.uid))._replace(gid=ids.gid)
     except argparse.ArgumentTypeError:
         # A user without an entry must not become root for that.
-        caller = User(os.environ.get("SUDO_USER", uid), int(uid), int(uid))
-    return caller._replace(gid=int(gid)) if gid.isdecimal() else caller
+        return User(os.environ.get("SUDO_USER", str(ids.uid)), *ids)
 
 
 def choose_user(wanted: User | None) -> User | None:

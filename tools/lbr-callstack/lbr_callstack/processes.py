@@ -90,10 +90,13 @@ def patiently(items: Iterable[Item]) -> list[Item]:
 
     reader = threading.Thread(target=take, daemon=True)
     reader.start()
-    count = -1
-    while reader.is_alive() and count < len(taken):
+    while reader.is_alive():
         count = len(taken)
         reader.join(STUCK_SECONDS)
+        # On a busy machine it may only be slow.
+        status = read(f"/proc/self/task/{reader.native_id}/status")
+        if count == len(taken) and "State:\tD" in status:
+            break
     return taken[:]
 
 
@@ -144,6 +147,11 @@ def is_ours(pid: int) -> bool:
     with contextlib.suppress(OSError):
         return os.stat(f"/proc/{pid}/status").st_uid == os.geteuid()
     return False
+
+
+def is_locked(pid: int) -> bool:
+    """Whether a stuck thread holds the address space. perf would wait for it."""
+    return any(code_mappings(thread.tid) is None for thread in threads(pid)[:1])
 
 
 def code_mappings(tid: int) -> list[Mapping] | None:

@@ -98,9 +98,10 @@ def run(options: argparse.Namespace) -> int:
             raise
         if not profile.samples:
             recording.remove_litter()
-            raise Error(" ".join(["no sample was taken, so nothing was written.", *(
-                recording.notes if options.view else
-                ["The target ended too soon, or mostly waits: try a higher -F, or --wall."])]))
+            hint = ([] if options.view or recording.notes else
+                    ["The target ended too soon, or mostly waits: try a higher -F, or --wall."])
+            raise Error("\n".join(["no sample was taken, so nothing was written.", *hint,
+                                   *recording.notes]))
         report.deliver(profile, outputs, options, progress, subject=recording.subject,
                        notes=recording.notes, raw=raw, ring_depth=recording.ring_depth,
                        max_stack=recording.max_stack)

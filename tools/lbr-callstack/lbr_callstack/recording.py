@@ -23,6 +23,8 @@ from .signals import stop_requests
 
 FREQUENCY, MACHINE_FREQUENCY = 499, 99
 POLL_SECONDS = 0.05
+# perf may see a large process end this long before we do.
+EXIT_SECONDS = 1
 TITLE_LENGTH = 100
 
 
@@ -81,7 +83,7 @@ class Recording:
         self.roots: list[int] = options.pid
         self.started: set[int] = set()
         self.has_begun = False
-        self.why_no_inspector = ""
+        self.why_no_chains = ""
         self.keeps_raw = any(each.format == "data" for each in outputs)
 
         # For the summary. @status is the command's, if it ended by itself.
@@ -111,10 +113,14 @@ class Recording:
         if len(allowed) < len(found):
             self.notes.append(f"This leaves out {counted(len(found) - len(allowed), 'descendant')}"
                               " that only root may profile.")
+        for pid in filter(processes.is_locked, self.options.pid + allowed):
+            raise Error(f"the address space of process {pid} is locked, so perf would hang. "
+                        f"'sudo lbr-callstack stack {pid}' shows where its threads are.")
         return allowed
 
-    def start_perf(self, resources: contextlib.ExitStack, raw: BinaryIO) -> reader.Recorder:
-        options, descendants = self.options, self.running_descendants()
+    def start_perf(self, resources: contextlib.ExitStack, raw: BinaryIO,
+                   descendants: list[int]) -> reader.Recorder:
+        options = self.options
         arguments = [*sampling(self.machine, options), "--call-graph", options.call_graph,
                      *["--all-cgroups"] * self.machine.samples_cgroups()]
         while True:
@@ -145,32 +151,31 @@ class Recording:
             if self.machine.read(f"sys/module/{MODULE}/parameters/deep_records") != "Y":
                 self.ring_depth = self.machine.counter("ring_depth") or 0
 
-    def open_inspector(self, resources: contextlib.ExitStack) -> waiting.Inspector | None:
-        try:
-            inspector = resources.enter_context(waiting.Inspector(self.machine))
-        except Error as error:
-            self.why_no_inspector = str(error)
-            return None
-        inspector.fetch_tables(self.targets())
-        return inspector
+    def announce(self) -> None:
+        run_as = self.command.run_as if self.command else None
+        who = f", with {self.options.command[0]} run by {run_as.name}" if run_as else ""
+        limit = f" for {self.options.duration:g} s" if self.options.duration else ""
+        self.progress.step(f"Recording {self.subject}{limit}{who}. Ctrl-C stops and writes the "
+                           "result.")
 
-    def earlier_waits(self, inspector: waiting.Inspector | None) -> list[reader.Chain]:
-        """perf sees a wait only as it begins. A chain without frames is just counted."""
-        if inspector:
-            return [sleeper.chain for pid in self.targets() for sleeper in inspector.look(pid)]
-        return [reader.Chain(pid, thread.tid, [], []) for pid in self.targets()
-                for thread in filter(waiting.is_asleep, processes.threads(pid))]
+    def goes_on(self, recorder: reader.Recorder) -> bool:
+        if not self.command:
+            return recorder.running
+        # A command that is being profiled runs to its end, whatever becomes of perf.
+        return self.command.running() and (recorder.running or not self.options.pid)
 
     def wait_for_end(self, recorder: reader.Recorder, stops: list[int], start: float) -> bool:
         """Return whether it was the time limit that came first."""
-        while recorder.running and not stops and (not self.command or self.command.running()):
-            elapsed = time.monotonic() - start
-            left = (self.options.duration or math.inf) - elapsed
-            if left <= 0:
-                return True
-            self.progress.update(f"Recording: {elapsed:.0f} s, {recorder.size / 1e6:.1f} MB")
-            time.sleep(min(POLL_SECONDS, left))
-        return False
+        end, now = start + (self.options.duration or math.inf), time.monotonic()
+        perf_seen = now
+        while self.goes_on(recorder) and not stops and (now := time.monotonic()) < end:
+            perf_seen = now if recorder.running else perf_seen
+            self.progress.update(f"Recording: {now - start:.0f} s, {recorder.size / 1e6:.1f} MB")
+            time.sleep(min(POLL_SECONDS, end - now))
+        if now - perf_seen > EXIT_SECONDS:
+            self.notes.append(f"perf ended after {perf_seen - start:.1f} s, before the command "
+                              "did. It follows a setuid program only with --user root.")
+        return now >= end
 
     def sample(self, resources: contextlib.ExitStack, raw: BinaryIO,
                stops: list[int]) -> tuple[reader.Recorder, bool]:
@@ -178,17 +183,19 @@ class Recording:
         with switch.working(self.machine, self.options.enable, deep=True), \
                 contextlib.ExitStack() as until_stopped:
             self.note_depth_limits()
-            may_be_waiting = self.options.view and (self.options.pid or self.options.all)
-            inspector = self.open_inspector(until_stopped) if may_be_waiting else None
-            recorder = self.start_perf(resources, raw)
+            descendants = self.running_descendants()
+            earlier = None
+            if self.options.view and (self.options.pid or self.options.all):
+                earlier = waiting.EarlierWaits(
+                    self.targets() if self.options.all else self.roots + descendants, until_stopped)
+                self.why_no_chains = earlier.why_no_chains
+            recorder = self.start_perf(resources, raw, descendants)
             # perf's events would keep the module loaded, and the depth limit raised.
             until_stopped.callback(recorder.stop)
             start, self.has_begun = time.monotonic(), True
-            if may_be_waiting:
-                recorder.add_waiting(self.earlier_waits(inspector))
-            limit = f" for {self.options.duration:g} s" if self.options.duration else ""
-            self.progress.step(f"Recording {self.subject}{limit}. Ctrl-C stops and writes the "
-                               "result.")
+            if earlier:
+                recorder.add_waiting(earlier.chains())
+            self.announce()
             if self.command and not stops:
                 self.command.start()
             timed_out = self.wait_for_end(recorder, stops, start)
@@ -230,7 +237,7 @@ class Recording:
             keep_only(profile, self.roots)
         if profile.missing_waits:
             self.notes.append(f"This lacks the waits of {counted(profile.missing_waits, 'thread')} "
-                              f"that began before the recording: {self.why_no_inspector}")
+                              f"that began before the recording: {self.why_no_chains}")
         if recorder.raw_error and self.keeps_raw:
             warn(f"the raw data ends early, as it could not be written to TMPDIR: "
                  f"{recorder.raw_error}.")

@@ -182,6 +182,8 @@ class PerfMaps:
         if attached:
             yield ("For Java's names, the JVM was asked to write its perf map, as by jcmd. "
                    "--no-perf-maps leaves it alone.")
+        if attached or helped - {PYTHON, ERLANG}:
+            yield "A function that the JIT has inlined counts as its caller."
         for runtime, text in advice.items():
             if lacking[runtime] >= NEGLIGIBLE * sum(profile.weights.values()):
                 yield text

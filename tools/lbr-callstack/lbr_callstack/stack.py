@@ -71,19 +71,19 @@ def has_run(thread: Task) -> bool:
     return now is not None and (now.state == "R" or now.switches != thread.switches)
 
 
-def find_stacks(machine: Machine, threads: list[Task]) -> dict[int, tuple[str, Stack]]:
+def find_stacks(threads: list[Task]) -> dict[int, tuple[str, Stack]]:
     """The state and the stack, by the thread's ID."""
-    pids = {thread.pid: thread.tid for thread in threads}
-    with waiting.Inspector(machine) as inspector:
-        inspector.fetch_tables(list(pids))
-        sleepers = [sleeper for pid in pids for sleeper in inspector.look(pid)]
+    pids = sorted({thread.pid for thread in threads})
+    with waiting.Inspector() as inspector:
+        sleepers = [sleeper for pid in pids for sleeper in
+                    inspector.look([thread for thread in threads if thread.pid == pid])]
     stacks = reader.name_chains([sleeper.chain for sleeper in sleepers])
     found = {stack.tid: (sleeper.thread.state, stack) for sleeper, stack in zip(sleepers, stacks)}
 
-    locked = [pid for pid, tid in pids.items() if processes.code_mappings(tid) is None]
+    locked = list(filter(processes.is_locked, pids))
     for pid in locked:
-        warn(f"the address space of process {pid} is locked, so its chains may be cut and its "
-             "functions have no names.")
+        warn(f"the address space of process {pid} is locked, so its user chains are cut and "
+             "have no names.")
     running = [thread for thread in threads
                if thread.tid not in found and thread.pid not in locked and has_run(thread)]
     try:
@@ -140,7 +140,7 @@ def run(options: argparse.Namespace) -> int:
     switch.check(machine, options.enable)
     reader.require()
     with stop_requests() as stops, switch.working(machine, options.enable, deep=True):
-        found = find_stacks(machine, threads)
+        found = find_stacks(threads)
     if stops:
         raise KeyboardInterrupt
 

@@ -3,15 +3,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import errno
 import os
 import re
-import time
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from . import MARKER, Error, processes
-from .machine import Machine
 from .processes import Task
 from .reader import Chain
 
@@ -21,8 +20,6 @@ CHAIN_BYTES = 1 << 20
 KERNEL_FRAME = re.compile(r"^\[<\w+>\] ([^+\s]+)", re.MULTILINE)
 # How often a thread that has just woken is looked at again.
 ATTEMPTS = 3
-# How long cut chains may wait for the module to read the unwind tables that they asked for.
-TABLE_SECONDS, TABLE_POLL_SECONDS = 3, 0.05
 
 
 class Sleeper(NamedTuple):
@@ -34,10 +31,11 @@ def is_asleep(thread: Task) -> bool:
     return thread.state != "R"
 
 
-class Inspector:
-    def __init__(self, machine: Machine) -> None:
-        self.machine = machine
+def still_asleep(threads: list[Task]) -> list[Task]:
+    return [now for thread in threads if (now := processes.task(thread.tid)) and is_asleep(now)]
 
+
+class Inspector:
     def __enter__(self) -> Inspector:
         try:
             self.interface = os.open(INTERFACE, os.O_RDWR)
@@ -73,28 +71,44 @@ class Inspector:
                 functions = KERNEL_FRAME.findall(text)
                 yield Sleeper(thread, Chain(thread.pid, thread.tid, functions, user))
 
-    def look(self, pid: int) -> list[Sleeper]:
+    def look(self, threads: list[Task]) -> list[Sleeper]:
+        """At threads of one process, as they are now."""
         found: dict[int, Sleeper] = {}
-        threads = processes.threads(pid)
         for _ in range(ATTEMPTS):
-            asleep = list(filter(is_asleep, threads))
+            asleep = still_asleep([thread for thread in threads if thread.tid not in found])
             if asleep:
                 found.update((each.thread.tid, each) for each in self.look_once(asleep))
-            missed = (processes.task(thread.tid) for thread in threads if thread.tid not in found)
-            threads = list(filter(None, missed))
         return list(found.values())
 
-    def fetch_tables(self, pids: list[int]) -> None:
-        """Have the module read the tables that these processes' chains need.
+    def fetch_tables(self, threads: list[Task]) -> None:
+        """A first look waits for the unwind tables that it needs, so that later ones are quick."""
+        for thread in threads:
+            self.user_chain(thread.tid)
 
-        A chain asks for a missing table and is cut there, so each look may get one file further.
-        """
-        cut = [thread.tid for pid in pids for thread in processes.threads(pid) if is_asleep(thread)]
-        deadline = time.monotonic() + TABLE_SECONDS
-        while cut and time.monotonic() < deadline:
-            reads = self.machine.counter("table_reads")
-            cut = [tid for tid in cut if MARKER in (self.user_chain(tid) or ())]
-            time.sleep(TABLE_POLL_SECONDS)
-            if (reads == self.machine.counter("table_reads")
-                    and not self.machine.counter("table_reads_pending")):
-                break
+
+class EarlierWaits:
+    """The waits that are under way when a recording begins. perf sees a wait only as it begins.
+
+    The threads are listed before perf starts. It may miss one that is created meanwhile, whose
+    wait would then seem never to end.
+    """
+
+    def __init__(self, pids: list[int], resources: contextlib.ExitStack) -> None:
+        self.processes = list(map(processes.threads, pids))
+        self.inspector: Inspector | None = None
+        self.why_no_chains = ""
+        try:
+            self.inspector = resources.enter_context(Inspector())
+        except Error as error:
+            self.why_no_chains = str(error)
+            return
+        for threads in self.processes:
+            self.inspector.fetch_tables(threads)
+
+    def chains(self) -> Iterator[Chain]:
+        """Once perf runs. The reader only counts a chain that has no frames."""
+        for threads in self.processes:
+            if self.inspector:
+                yield from (sleeper.chain for sleeper in self.inspector.look(threads))
+            else:
+                yield from (Chain(each.pid, each.tid, [], []) for each in still_asleep(threads))

@@ -154,6 +154,15 @@ def test_a_command_that_the_caller_may_not_run():
     expect("nobody may not run it. --user", sh(f"{AS_SUDO} {RECORD} ./program", 1))
 
 
+def test_a_command_that_perf_loses_runs_to_its_end():
+    """The kernel takes perf's events off a program that its user may not read, or a setuid one."""
+    os.chmod(".", 0o777)
+    sh("cp /bin/sh secret; chmod 711 secret")
+    text = sh(f"{AS_SUDO} {RECORD} ./secret -c 'sleep 2; touch ran'", 1)
+    expect("before the command did.*--user root", text)
+    assert Path("ran").exists()
+
+
 def test_raw_data_on_request():
     sh(f"{RECORD} -o kept.data ./program; ./lbr-callstack report -o again.folded kept.data")
     assert share(stacks("again.folded"), BUSY) > 0.5

@@ -160,6 +160,14 @@ def test_a_flag_of_the_manual(runtime, flags):
     assert "heavy" in map_of(int(sh(f"{runtime_command(runtime, 0.1, flags)} & wait; echo $!")))
 
 
+@pytest.mark.parametrize("runtime, flags", (
+    ("java", "-XX:-Inline"), ("node", "--no-turbo-inlining --no-maglev-inlining")))
+def test_a_flag_against_inlining(runtime, flags):
+    assert f"``{flags}``" in MANUAL
+    expect("has inlined", unwrapped(sh(f"{RECORD} -- {runtime_command(runtime, 0.5, flags)}")))
+    assert share(parse_folded(Path("out.folded").read_text()), "heavy", among="heavy|light") > 0.7
+
+
 def test_jcmd():
     with running(runtime_command("java", 999)) as pid:
         sh(JCMD.replace("PID", str(pid)))
