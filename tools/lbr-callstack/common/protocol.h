@@ -32,8 +32,11 @@ enum job_kind {
 	/* These two reply with a struct answer for each offset, and again the later one counts. */
 	JOB_NAME_ELF,
 	JOB_NAME_PERF_MAP,
-	/* This replies with the lines of /proc/PID/maps that describe code. */
-	JOB_READ_MAPS,
+	/*
+	 * This replies with a u64 count, and that many of struct listed_mapping, each with its path
+	 * as a string. It may then do so again, with build IDs.
+	 */
+	JOB_LIST_MAPPINGS,
 };
 
 /* perf's records hold this much of a build ID, and pad a shorter one with zeroes. */
@@ -55,6 +58,11 @@ struct file_id {
 	u32 read_afterwards;
 };
 
+struct listed_mapping {
+	u64 start, end, offset;
+	struct file_id id;
+};
+
 /* While this stays the same, so does a file's content. */
 struct stamp {
 	u64 device, inode, size;
@@ -73,6 +81,7 @@ struct request {
 	bool same_namespace;
 	/* The process lived from before the first time until after the second. */
 	s64 started_at, seen_at;
+	bool wants_build_ids;
 
 	/* For an ELF file. */
 	char path[PATH_MAX];
@@ -83,7 +92,9 @@ struct request {
 	struct stamp known;
 	/* The copy includes DWARF. */
 	bool has_dwarf;
-	/* The file is stripped, so its debug file is worth asking debuginfod for. */
+	/* The DWARF has taken too long before. */
+	bool skips_dwarf;
+	/* Ask debuginfod for what there is no copy of. */
 	bool may_download;
 
 	/* For a perf map: the process's user and its ID in its own namespace, if known. */
@@ -91,7 +102,7 @@ struct request {
 	/* Who made a stored recording. */
 	u32 recording_uid;
 
-	/* How many bytes the copies may take. */
+	/* How many bytes the copies, or the answers, may take. */
 	u64 room;
 	/* This many offsets into the file, or addresses of generated code, follow in order. */
 	u64 count;
@@ -125,6 +136,8 @@ struct copy_reply {
 /* An unwind table describes a function that holds the offset. */
 #define ANSWER_IN_TABLE	1
 #define ANSWER_NAMED	2
+/* The file has all its symbols, so nobody could name what we cannot. */
+#define ANSWER_UNSTRIPPED	4
 
 #define MAX_NAME_SIZE		2048
 #define MAX_FRAMES_SIZE		16384

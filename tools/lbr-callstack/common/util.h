@@ -23,8 +23,10 @@
 #define MAX(a, b)		((a) > (b) ? (a) : (b))
 #define COMPARE(a, b)		(((a) > (b)) - ((a) < (b)))
 
-#define MIB		(1ULL << 20)
-#define GIB		(1ULL << 30)
+#define BIT(n)		(1ULL << (n))
+#define KIB		1024ULL
+#define MIB		(1024 * KIB)
+#define GIB		(1024 * MIB)
 #define MILLISECOND	1000000LL
 #define SECOND		1000000000LL
 

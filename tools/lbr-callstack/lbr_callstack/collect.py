@@ -48,10 +48,9 @@ class Pipeline:
     """perf and the reader. Neither has to be ready for a profile to be asked for."""
 
     def __init__(self, machine: Machine, frequency: int) -> None:
-        # The reader lists the running processes itself, since any user could make perf hang there.
-        cgroups = ["--all-cgroups", "--synth=cgroup"] if machine.samples_cgroups() else ["--synth=no"]
-        self.sampler = perf.Sampler(["-a", "-g", "-e", EVENT, "-F", str(frequency), *cgroups])
-        self.reader = Connection.to(self.sampler, ["--continuous"])
+        self.sampler = perf.Sampler(["-a", "-g", "-e", EVENT, "-F", str(frequency),
+                                     *["--all-cgroups"] * machine.samples_cgroups()])
+        self.reader = Connection.to(self.sampler, [f"--continuous={self.sampler.process.pid}"])
 
     @property
     def running(self) -> bool:
@@ -98,7 +97,7 @@ class Collector:
         self.pipeline: Pipeline | None = Pipeline(machine, options.frequency)
         # The current interval's start, on time.monotonic(), and when it is to end.
         self.start = time.monotonic()
-        self.due = self.start + options.interval
+        self.due: float = self.start + options.interval
         self.has_worked = False
 
     def write_profile(self) -> None:
@@ -129,7 +128,7 @@ class Collector:
         self.pipeline = None
 
     def handle_failure(self, pipeline: Pipeline) -> None:
-        """A perf that has never worked never will. One that was killed may be started again."""
+        """A perf that gives up within its first interval would do so again."""
         pipeline.sampler.stop()
         failure = pipeline.sampler.failure() or Error("perf record has ended.")
         if pipeline.sampler.process.returncode > 0 and not self.has_worked:
@@ -147,10 +146,10 @@ class Collector:
         if time.monotonic() >= self.due:
             if self.pipeline:
                 self.write_profile()
-                self.has_worked = self.has_worked or self.pipeline.running
+                self.has_worked = True
             else:
                 self.pipeline = Pipeline(self.machine, self.options.frequency)
-                self.start = time.monotonic()
+                self.start, self.has_worked = time.monotonic(), False
             # Intervals that have passed meanwhile become part of the next profile.
             interval = self.options.interval
             self.due += interval * (1 + (time.monotonic() - self.due) // interval)

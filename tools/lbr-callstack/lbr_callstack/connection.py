@@ -28,7 +28,7 @@ class Connection:
         """The reader writes all that comes from @sampler to the file descriptor @raw."""
         fds = [*sampler.pipes, raw]
         try:
-            return cls([f"--perf={' '.join(map(str, fds))}", *options],
+            return cls([f"--perf={' '.join(map(str, fds))} {sampler.targets}", *options],
                        [fd for fd in fds if fd >= 0])
         finally:
             for fd in sampler.pipes:

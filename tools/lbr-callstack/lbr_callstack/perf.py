@@ -47,18 +47,24 @@ def output(job: str, data: Path, *arguments: str) -> Iterator[str]:
 
 
 class Sampler:
-    """A 'perf record' that writes to a pipe, and takes commands from another."""
+    """A 'perf record' that writes to a pipe, and takes commands from another.
+
+    Its @arguments hold either -a, or -p and a list.
+    """
 
     def __init__(self, arguments: Sequence[str]) -> None:
+        self.targets = "all" if "-a" in arguments else arguments[arguments.index("-p") + 1]
         self.log = tempfile.TemporaryFile()
         (data, its_data), (its_orders, orders), (answers, its_answers) = (
             os.pipe() for _ in range(3))
         # These are for the reader, and whoever starts that closes them here.
         self.pipes = data, orders, answers
         # Build IDs come with each mapping, so that files of one name in different containers
-        # stay apart, and nothing is copied to ~/.debug. The reader compares times with its own.
+        # stay apart, and nothing is copied to ~/.debug. The reader compares times with its own,
+        # and lists the running processes itself.
         command = ["perf", "record", "-o", "-", "--buildid-mmap", "--no-buildid", "--no-bpf-event",
-                   "-k", "CLOCK_MONOTONIC", f"--control=fd:{its_orders},{its_answers}", *arguments]
+                   "-k", "CLOCK_MONOTONIC", f"--control=fd:{its_orders},{its_answers}",
+                   "--synth=cgroup" if "--all-cgroups" in arguments else "--synth=no", *arguments]
         prctl = ctypes.CDLL(None).prctl
         try:
             # In a session of its own it gets no Ctrl-C, so we alone decide when it ends.

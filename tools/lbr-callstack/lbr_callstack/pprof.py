@@ -34,8 +34,8 @@ SCHEMA = {
                 "period_type": (11, "ValueType"), "period": (12, "int64"),
                 "default_sample_type": (14, "int64")},
 }
-# Every file is mapped whole, in a range of this size that is its own. So a
-# location is the same in each process, and profiles merge.
+# Each file has a range of this size to itself, so a location is the same in every process. The
+# range begins with the file's code, since 'go tool pprof' assumes that whatever the offset says.
 MAPPING_SIZE = 1 << 32
 LARGEST_VALUE = (1 << 63) - 1
 LARGEST_PROFILE = 1 << 30
@@ -100,27 +100,25 @@ def labels(profile: Profile, stack: Stack) -> dict[str, str]:
     return {key: text for key, text in found.items() if text}
 
 
-def add_locations(message: Any, locations: Numbering, strings: Numbering) -> None:
+def add_locations(message: Any, profile: Profile, locations: Numbering, strings: Numbering) -> None:
     mappings, functions = Numbering(), Numbering()
-    lack_names, have_lines = set(), set()
+    have_lines = set()
     for frames, number in locations.items():
-        outermost = frames[-1]
-        mapping = mappings[outermost.file, outermost.build_id]
-        location = message.location.add(
-            id=number, mapping_id=mapping,
-            address=mapping * MAPPING_SIZE + outermost.offset % MAPPING_SIZE)
+        file = frames[-1].file, frames[-1].build_id
+        mapping, offset = mappings[file], frames[-1].offset - profile.code_offsets.get(file, 0)
+        location = message.location.add(id=number, mapping_id=mapping,
+                                        address=mapping * MAPPING_SIZE + offset % MAPPING_SIZE)
         for frame in frames:
             location.line.add(function_id=functions[frame.function, frame.source], line=frame.line)
-            if frame.offset and not frame.named:
-                lack_names.add(mapping)
             if frame.line:
                 have_lines.add(mapping)
-    for (file, build_id), number in mappings.items():
+    for (path, build_id), number in mappings.items():
         # A mapping with a stand-in for a name claims nothing, so that a server can still name it.
-        named = number not in lack_names
+        named = path not in profile.stripped and path not in profile.unread
         lined = named and number in have_lines
         message.mapping.add(id=number, memory_start=number * MAPPING_SIZE,
-                            memory_limit=(number + 1) * MAPPING_SIZE, filename=strings[file],
+                            memory_limit=(number + 1) * MAPPING_SIZE, filename=strings[path],
+                            file_offset=profile.code_offsets.get((path, build_id), 0),
                             build_id=strings[build_id], has_functions=named, has_filenames=lined,
                             has_line_numbers=lined, has_inline_frames=lined)
     for (name, source), number in functions.items():
@@ -146,7 +144,7 @@ def render(profile: Profile) -> bytes:
                                     value=[profile.samples[stack], weight])
         for key, text in labels(profile, stack).items():
             sample.label.add(key=strings[key], str=strings[text])
-    add_locations(message, locations, strings)
+    add_locations(message, profile, locations, strings)
     message.string_table.extend(text.encode(errors="replace") for text in strings)
     compressor = zlib.compressobj(wbits=GZIP_WINDOW)
     return compressor.compress(message.SerializeToString()) + compressor.flush()
@@ -163,11 +161,12 @@ def read_locations(message: Any, strings: list[str]) -> dict[int, list[Location]
             file, build_id = strings[mapping.filename] or UNKNOWN, strings[mapping.build_id]
             offset += mapping.file_offset - mapping.memory_start
         stand_in = file if file.startswith("[") else f"{file.rpartition('/')[2]}@{offset:#x}"
+        stand_ins = stand_in, f"{file.rpartition('/')[2]}+0x"
         frames = []
         for index, line in enumerate(location.line, 1):
             function = functions[line.function_id]
             name = strings[function.name] or stand_in
-            named = name == CUT or not name.startswith((stand_in, stand_in.rpartition("@")[0] + "+0x"))
+            named = name == CUT or not name.startswith(stand_ins)
             frames.append(Location(name, file, build_id, offset, strings[function.filename],
                                    line.line, index < len(location.line), named))
         locations[location.id] = frames or [Location(stand_in, file, build_id, offset, named=False)]
@@ -186,17 +185,24 @@ def read_message(message: Any) -> Profile:
                       start=message.time_nanos / 1e9, duration=message.duration_nanos / 1e9)
 
     locations = read_locations(message, strings)
+    for mapping in message.mapping:
+        path = strings[mapping.filename]
+        profile.code_offsets[path, strings[mapping.build_id]] = mapping.file_offset
+        if not mapping.has_functions and path.startswith("/"):
+            profile.stripped.add(path)
     for sample in message.sample:
         if sample.value[chosen] < 0:
             raise Error("it has negative values, as a difference of two profiles does.")
         tags = {strings[label.key]: strings[label.str] or str(label.num) for label in sample.label}
-        pid, tid = (int(tags[key]) if tags.get(key, "").isdecimal() else 0 for key in ("pid", "tid"))
+        pid, tid = (int(text) if text.isdecimal() and len(text) < 11 else 0
+                    for text in (tags.get("pid", ""), tags.get("tid", "")))
         frames = tuple([frame for number in sample.location_id for frame in locations[number]])
         stack = Stack(tags.get("comm", ""), tags.get("cgroup", ""), frames, pid, tid,
                       tags.get("process", ""),
                       profile.event == OFF_CPU or tags.get("state") == "waiting")
         if frames:
-            profile.add(stack, sample.value[chosen], 1 if counted is None else sample.value[counted])
+            profile.add(stack, sample.value[chosen],
+                        1 if counted is None else sample.value[counted])
     return profile
 
 

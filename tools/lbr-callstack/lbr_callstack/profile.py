@@ -92,10 +92,12 @@ class Profile:
     # In seconds: since the epoch, and from there.
     start: float = 0
     duration: float = 0
-    # Files in which a chain was cut where no unwind table describes the code, and files with
-    # unnamed functions.
+    # Files in which a chain was cut where no unwind table describes the code, and files that
+    # lack the symbol of a sampled function.
     without_tables: set[str] = field(default_factory=set)
     stripped: set[str] = field(default_factory=set)
+    # Where in each file its code is mapped from, by the path and the build ID.
+    code_offsets: dict[tuple[str, str], int] = field(default_factory=dict)
     # Every sample, in order of time. It is empty unless the reader was asked for it.
     timeline: list[Sample] = field(default_factory=list)
     # The input ends early, so the profile lacks its last samples.

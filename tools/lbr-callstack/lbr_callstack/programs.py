@@ -14,7 +14,8 @@ READER, WORKER = "lbr-callstack-reader", "lbr-callstack-worker"
 # This is PREFIX/share/lbr-callstack, or tools/lbr-callstack in a checkout.
 HOME = Path(__file__).resolve().parents[1]
 TOP = HOME.parents[1]
-SOURCES = {READER: ("common/*", "reader/*", "Makefile"), WORKER: ("common/*", "worker/*", "Makefile")}
+SOURCES = {READER: ("common/*", "reader/*", "Makefile"),
+           WORKER: ("common/*", "worker/*", "Makefile")}
 
 HOW_TO_BUILD = """cannot build the command's programs in C. On Debian or Ubuntu, run:
     sudo apt-get install gcc make libdw-dev libdebuginfod-dev libiberty-dev libzstd-dev

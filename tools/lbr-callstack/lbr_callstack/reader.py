@@ -23,7 +23,7 @@ from .progress import Progress
 SECONDS_TO_DRAIN = 10
 
 # The flags of a struct place.
-IN_TABLE, NAMED, ANSWERED = 1, 2, 4
+IN_TABLE, NAMED, UNSTRIPPED, ANSWERED = 1, 2, 4, 8
 # Why there is no copy of a file, by enum outcome.
 ABSENT = 3
 REASONS = {
@@ -50,6 +50,7 @@ class Event(NamedTuple):
 class Image(NamedTuple):
     path: str
     build_id: str
+    code_offset: int
     outcome: int
     # The process whose perf map this is, or else 0.
     pid: int
@@ -117,15 +118,18 @@ class Result:
             counts[self.events[event].name] += samples
         return events.choose(counts, wanted) if counts else self.events[0].name
 
-    def note_gaps(self, profile: Profile, used: set[int], before_cuts: set[int]) -> None:
-        """Say which files gave no names, or no way to unwind."""
+    def note_files(self, profile: Profile, used: set[int], before_cuts: set[int]) -> None:
+        """Say where the files are mapped from, and which gave no names or no way to unwind."""
         for number in used:
             image_number, _, flags, *_ = self.places[number]
             image = self.images[image_number]
             if flags & ANSWERED and not flags & IN_TABLE and number in before_cuts and (
                     image.path.startswith("/")):
                 profile.without_tables.add(image.path)
-            if flags & NAMED:
+            file = image.path, image.build_id
+            profile.code_offsets[file] = min(image.code_offset,
+                                             profile.code_offsets.get(file, image.code_offset))
+            if flags & (NAMED | UNSTRIPPED):
                 continue
             if image.pid and image.outcome in REASONS and image.outcome != ABSENT:
                 profile.refused_maps[image.pid] = REASONS[image.outcome]
@@ -138,8 +142,8 @@ class Result:
         """@start and @end are on the records' clock."""
         fields = self.fields
         profile = Profile(view or self.choose_event(event), lost=fields["lost"],
-                          start=(start + fields["clock_offset"]) / 1e9, duration=(end - start) / 1e9,
-                          truncated=bool(fields["truncated"]),
+                          start=(start + fields["clock_offset"]) / 1e9,
+                          duration=(end - start) / 1e9, truncated=bool(fields["truncated"]),
                           missing_waits=fields["missing_waits"])
         stacks: dict[int, Stack] = {}
         used: set[int] = set()
@@ -158,7 +162,7 @@ class Result:
         profile.timeline = [Sample(max(moment - start, 0), weight, stacks[number])
                             for moment, weight, number in sorted(fields["timeline"])
                             if number in stacks]
-        self.note_gaps(profile, used, before_cuts)
+        self.note_files(profile, used, before_cuts)
         return profile
 
 
@@ -200,6 +204,8 @@ class Recorder:
         self.arguments, self.raw, self.view = arguments, raw, view
         self.options = [*options_for(view, timeline), f"--launcher={launcher}"]
         self.start = self.end = 0
+        # All that perf wrote has reached @raw.
+        self.drained = False
         # After profile(): why @raw is not whole, and the launcher with all its descendants.
         self.raw_error = ""
         self.launched: set[int] = set()
@@ -210,13 +216,14 @@ class Recorder:
             self.sampler = resources.enter_context(contextlib.closing(perf.Sampler(self.arguments)))
             self.reader = Connection.to(self.sampler, self.options,
                                         self.raw.fileno() if self.raw else -1)
-            resources.callback(self.reader.close, SECONDS_TO_DRAIN)
+            resources.callback(lambda: self.reader.close(0 if self.drained else SECONDS_TO_DRAIN))
             resources.callback(self.stop)
-            if self.reader.receive("ready", "ended")[0] == "ended":
+            word, start = self.reader.receive("ready", "ended")
+            if word == "ended":
                 # It has closed its output. A signal now would hide its exit status.
                 self.sampler.process.wait()
                 raise self.sampler.failure() or Error("the target ended before perf had started.")
-            self.start = time.monotonic_ns()
+            self.start = int(start)
             self.resources = resources.pop_all()
         return self
 
@@ -244,6 +251,8 @@ class Recorder:
     def profile(self, progress: Progress) -> Profile:
         self.stop()
         self.reader.send("finish", self.end)
+        self.reader.receive("ended")
+        self.drained = True
         result = Result(self.reader.receive("profile", on_progress=progress.update)[1])
         self.launched = set(result.fields["launched"])
         if result.fields["raw_error"]:

@@ -9,19 +9,33 @@
 
 #include "tasks.h"
 
+/* A user with a cgroup of their own can make any number below it. */
+#define MOST_BYTES	(16 * MIB)
+
 struct cgroup {
 	char *path;
 	bool was_missing;
 };
 
 static struct table cgroups = TABLE_OF(struct cgroup);
+static u64 total_bytes;
+
+static size_t bytes_for(const char *path)
+{
+	return strlen(path) + 128;
+}
 
 void add_cgroup(u64 id, const char *path)
 {
-	struct cgroup *cgroup = table_get(&cgroups, &id, sizeof(id));
+	struct cgroup *cgroup;
 
-	free(cgroup->path);
-	*cgroup = (struct cgroup){ duplicate(path, strlen(path) + 1) };
+	if (recording.live && total_bytes > MOST_BYTES)
+		return;
+	cgroup = table_get(&cgroups, &id, sizeof(id));
+	if (!cgroup->path) {
+		cgroup->path = duplicate(path, strlen(path) + 1);
+		total_bytes += bytes_for(path);
+	}
 }
 
 static char *read_cgroup(u32 pid)
@@ -40,7 +54,7 @@ static char *read_cgroup(u32 pid)
 	return result;
 }
 
-/* Where the kernel cannot sample the cgroup, most processes are still in it. */
+/* If the ID is not known, as where the kernel gives none, take the process's cgroup of now. */
 const char *cgroup_of(u64 id, struct process *process)
 {
 	struct cgroup *cgroup = table_find(&cgroups, &id, sizeof(id));
@@ -84,6 +98,7 @@ void forget_removed_cgroups(void)
 		} else if (!cgroup->was_missing) {
 			cgroup->was_missing = true;
 		} else {
+			total_bytes -= bytes_for(cgroup->path);
 			free(cgroup->path);
 			table_delete(&cgroups, cgroup);
 		}

@@ -96,9 +96,9 @@ static void add_unwound(struct buffer *found, const struct sample *sample, struc
 	}
 	for (struct cursor frames = chain ? *chain : (struct cursor){}; frames.left;) {
 		u64 offset = take_u64(&frames);
+		u64 address = address_of(thread->process, take_string(&frames), offset);
 
-		add_user_place(found, thread, address_of(thread->process, take_string(&frames), offset),
-			       has_returns && !is_first);
+		add_user_place(found, thread, address, has_returns && !is_first);
 		is_first = false;
 	}
 }
@@ -121,6 +121,18 @@ static void add_address(struct buffer *found, struct thread *thread, u64 context
 		add_place(found, unknown_place());
 }
 
+/*
+ * collect counts its own samples, but gives each only one user frame. Naming them would start
+ * workers, whose samples would start more. On an idle machine that would be most of its cost.
+ */
+static bool is_own(const struct process *process)
+{
+	const u32 *pids = recording.own_pids;
+
+	return recording.continuous && (process->parent == pids[0] || process->pid == pids[0] ||
+					process->pid == pids[1] || process->pid == pids[2]);
+}
+
 /* Adds a pointer to each, innermost first. */
 void add_places(struct buffer *found, const struct sample *sample, struct thread *thread)
 {
@@ -136,13 +148,18 @@ void add_places(struct buffer *found, const struct sample *sample, struct thread
 		if (is_context(address)) {
 			context = address;
 			is_return = false;
-		} else if (context != PERF_CONTEXT_KERNEL && (from_lbr || from_perf)) {
+			continue;
+		}
+		if (context != PERF_CONTEXT_KERNEL && (from_lbr || from_perf)) {
 			user_ip = address;
 			break;
-		} else {
-			add_address(found, thread, context, address, is_return);
-			is_return = true;
 		}
+		if (context != PERF_CONTEXT_KERNEL && is_own(thread->process)) {
+			add_place(found, own_place());
+			break;
+		}
+		add_address(found, thread, context, address, is_return);
+		is_return = true;
 	}
 	if (from_lbr)
 		add_lbr_calls(found, sample, thread, user_ip);

@@ -5,9 +5,9 @@
 #include "events.h"
 
 /* These are newer than the oldest headers that we build with. */
-#define FORMAT_LOST		(1U << 4)
-#define BRANCH_COUNTERS		(1U << 19)
-#define ATTR_DEFER_CALLCHAIN	(1ULL << 38)
+#define FORMAT_LOST		BIT(4)
+#define BRANCH_COUNTERS		BIT(19)
+#define ATTR_DEFER_CALLCHAIN	BIT(38)
 
 #define SAMPLE_ID_FIELDS (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | \
 			  PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
@@ -245,7 +245,7 @@ bool decode(const struct perf_event_header *record, struct sample *sample)
  * In a group such as {cycles,instructions}:S only the leader samples. Each member then gets the
  * sample, with what it has counted since the last one as the period.
  */
-void for_each_counter(struct sample *sample, void (*function)(const struct sample *))
+void split_by_counter(struct sample *sample, void (*function)(const struct sample *))
 {
 	u64 format = sample->event->attr.read_format, count = 1;
 	bool group = format & PERF_FORMAT_GROUP;
@@ -281,6 +281,19 @@ static void add_if(struct buffer *record, u64 present, u64 value)
 {
 	if (present)
 		buffer_push(record, value);
+}
+
+/* Completes a record that is no sample, with zeroes for the thread, the time and the ID. */
+void end_record(struct buffer *record)
+{
+	const struct event *first = table_first(&events);
+	u64 type = first && first->attr.sample_id_all ? first->attr.sample_type : 0;
+	size_t padding = -record->size % sizeof(u64);
+	size_t size = padding + count_bits(type & SAMPLE_ID_FIELDS) * sizeof(u64);
+
+	memset(buffer_reserve(record, size), 0, size);
+	record->size += size;
+	((struct perf_event_header *)record->data)->size = record->size;
 }
 
 /* Makes the record that the kernel would have, unless the event has fields that we cannot fill. */

@@ -51,7 +51,8 @@ static inline struct cursor body_of(const struct perf_event_header *record)
 }
 
 bool decode(const struct perf_event_header *record, struct sample *sample);
-void for_each_counter(struct sample *sample, void (*function)(const struct sample *));
+void split_by_counter(struct sample *sample, void (*function)(const struct sample *));
+void end_record(struct buffer *record);
 bool encode(const struct sample *sample, struct buffer *record);
 
 #endif

@@ -19,7 +19,7 @@
 #include "records.h"
 
 #define TIME_LIMIT		(5 * SECOND)
-#define STORED_TIME_LIMIT	(60 * SECOND)
+#define LONG_TIME_LIMIT		(20 * SECOND)
 #define FIRST_RETRY		(100 * MILLISECOND)
 /* For each user. */
 #define MOST_QUEUED		4096
@@ -107,8 +107,9 @@ static bool prepare_copy(struct job *job, struct request *request)
 	request->pid = image->pid;
 	request->tid = image->tid;
 	request->ancestor = image->ancestor;
-	request->same_namespace = has_mount_namespace(image->ancestor, image->owner.mount_namespace);
-	request->started_at = image->started_at ? real_time(image->started_at) : 0;
+	request->same_namespace = shares_mounts(image->ancestor, image->owner);
+	if (image->started_at && !recording.clock_is_estimated)
+		request->started_at = real_time(image->started_at);
 	request->seen_at = real_time(image->seen_at);
 	request->room = room_for(image->account, job->copies[0]);
 
@@ -125,8 +126,6 @@ static bool prepare_copy(struct job *job, struct request *request)
 	request->uid = image->owner.uid;
 	request->inner_pid = image->inner_pid;
 	request->recording_uid = recording.uid;
-	if (!request->room)
-		image->outcome = OUTCOME_NO_ROOM;
 	return request->room;
 }
 
@@ -218,15 +217,19 @@ static s64 retry_delay(const struct image *image)
 
 static void request_copy(struct image *image)
 {
+	s64 time_limit = TIME_LIMIT;
+
 	image->retry_at = recording.last_time + retry_delay(image);
 	image->attempts++;
 	if (recording.live && image->account->queued >= MOST_QUEUED) {
 		image->outcome = OUTCOME_TOO_SLOW;
 		return;
 	}
+	/* The machine may only have been overloaded. */
+	if (!recording.live || image->outcome == OUTCOME_TOO_SLOW)
+		time_limit = LONG_TIME_LIMIT;
 	image->state = COPY_QUEUED;
-	submit_job((struct job){ prepare_copy, finish_copy, image, image->account,
-				 recording.live ? TIME_LIMIT : STORED_TIME_LIMIT });
+	submit_job((struct job){ prepare_copy, finish_copy, image, image->account, time_limit });
 }
 
 static void take_from(struct image *image, struct process *process, u32 tid)
@@ -285,11 +288,32 @@ static struct image *perf_map_of(struct thread *thread)
 	return image;
 }
 
-/* A file without a build ID may have been written to between two mappings, and keep its inode. */
+static bool is_known_by_inode(const struct image *image)
+{
+	return !image->id.build_id.size && image->path[0] == '/';
+}
+
+static bool has_failed(const struct image *image)
+{
+	return image->state == COPY_IDLE && image->outcome > OUTCOME_UNCHANGED;
+}
+
+static s64 time_of(const struct mapping *mapping)
+{
+	return mapping->file->time ?: recording.first_time;
+}
+
+/*
+ * A file without a build ID may have been written to between two mappings, and keep its inode.
+ * Mappings share one job, which is for the earliest of them. If the file is still as that one
+ * saw it, it was so for all. If not, the later ones each try again.
+ */
 static bool stands_for(struct image *image, s64 mapped_at)
 {
-	if (image->id.build_id.size || image->path[0] != '/')
+	if (!is_known_by_inode(image))
 		return true;
+	if (has_failed(image))
+		return mapped_at == image->valid_from;
 	if (image->state == COPY_QUEUED && !image->other) {
 		image->valid_from = MIN(image->valid_from, mapped_at);
 		return true;
@@ -307,6 +331,7 @@ static struct image *new_file_image(const struct index_key *key, s64 mapped_at)
 
 	image->id = key->id;
 	image->valid_from = mapped_at;
+	image->code_offset = UINT64_MAX;
 	image->is_generated = !fnmatch("*/jitted-[0-9]*-[0-9]*.so", key->path, 0);
 	return image;
 }
@@ -315,7 +340,7 @@ static struct image *look_up(struct process *process, const struct mapping *mapp
 {
 	const struct mapped_file *file = mapping->file;
 	const struct build_id *listed = listed_build_id(file->path);
-	s64 mapped_at = file->time ?: recording.first_time;
+	s64 mapped_at = time_of(mapping);
 	struct image **slot, *earlier;
 	struct index_key key;
 
@@ -351,16 +376,22 @@ struct image *image_of(struct thread *thread, const struct mapping *mapping)
 
 	if (mapping->file->is_anonymous)
 		return perf_map_of(thread);
-	if (!mapping->file->image)
-		mapping->file->image = look_up(thread->process, mapping);
 	image = mapping->file->image;
+	if (!image || (has_failed(image) && !stands_for(image, time_of(mapping)))) {
+		image = look_up(thread->process, mapping);
+		mapping->file->image = image;
+	}
 	if (image->outcome == OUTCOME_UNCHANGED && image->other)
 		image = image->other;
 	image->used_in = profile->number;
-	if (image->kind != IMAGE_ELF || has_copy(image))
+	image->code_offset = MIN(image->code_offset, mapping->offset);
+	if (image->kind != IMAGE_ELF || has_copy(image) ||
+	    (is_known_by_inode(image) && time_of(mapping) > image->valid_from))
 		return image;
 	/* A queued job does best with the process that was seen last. */
-	if (may_copy_again(image) || (image->state == COPY_QUEUED && image->tid != thread->tid)) {
+	if (may_copy_again(image) ||
+	    (image->state == COPY_QUEUED &&
+	     (image->tid != thread->tid || image->start != mapping->start))) {
 		take_from(image, thread->process, thread->tid);
 		image->start = mapping->start;
 		image->end = mapping->end;

@@ -19,6 +19,8 @@ struct image {
 	enum image_kind kind;
 	char *path;
 	struct file_id id;
+	/* Where in the file its first mapping of code begins. */
+	u64 code_offset;
 	/* The code was generated at run time. */
 	bool is_generated;
 	/* The number of the last profile with a sample in it. */
@@ -55,6 +57,7 @@ struct image {
 
 	/* For places.c: the places that are being named. */
 	struct buffer wanted;
+	bool is_downloading, skips_dwarf;
 	/* For the writers: its number in the output. */
 	u32 number;
 	bool is_doomed;
@@ -74,9 +77,9 @@ struct place {
 	u32 number, in_part;
 	/* ANSWER_ flags, and these. */
 	u8 flags;
-#define PLACE_ANSWERED	4
+#define PLACE_ANSWERED	8
 /* Later profiles need not ask again. */
-#define PLACE_FINAL	8
+#define PLACE_FINAL	16
 };
 
 struct frame {
@@ -123,13 +126,20 @@ static inline u64 file_offset(const struct place *place)
 	return place->image->kind == IMAGE_ELF && !place->image->is_generated ? place->offset : 0;
 }
 
+static inline u64 code_offset(const struct image *image)
+{
+	return image->kind == IMAGE_ELF && !image->is_generated ? image->code_offset : 0;
+}
+
 /* places.c */
 struct place *user_place(struct thread *thread, u64 address);
 struct place *kernel_place(u64 address);
 struct place *marker_place(void);
+struct place *own_place(void);
 struct place *unknown_place(void);
 void name_places(u32 profile_number, s64 deadline);
 void forget_places(u32 profile_number);
+bool lacks_symbol(const struct place *place);
 bool take_frame(struct cursor *frames, struct frame *frame);
 
 static inline struct cursor frames_of(const struct place *place)

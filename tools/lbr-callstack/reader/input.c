@@ -13,11 +13,12 @@
 #include <zstd.h>
 
 #include "input.h"
+#include "kernel.h"
 
 #define MAGIC			"PERFILE2"
 #define PIPE_HEADER_SIZE	16
-#define RECORDS_PER_REPORT	(1 << 16)
-#define BUILD_ID_HAS_SIZE	(1 << 15)
+#define RECORDS_PER_REPORT	65536
+#define BUILD_ID_HAS_SIZE	BIT(15)
 #define UPDATE_OF_NAME		2
 
 /* The records that perf adds to the kernel's. */
@@ -36,6 +37,7 @@ enum {
 
 enum {
 	FEATURE_BUILD_ID = 2,
+	FEATURE_OSRELEASE = 4,
 	FEATURE_EVENT_DESC = 12,
 	FEATURE_CLOCK_DATA = 29,
 	NR_FEATURES = 256,
@@ -122,6 +124,10 @@ static void read_feature(u64 feature, struct cursor body)
 			take_into(&body, &header, sizeof(header));
 			list_build_id(header.misc, take_part(&body, header.size - sizeof(header)));
 		}
+		break;
+	case FEATURE_OSRELEASE:
+		take_u32(&body);
+		kernel_released(take_string(&body));
 		break;
 	case FEATURE_EVENT_DESC:
 		read_event_names(body);
@@ -234,6 +240,9 @@ static size_t read_records(struct stream *stream, struct cursor input)
 		    !take(&input, record->size - sizeof(*record), 1) ||
 		    !take(&input, trailing_size(record), 1))
 			return used;
+		if (recording.live && record->type < RECORD_ATTR && live_holds_back(record))
+			continue;
+		keep_raw(record, size - input.left - used);
 		read_record(stream, record);
 		if (!recording.live && !(++count % RECORDS_PER_REPORT))
 			say("progress Reading: %llu records", count);
@@ -247,10 +256,23 @@ size_t read_pipe_format(const void *data, size_t size)
 	static bool has_begun;
 	struct cursor input = { data, size };
 
-	if (!has_begun && !take(&input, PIPE_HEADER_SIZE, 1))
-		return 0;
-	has_begun = true;
+	if (!has_begun) {
+		if (!take(&input, PIPE_HEADER_SIZE, 1))
+			return 0;
+		keep_raw(data, PIPE_HEADER_SIZE);
+		has_begun = true;
+	}
 	return size - input.left + read_records(&stream, input);
+}
+
+/* Our own records may have come after perf's last round, which would look like a truncation. */
+void end_pipe_format(void)
+{
+	struct perf_event_header end = { RECORD_FINISHED_ROUND, 0, sizeof(end) };
+
+	if (events.count && !recording.truncated)
+		keep_raw(&end, sizeof(end));
+	flush_raw();
 }
 
 static void read_all_records(struct cursor input, bool ignores_rounds)
@@ -372,6 +394,7 @@ void read_stored(const char *path)
 	if (!events.count)
 		die("the recording is truncated or damaged within its header.");
 	flush_until(INT64_MAX);
-	if (!recording.clock_offset)
+	recording.clock_is_estimated = !recording.clock_offset;
+	if (recording.clock_is_estimated)
 		recording.clock_offset = recording.written_at - recording.last_time;
 }

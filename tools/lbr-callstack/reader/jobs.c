@@ -9,13 +9,12 @@
 #include <unistd.h>
 
 #include "jobs.h"
-#include "table.h"
 
 #define MOST_RUNNING		16
 #define MOST_RUNNING_FOR_ONE	4
 #define MOST_STUCK_FOR_ONE	32
 
-static struct table accounts = TABLE_OF(struct account);
+struct table accounts = TABLE_OF(struct account);
 /* The account of each killed worker, by its process ID. */
 static struct table stuck = TABLE_OF(struct account *);
 static struct job *running;
@@ -63,8 +62,13 @@ void submit_job(struct job job)
 	queued->copies[1] = -1;
 	queued->reply = -1;
 	queued->deadline = job.deadline ?: INT64_MAX;
-	*(account->first ? &account->last->next : &account->first) = queued;
-	account->last = queued;
+	if (account->first && job.deadline) {
+		queued->next = account->first;
+		account->first = queued;
+	} else {
+		*(account->first ? &account->last->next : &account->first) = queued;
+		account->last = queued;
+	}
 	account->queued++;
 	nr_queued++;
 }
@@ -90,7 +94,7 @@ static bool spawn(struct job *job, int request)
 		[FD_REQUEST] = request, [FD_REPLY] = job->reply, [STDERR_FILENO] = null,
 		[FD_COPY] = job->copies[0], [FD_SECOND_COPY] = job->copies[1],
 	};
-	char *arguments[] = { (char *)worker_path, NULL };
+	char *arguments[2] = { (char *)worker_path };
 	posix_spawn_file_actions_t actions;
 	int error;
 
@@ -122,16 +126,27 @@ static bool start(struct job *job)
 	return started;
 }
 
-/* The user with the fewest workers goes first. */
+/* Root's jobs do not wait for others', and one that is too late needs no worker. */
+static bool may_go(const struct account *account)
+{
+	if (!account->first)
+		return false;
+	if (account->first->deadline <= now())
+		return true;
+	return account->running < MOST_RUNNING_FOR_ONE &&
+	       (!account->uid || nr_running < MOST_RUNNING);
+}
+
+/* The users take turns. */
 static struct job *take_next(void)
 {
 	struct account *account, *best = NULL;
 	struct job *job;
 
-	if (!nr_queued || nr_running >= MOST_RUNNING)
+	if (!nr_queued)
 		return NULL;
 	table_for_each(account, &accounts)
-		if (account->first && account->running < (best ? best->running : MOST_RUNNING_FOR_ONE))
+		if (may_go(account) && (!best || account->last_start < best->last_start))
 			best = account;
 	if (!best)
 		return NULL;
@@ -188,6 +203,7 @@ s64 jobs_advance(void)
 		job->next = running;
 		running = job;
 		job->account->running++;
+		job->account->last_start = now();
 		nr_running++;
 	}
 	for (job = running; job; job = job->next)

@@ -4,6 +4,7 @@
 #define LBR_CALLSTACK_JOBS_H
 
 #include "reader.h"
+#include "table.h"
 
 struct job;
 
@@ -15,7 +16,11 @@ struct account {
 	u32 stuck;
 	/* Of the copies of their files. */
 	u64 bytes, copies;
-	/* The queue. */
+	/* The bytes of names that the current profile has taken, and may write. */
+	u64 name_bytes;
+	s64 allowance;
+	s64 last_start;
+	/* The queue. Jobs with a deadline come first. */
 	struct job *first, *last;
 };
 
@@ -41,6 +46,9 @@ struct job {
 };
 
 void jobs_init(const char *worker);
+/* Of struct account. */
+extern struct table accounts;
+
 struct account *account_of(u32 uid);
 void submit_job(struct job job);
 

@@ -49,7 +49,8 @@ static void write_images(void)
 		printf(",\"");
 		for (u32 i = 0; i < id->size; i++)
 			printf("%02x", id->bytes[i]);
-		printf("\",%u,%u]", has_copy(image) ? OUTCOME_COPIED : image->outcome,
+		printf("\",%llu,%u,%u]", code_offset(image),
+		       has_copy(image) ? OUTCOME_COPIED : image->outcome,
 		       image->kind == IMAGE_PERF_MAP ? image->pid : 0);
 	}
 }
@@ -122,7 +123,7 @@ void write_json(const struct profile *done)
 	buffer_for_each(pid, &launched)
 		printf("%s%u", comma_after(pid != launched.data), *pid);
 	printf("],\"lost\":%llu,\"missing_waits\":%llu,\"truncated\":%d,\"raw_error\":%d,",
-	       done->lost, done->missing_waits, recording.truncated, raw_error());
+	       done->lost, done->missing_waits, recording.truncated, flush_raw());
 	say("\"first_time\":%lld,\"last_time\":%lld,\"clock_offset\":%lld}", recording.first_time,
 	    recording.last_time, recording.clock_offset);
 }

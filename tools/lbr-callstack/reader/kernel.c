@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* They come from /proc/kallsyms, or for another kernel from the copy in perf's cache. */
 #include <stdio.h>
+#include <sys/utsname.h>
 
 #include "input.h"
 #include "kernel.h"
@@ -28,7 +29,15 @@ static struct buffer module_list;
 static char reference[64];
 static u64 reference_address;
 static struct build_id recorded_id;
+static bool has_other_release;
 static struct table module_starts = TABLE_OF(u64);
+
+void kernel_released(const char *release)
+{
+	struct utsname ours;
+
+	has_other_release = *release && !uname(&ours) && strcmp(release, ours.release);
+}
 
 /* The @path of a module is that of its file, or its name in brackets. */
 void kernel_mapped(const char *path, const struct build_id *id, u64 start, u64 offset)
@@ -53,8 +62,10 @@ bool is_running_kernel(void)
 	struct buffer notes = {};
 	bool same;
 
-	if (recording.live || !recorded_id.size)
+	if (recording.live)
 		return true;
+	if (has_other_release || !recorded_id.size)
+		return !has_other_release;
 	buffer_read_file(&notes, "/sys/kernel/notes");
 	same = !notes.size || memmem(notes.data, notes.size, recorded_id.bytes, recorded_id.size);
 	buffer_free(&notes);
@@ -214,7 +225,7 @@ void kernel_symbol_changed(u64 start, u32 size, const char *name, bool is_remove
 }
 
 /* No record tells of a module. Reading all symbols is costly, so do it only when one has moved. */
-void check_kernel_modules(void)
+void refresh_kernel_symbols(void)
 {
 	struct buffer text = {}, list = {};
 	char *rest, *line;
@@ -227,7 +238,7 @@ void check_kernel_modules(void)
 	}
 	if (list.size != module_list.size || memcmp(list.data, module_list.data, list.size) ||
 	    names.size > size_when_loaded + MOST_ADDED)
-		is_loaded = false;
+		load();
 	buffer_free(&text);
 	buffer_free(&module_list);
 	module_list = list;

@@ -12,8 +12,8 @@
  *                                  with that many bytes of pprof, and then "rotated LOST"
  *
  * A FRAME is "u:ADDRESS", "k:ADDRESS", or "n:NAME" for a function of the kernel. Unasked, the
- * reader says "ready" when perf's events count, "ended" when perf's output has, "progress TEXT",
- * and before it exits either "error TEXT" or "unwind", which asks for --unwound.
+ * reader says "ready TIME" when the recording begins, "ended" when perf's output has ended,
+ * "progress TEXT", and before it exits either "error TEXT" or "unwind", which asks for --unwound.
  */
 #include <fcntl.h>
 #include <getopt.h>
@@ -87,6 +87,8 @@ static void drain_perf(void)
 {
 	while (!live_ended())
 		pump(INT64_MAX);
+	flush_until(INT64_MAX);
+	end_pipe_format();
 }
 
 static _Noreturn void finish(s64 end)
@@ -114,12 +116,13 @@ static void rotate(s64 start, s64 length, s64 patience)
 	say("rotated %llu", done->lost);
 
 	forget_missing_tasks(done->lost);
-	if (done->lost)
-		scan_all_processes(false);
+	/* The lost records may have been of mappings. */
+	if (done->lost && !is_scanning())
+		scan_all_processes();
 	free_profile(done);
 	forget_images(profile->number);
 	forget_removed_cgroups();
-	check_kernel_modules();
+	refresh_kernel_symbols();
 	malloc_trim(0);
 }
 
@@ -140,7 +143,8 @@ static struct sample take_chain(char *words)
 	sample.tid = take_number(&words);
 	addresses.size = 0;
 	while ((word = strsep(&words, " ")) && strlen(word) > 2) {
-		u64 address = *word == 'n' ? kernel_address(word + 2) : strtoull(word + 2, NULL, 16);
+		const char *frame = word + 2;
+		u64 address = *word == 'n' ? kernel_address(frame) : strtoull(frame, NULL, 16);
 		u64 wanted = *word == 'u' ? PERF_CONTEXT_USER : PERF_CONTEXT_KERNEL;
 
 		if (!context && wanted == PERF_CONTEXT_KERNEL)
@@ -170,7 +174,7 @@ static void add_waiting(char *words)
 	if (!sample.event)
 		return;
 	if (sample.nr_addresses && encode(&sample, &record))
-		live_add_record(&record);
+		live_add_record(record.data);
 	else
 		take_sample(&sample);
 	buffer_free(&record);
@@ -179,14 +183,13 @@ static void add_waiting(char *words)
 /* Its place in the timeline tells reader.py which chain a stack is. */
 static void add_chain(char *words)
 {
-	static const struct event no_event;
 	static s64 count;
 	struct sample sample = take_chain(words);
 
 	while (is_scanning())
 		pump(INT64_MAX);
 	recording.last_time = now();
-	sample.event = &no_event;
+	sample.event = table_first(&events);
 	sample.time = count++;
 	take_sample(&sample);
 }
@@ -217,8 +220,9 @@ static void serve_commands(void)
 	struct buffer input = {};
 
 	for (;;) {
-		char *line, *end;
+		struct cursor lines;
 		ssize_t size;
+		char *end;
 
 		if (!pump_and_poll(INT64_MAX, STDIN_FILENO))
 			continue;
@@ -226,14 +230,14 @@ static void serve_commands(void)
 		if (size <= 0)
 			break;
 		input.size += size;
-		for (line = input.data; (end = memchr(line, '\n', input.size - (line - (char *)input.data)));
-		     line = end + 1) {
+		lines = (struct cursor){ input.data, input.size };
+		while ((end = memchr(lines.at, '\n', lines.left))) {
 			*end = '\0';
-			run_command(line);
+			run_command((char *)take_string(&lines));
 		}
-		buffer_splice(&input, 0, line - (char *)input.data, 0);
+		buffer_splice(&input, 0, input.size - lines.left, 0);
 	}
-	/* Whoever started us is gone, and perf ends with them. The raw data is still worth having. */
+	/* Whoever started us is gone, and perf ends too. The raw data is still worth having. */
 	drain_perf();
 	buffer_free(&input);
 }
@@ -250,8 +254,9 @@ static int take_fd(char **words)
 static void attach_to_perf(char *words)
 {
 	int data = take_fd(&words), orders = take_fd(&words), answers = take_fd(&words);
+	int raw = take_fd(&words);
 
-	live_start(data, orders, answers, take_fd(&words));
+	live_start(data, orders, answers, raw, words);
 }
 
 /* Returns the path of the stored recording, if there is one. */
@@ -259,13 +264,14 @@ static const char *parse_options(int argc, char **argv)
 {
 	static const struct option options[] = {
 		{ "stored", required_argument, NULL, 's' },
-		/* "DATA ORDERS ANSWERS RAW", as file descriptors. The last may be -1. */
+		/* "DATA ORDERS ANSWERS RAW TARGETS", as in live.c. RAW may be -1. */
 		{ "perf", required_argument, NULL, 'p' },
 		{ "unwound", required_argument, NULL, 'u' },
 		{ "view", required_argument, NULL, 'v' },
 		{ "launcher", required_argument, NULL, 'l' },
 		{ "timeline", no_argument, NULL, 't' },
-		{ "continuous", no_argument, NULL, 'c' },
+		/* Its value is the process ID of perf. */
+		{ "continuous", required_argument, NULL, 'c' },
 		{}
 	};
 	const char *stored = NULL;
@@ -294,6 +300,9 @@ static const char *parse_options(int argc, char **argv)
 			break;
 		case 'c':
 			recording.continuous = true;
+			recording.own_pids[0] = getpid();
+			recording.own_pids[1] = getppid();
+			recording.own_pids[2] = atoi(optarg);
 			break;
 		default:
 			die("this program is a part of lbr-callstack, which runs it.");
@@ -324,8 +333,11 @@ int main(int argc, char **argv)
 		finish(recording.last_time);
 	}
 	recording.live = true;
+	/* Without perf, the records of a scan still need an event. */
+	if (live_ended())
+		add_event((struct cursor){}, (struct cursor){});
 	if (recording.continuous)
-		check_kernel_modules();
+		refresh_kernel_symbols();
 	serve_commands();
 	return 0;
 }

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <stdint.h>
+
 #include "tasks.h"
 
 /* The kernel does not report munmap(), so a process could make us keep any number. */
@@ -103,18 +105,39 @@ const struct mapping *find_mapping(const struct process *process, u64 address)
 	return mappings[index].start <= address ? &mappings[index] : NULL;
 }
 
-/* A process with so many is most likely a runtime, so try to keep its files. */
-static void make_room(struct process *process)
+bool has_mapping_in(const struct process *process, u64 start, u64 end)
+{
+	const struct mapping *mappings = process->mappings.data;
+	size_t index = first_ending_above(process, start);
+
+	return index < buffer_count(&process->mappings, struct mapping) &&
+	       mappings[index].start < end;
+}
+
+static void drop_mappings(struct process *process, s64 before, bool only_anonymous)
 {
 	struct mapping *mapping, *kept = process->mappings.data;
 
 	buffer_for_each(mapping, &process->mappings) {
-		if (mapping->file->is_anonymous)
+		const struct mapped_file *file = mapping->file;
+
+		if (file->time < before && (file->is_anonymous || !only_anonymous))
 			release(mapping);
 		else
 			*kept++ = *mapping;
 	}
 	process->mappings.size = (void *)kept - process->mappings.data;
+}
+
+void drop_mappings_before(struct process *process, s64 time)
+{
+	drop_mappings(process, time, false);
+}
+
+/* A process with so many is most likely a runtime, so try to keep its files. */
+static void make_room(struct process *process)
+{
+	drop_mappings(process, INT64_MAX, true);
 	if (buffer_count(&process->mappings, struct mapping) > MOST_MAPPINGS / 2)
 		free_mappings(&process->mappings);
 }
@@ -148,8 +171,9 @@ void add_mapping(struct process *process, struct mapping mapping)
 		hold(&pieces[i]);
 	for (size_t i = first; i < last; i++)
 		release(&old[i]);
-	memcpy(buffer_splice(&process->mappings, first * sizeof(*old), (last - first) * sizeof(*old),
-			     nr_pieces * sizeof(*old)), pieces, nr_pieces * sizeof(*old));
+	old = buffer_splice(&process->mappings, first * sizeof(*old), (last - first) * sizeof(*old),
+			    nr_pieces * sizeof(*old));
+	memcpy(old, pieces, nr_pieces * sizeof(*old));
 	keep_within_limit();
 }
 

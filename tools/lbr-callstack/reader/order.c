@@ -8,9 +8,6 @@
 #include "input.h"
 #include "records.h"
 
-/* While records are held back they pile up. Beyond this they go on regardless. */
-#define MOST_HELD	(32 * MIB)
-
 struct queued {
 	s64 time;
 	/* Records of one time stay in the order in which they came. */
@@ -19,9 +16,7 @@ struct queued {
 };
 
 static struct buffer queue;
-static u64 copied_bytes;
 static s64 newest, newest_of_last_round;
-static bool held;
 
 void queue_record(const struct perf_event_header *record, bool stays_in_memory)
 {
@@ -38,10 +33,8 @@ void queue_record(const struct perf_event_header *record, bool stays_in_memory)
 		return;
 	}
 	item = (struct queued){ sample.time, serial++, !stays_in_memory, record };
-	if (item.is_copy) {
+	if (item.is_copy)
 		item.record = duplicate(record, record->size);
-		copied_bytes += record->size;
-	}
 	buffer_push(&queue, item);
 	newest = MAX(newest, sample.time);
 }
@@ -58,15 +51,13 @@ void flush_until(s64 time)
 	size_t count = buffer_count(&queue, struct queued), done = 0;
 	struct queued *items = queue.data;
 
-	if (!count || (held && copied_bytes < MOST_HELD))
+	if (!count)
 		return;
 	qsort(items, count, sizeof(*items), by_time);
 	for (; done < count && items[done].time <= time; done++) {
 		take_record(items[done].record);
-		if (items[done].is_copy) {
-			copied_bytes -= items[done].record->size;
+		if (items[done].is_copy)
 			free((void *)items[done].record);
-		}
 	}
 	buffer_splice(&queue, 0, done * sizeof(*items), 0);
 }
@@ -75,10 +66,4 @@ void end_round(void)
 {
 	flush_until(newest_of_last_round);
 	newest_of_last_round = newest;
-}
-
-/* Samples make no sense until the mappings of the processes that already run are known. */
-void hold_records(bool hold)
-{
-	held = hold;
 }

@@ -11,6 +11,8 @@
 /* Up to this many bytes of places are kept from profile to profile, so that few need naming. */
 #define MOST_KEPT		(6 * MIB)
 #define PLACE_OVERHEAD		128
+/* What one user's new names may take in one profile. */
+#define MOST_NAME_BYTES		(recording.continuous ? 32 * MIB : 512 * MIB)
 
 struct place_key {
 	struct image *image;
@@ -19,6 +21,7 @@ struct place_key {
 
 struct table places = TABLE_OF(struct place);
 static u32 nr_naming;
+static s64 naming_deadline;
 
 static struct place *get_place(struct image *image, u64 offset)
 {
@@ -48,6 +51,12 @@ static void set_name(struct place *place, const char *name)
 	buffer_add_string(&frame, "");
 	set_frames(place, frame.data, frame.size);
 	buffer_free(&frame);
+}
+
+/* Whether it has a stand-in for a name that a debug file would give. */
+bool lacks_symbol(const struct place *place)
+{
+	return file_offset(place) && !(place->flags & (ANSWER_NAMED | ANSWER_UNSTRIPPED));
 }
 
 bool take_frame(struct cursor *frames, struct frame *frame)
@@ -96,6 +105,11 @@ struct place *kernel_place(u64 address)
 
 	image = image ?: add_image(IMAGE_KERNEL, "[kernel]");
 	return fixed_place(image, serial, name);
+}
+
+struct place *own_place(void)
+{
+	return fixed_place(unknown_image(), 2, "[lbr-callstack]");
 }
 
 struct place *user_place(struct thread *thread, u64 address)
@@ -164,6 +178,7 @@ static bool prepare_naming(struct job *job, struct request *request)
 	qsort(image->wanted.data, buffer_count(&image->wanted, *place), sizeof(*place), by_offset);
 	buffer_for_each(place, &image->wanted)
 		buffer_push(&job->offsets, (*place)->offset);
+	request->room = MOST_NAME_BYTES - MIN(image->account->name_bytes, MOST_NAME_BYTES);
 	job->copies[0] = image->copies[0];
 	if (image->kind == IMAGE_PERF_MAP) {
 		request->kind = JOB_NAME_PERF_MAP;
@@ -174,42 +189,77 @@ static bool prepare_naming(struct job *job, struct request *request)
 	job->copies[1] = image->copies[1];
 	request->id.build_id = has_copy(image) ? image->copied.build_id : image->id.build_id;
 	request->has_dwarf = image->copied.has_dwarf;
-	request->may_download = may_download(image);
+	request->skips_dwarf = image->skips_dwarf;
+	request->may_download = image->is_downloading;
 	if (request->may_download && !recording.continuous)
 		say("progress Asking debuginfod for the files that lack symbols");
 	return has_copy(image) || request->may_download;
 }
 
 /* The worker has parsed a hostile file, so its reply is no more trusted than that. */
-static void finish_naming(struct job *job, struct cursor reply)
+static void take_answers(struct image *image, struct cursor reply)
 {
-	struct image *image = job->subject;
-	struct place **wanted = image->wanted.data, **place;
-	/* Generated code comes and goes, and a job that ran out of time may do better later. */
-	u8 final = image->kind == IMAGE_ELF && !job->timed_out ? PLACE_FINAL : 0;
+	struct place **wanted = image->wanted.data;
 
+	image->account->name_bytes += reply.left;
 	for (;;) {
 		struct answer answer;
 		struct cursor frames;
+		struct place *place;
 
 		take_into(&reply, &answer, sizeof(answer));
 		frames = take_part(&reply, answer.frames_size);
 		if (reply.overrun || answer.index >= buffer_count(&image->wanted, *wanted))
-			break;
-		place = &wanted[answer.index];
-		(*place)->flags = PLACE_ANSWERED | final | (answer.flags & ANSWER_IN_TABLE);
+			return;
+		place = wanted[answer.index];
+		place->flags = answer.flags & (ANSWER_IN_TABLE | ANSWER_UNSTRIPPED);
+		place->flags |= PLACE_ANSWERED;
 		if (are_valid(frames)) {
-			(*place)->flags |= ANSWER_NAMED;
-			set_frames(*place, frames.at, frames.left);
+			place->flags |= ANSWER_NAMED;
+			set_frames(place, frames.at, frames.left);
 		} else {
-			set_stand_in(*place, answer.function_start);
+			set_stand_in(place, answer.function_start);
 		}
 	}
+}
+
+static void request_names(struct image *image);
+
+static void finish_naming(struct job *job, struct cursor reply)
+{
+	struct image *image = job->subject;
+	/* Generated code comes and goes, and a job that ran out of time may do better later. */
+	bool is_final = image->kind == IMAGE_ELF && !job->timed_out, lacks_names = false;
+	struct place **place;
+
+	take_answers(image, reply);
+	image->skips_dwarf |= job->timed_out && reply.left && !image->is_downloading;
 	buffer_for_each(place, &image->wanted)
+		lacks_names |= lacks_symbol(*place);
+	/* This is a job of its own, so that a slow server costs no name that we have without it. */
+	image->is_downloading = lacks_names && !image->is_downloading && may_download(image);
+	if (image->is_downloading) {
+		request_names(image);
+		return;
+	}
+
+	buffer_for_each(place, &image->wanted) {
 		if (!((*place)->flags & PLACE_ANSWERED))
 			set_stand_in(*place, 0);
+		else if (is_final)
+			(*place)->flags |= PLACE_FINAL;
+	}
 	buffer_free(&image->wanted);
 	nr_naming--;
+}
+
+static void request_names(struct image *image)
+{
+	struct job job = { prepare_naming, finish_naming, image, image->account };
+
+	job.time_limit = image->is_downloading ? DOWNLOAD_TIME_LIMIT : TIME_LIMIT;
+	job.deadline = naming_deadline;
+	submit_job(job);
 }
 
 struct twin_key {
@@ -240,8 +290,12 @@ void name_places(u32 profile_number, s64 deadline)
 {
 	struct table twins = TABLE_OF(struct image *);
 	struct image *image;
+	struct account *account;
 	struct place *place;
 
+	naming_deadline = deadline;
+	table_for_each(account, &accounts)
+		account->name_bytes = 0;
 	table_for_each(image, &images) {
 		struct twin_key key = { image->owner.uid, image->copied.build_id };
 
@@ -260,9 +314,7 @@ void name_places(u32 profile_number, s64 deadline)
 		if (!image->wanted.size)
 			continue;
 		nr_naming++;
-		submit_job((struct job){ prepare_naming, finish_naming, image, image->account,
-					 may_download(image) ? DOWNLOAD_TIME_LIMIT : TIME_LIMIT,
-					 deadline });
+		request_names(image);
 	}
 	while (nr_naming)
 		pump(now() + SECOND);

@@ -16,19 +16,26 @@
 #define MOST_BYTES	4000000
 /* Bounds for what the fields around the strings take. */
 #define STACK_OVERHEAD		256
-#define BYTES_PER_FRAME_BYTE	6
+#define FRAME_OVERHEAD		40
 #define MAPPING_OVERHEAD	(128 + 2 * MAX_BUILD_ID_SIZE)
 
-#define MAPPING_SIZE	(1ULL << 32)
+/*
+ * Each part repeats the names that it uses. So that no user can fill the disk with long ones,
+ * each may write this much, and a little more for every frame. Frames beyond that are unknown.
+ */
+#define FIRST_ALLOWANCE		(8 * MIB)
+#define ALLOWANCE_PER_FRAME	64
+
+#define MAPPING_SIZE	BIT(32)
 /* zlib's way to ask for gzip's header. */
 #define GZIP_WINDOW	(MAX_WBITS + 16)
 
 /* The numbers of the fields in pprof's profile.proto. */
-enum { SAMPLE_TYPE = 1, SAMPLE, MAPPING, LOCATION, FUNCTION, STRING_TABLE, TIME_NANOS = 9,
-       DURATION_NANOS, PERIOD_TYPE, PERIOD };
+enum { SAMPLE_TYPE = 1, SAMPLE, MAPPING, LOCATION, FUNCTION, STRING_TABLE };
+enum { TIME_NANOS = 9, DURATION_NANOS, PERIOD_TYPE, PERIOD };
 enum { SAMPLE_LOCATIONS = 1, SAMPLE_VALUES, SAMPLE_LABEL };
-enum { MAPPING_ID = 1, MAPPING_START, MAPPING_LIMIT, MAPPING_FILE = 5, MAPPING_BUILD_ID,
-       HAS_FUNCTIONS, HAS_FILENAMES, HAS_LINE_NUMBERS, HAS_INLINE_FRAMES };
+enum { MAPPING_ID = 1, MAPPING_START, MAPPING_LIMIT, MAPPING_OFFSET, MAPPING_FILE };
+enum { MAPPING_BUILD_ID = 6, HAS_FUNCTIONS, HAS_FILENAMES, HAS_LINE_NUMBERS, HAS_INLINE_FRAMES };
 enum { LOCATION_ID = 1, LOCATION_MAPPING, LOCATION_ADDRESS, LOCATION_LINE };
 enum { FUNCTION_ID = 1, FUNCTION_NAME, FUNCTION_SOURCE = 4 };
 enum { WIRE_NUMBER = 0, WIRE_BYTES = 2 };
@@ -44,7 +51,7 @@ struct part {
 	u32 serial;
 	/* Of u64 numbers: by the text, and by the numbers of the name and the source. */
 	struct table strings, functions;
-	/* By the numbers of the path and the build ID, and as pointers by the image. */
+	/* By the numbers of the path and the build ID, and the offset. Also by the image. */
 	struct table mappings, mappings_by_image;
 	u64 nr_locations, nr_stacks, samples, weight;
 };
@@ -152,7 +159,7 @@ static struct pprof_mapping *mapping_of(struct part *part, struct image *image)
 	struct pprof_mapping **mapping = table_get(&part->mappings_by_image, &image, sizeof(image));
 	const struct build_id *id = build_id_of(image);
 	char text[2 * MAX_BUILD_ID_SIZE + 1];
-	u64 key[2];
+	u64 key[3];
 
 	if (*mapping)
 		return *mapping;
@@ -161,9 +168,18 @@ static struct pprof_mapping *mapping_of(struct part *part, struct image *image)
 		sprintf(text + 2 * i, "%02x", id->bytes[i]);
 	key[0] = string_number(part, image->is_generated ? "[JIT]" : image->path);
 	key[1] = string_number(part, text);
+	key[2] = code_offset(image);
 	*mapping = table_get(&part->mappings, key, sizeof(key));
 	(*mapping)->id = (*mapping)->id ?: part->mappings.count;
 	return *mapping;
+}
+
+static struct place *affordable(const struct part *part, struct place *place)
+{
+	const struct account *account = place->image->account;
+
+	return place->in_part != part->serial && account && account->allowance < 0 ?
+	       unknown_place() : place;
 }
 
 static u64 location_number(struct part *part, struct place *place)
@@ -171,6 +187,8 @@ static u64 location_number(struct part *part, struct place *place)
 	static struct buffer location;
 	struct cursor frames = frames_of(place);
 	struct pprof_mapping *mapping;
+	struct account *account = place->image->account;
+	size_t size_before = part->bytes.size;
 	struct frame frame;
 
 	if (place->in_part == part->serial)
@@ -178,16 +196,19 @@ static u64 location_number(struct part *part, struct place *place)
 	place->in_part = part->serial;
 	place->number = ++part->nr_locations;
 	mapping = mapping_of(part, place->image);
-	mapping->lacks_names |= file_offset(place) && !(place->flags & ANSWER_NAMED);
+	mapping->lacks_names |= lacks_symbol(place);
 	add_number(&location, LOCATION_ID, place->number);
 	add_number(&location, LOCATION_MAPPING, mapping->id);
 	add_number(&location, LOCATION_ADDRESS,
-		   mapping->id * MAPPING_SIZE + file_offset(place) % MAPPING_SIZE);
+		   mapping->id * MAPPING_SIZE +
+		   (file_offset(place) - code_offset(place->image)) % MAPPING_SIZE);
 	while (take_frame(&frames, &frame)) {
 		add_pair(&location, LOCATION_LINE, function_number(part, &frame), frame.line);
 		mapping->has_lines |= frame.line;
 	}
 	add_message(&part->bytes, LOCATION, &location);
+	if (account)
+		account->allowance -= part->bytes.size - size_before;
 	return place->number;
 }
 
@@ -203,8 +224,13 @@ static void add_stack(struct part *part, const struct stack_key *key, const stru
 {
 	static struct buffer sample, numbers;
 
-	for (size_t i = 0; i < depth_of(stack); i++)
-		add_varint(&numbers, location_number(part, key->places[i]));
+	for (size_t i = 0; i < depth_of(stack); i++) {
+		struct account *account = key->places[i]->image->account;
+
+		add_varint(&numbers, location_number(part, affordable(part, key->places[i])));
+		if (account)
+			account->allowance += ALLOWANCE_PER_FRAME;
+	}
 	add_message(&sample, SAMPLE_LOCATIONS, &numbers);
 	add_varint(&numbers, stack->samples);
 	add_varint(&numbers, stack->weight);
@@ -217,21 +243,33 @@ static void add_stack(struct part *part, const struct stack_key *key, const stru
 	part->weight += stack->weight;
 }
 
-/* It assumes that each new place brings new strings, and a mapping. */
-static bool has_room(const struct part *part, const struct stack_key *key,
-		     const struct stack *stack)
+/* At most: it assumes that each new place brings new strings, and a mapping. */
+static u64 size_of_stack(const struct part *part, const struct stack_key *key,
+			 const struct stack *stack)
 {
-	u64 size = part->bytes.size + part->mappings.count * MAPPING_OVERHEAD + STACK_OVERHEAD +
-		   strlen(key->cgroup) + depth_of(stack) * sizeof(u32);
+	u64 size = STACK_OVERHEAD + strlen(key->cgroup) + depth_of(stack) * sizeof(u32);
 
 	for (size_t i = 0; i < depth_of(stack); i++) {
 		const struct place *place = key->places[i];
+		struct cursor frames = frames_of(place);
+		struct frame frame;
 
-		if (place->in_part != part->serial)
-			size += place->frames_size * BYTES_PER_FRAME_BYTE + MAPPING_OVERHEAD +
-				strlen(place->image->path);
+		if (place->in_part == part->serial)
+			continue;
+		size += place->frames_size + strlen(place->image->path) + MAPPING_OVERHEAD;
+		while (take_frame(&frames, &frame))
+			size += FRAME_OVERHEAD;
 	}
-	return !part->nr_stacks || (size <= MOST_BYTES && part->nr_stacks < MOST_STACKS);
+	return size;
+}
+
+static bool has_room(const struct part *part, const struct stack_key *key,
+		     const struct stack *stack)
+{
+	u64 size = part->bytes.size + part->mappings.count * MAPPING_OVERHEAD;
+
+	return !part->nr_stacks || (part->nr_stacks < MOST_STACKS &&
+				    size + size_of_stack(part, key, stack) <= MOST_BYTES);
 }
 
 static void begin_part(struct part *part)
@@ -262,13 +300,14 @@ static void add_mappings(struct part *part)
 	struct buffer message = {};
 
 	table_for_each(mapping, &part->mappings) {
-		const u64 *strings = table_key(&part->mappings, mapping);
+		const u64 *key = table_key(&part->mappings, mapping);
 
 		add_number(&message, MAPPING_ID, mapping->id);
 		add_number(&message, MAPPING_START, mapping->id * MAPPING_SIZE);
 		add_number(&message, MAPPING_LIMIT, (mapping->id + 1) * MAPPING_SIZE);
-		add_number(&message, MAPPING_FILE, strings[0]);
-		add_number(&message, MAPPING_BUILD_ID, strings[1]);
+		add_number(&message, MAPPING_OFFSET, key[2]);
+		add_number(&message, MAPPING_FILE, key[0]);
+		add_number(&message, MAPPING_BUILD_ID, key[1]);
 		add_number(&message, HAS_FUNCTIONS, !mapping->lacks_names);
 		for (int field = HAS_FILENAMES; field <= HAS_INLINE_FRAMES; field++)
 			add_number(&message, field, !mapping->lacks_names && mapping->has_lines);
@@ -317,8 +356,11 @@ void write_pprof(const struct profile *done, s64 start, s64 duration)
 {
 	const struct stack *stack;
 	s64 end = start + duration;
+	struct account *account;
 	struct part part;
 
+	table_for_each(account, &accounts)
+		account->allowance = FIRST_ALLOWANCE;
 	begin_part(&part);
 	table_for_each(stack, &done->stacks) {
 		if (!has_room(&part, key_of(done, stack), stack)) {

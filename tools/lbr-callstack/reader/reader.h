@@ -3,6 +3,7 @@
  * The reader turns perf's binary records into a profile with names.
  *
  *   input.c, live.c   split a file, or the pipe from a running perf, into records
+ *   scan.c            adds records for the processes that were already running
  *   events.c          decodes them, by the attributes of their events
  *   order.c           sorts them by time
  *   records.c         follows the threads (tasks.c), and adds each sample to the profile
@@ -34,12 +35,18 @@ struct recording {
 	/* There is a profile for each interval, and it does not tell threads apart. */
 	bool continuous;
 	bool timeline;
+	/* For a continuous recording: the reader, the program that started it, and perf. */
+	u32 own_pids[3];
 	/* This process's samples are left out until it calls exec. */
 	u32 launcher;
 
 	s64 first_time, last_time;
+	/* When running processes were last scanned. Their mappings count as made then. */
+	s64 scanned_at;
 	/* Add this to a record's time for CLOCK_REALTIME. */
 	s64 clock_offset;
+	/* It comes from the file's mtime, and so may be far too late. */
+	bool clock_is_estimated;
 	/* For a stored recording: its file's owner, and the mtime. */
 	u32 uid;
 	s64 written_at;

@@ -43,7 +43,7 @@ static void take_mapping(const struct perf_event_header *record, const struct sa
 	if (sample->cpu_mode == PERF_RECORD_MISC_KERNEL) {
 		kernel_mapped(path, &id.build_id, mapping.start, mapping.offset);
 	} else if (sample->cpu_mode == PERF_RECORD_MISC_USER && mapping.start < mapping.end) {
-		mapping.file = new_mapped_file(path, &id, sample->time);
+		mapping.file = new_mapped_file(path, &id, sample->time ?: recording.scanned_at);
 		add_mapping(get_process(pid), mapping);
 	}
 }
@@ -97,7 +97,7 @@ void take_record(const struct perf_event_header *record)
 	switch (record->type) {
 	case PERF_RECORD_SAMPLE:
 		if (sample.event->attr.sample_type & PERF_SAMPLE_CALLCHAIN)
-			for_each_counter(&sample, take_sample);
+			split_by_counter(&sample, take_sample);
 		break;
 	case PERF_RECORD_SWITCH:
 	case PERF_RECORD_SWITCH_CPU_WIDE:

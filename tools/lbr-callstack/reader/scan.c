@@ -1,34 +1,135 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Learn the mappings of running processes from /proc.
+ * Learn of the processes that already run, from /proc, and make the records that they lack.
  *
- * perf can do that, but it waits for each process's mmap lock, and opens each mapped path to read
- * a build ID. Either lets any user stop it. Here a worker with a time limit reads each process.
+ * perf can do that, but it waits for each process's mmap lock, and opens and parses each mapped
+ * path as root. So any user could stop it. Here a worker with a time limit reads each process.
  */
 #include <dirent.h>
-#include <errno.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "input.h"
 #include "jobs.h"
-#include "tasks.h"
+#include "records.h"
 
-#define TIME_LIMIT	(3 * SECOND)
+#define TIME_LIMIT	(5 * SECOND)
+/* For a second try, which nothing waits for. */
+#define LONG_TIME_LIMIT	(60 * SECOND)
 
 struct scan {
 	u32 pid;
 	s64 started_at;
 };
 
-static u32 nr_scans;
-/* Records wait until the first scan of all processes is done. */
-static bool holds_records;
+static u32 nr_awaited;
+static bool any_was_late;
 
 bool is_scanning(void)
 {
-	return nr_scans;
+	return nr_awaited;
+}
+
+/* One process that does not answer must not keep all samples waiting any longer. */
+bool scans_have_settled(void)
+{
+	return !nr_awaited || any_was_late;
+}
+
+/* The record has no time, as for all that is older than the recording. */
+static void add_record(u32 type, u16 misc, const struct buffer *fields, const char *text)
+{
+	struct perf_event_header header = { type, misc };
+	struct buffer record = {};
+
+	buffer_push(&record, header);
+	buffer_add(&record, fields->data, fields->size);
+	buffer_add_string(&record, text);
+	end_record(&record);
+	live_add_record(record.data);
+	buffer_free(&record);
+}
+
+static void add_mapping_record(u32 pid, const struct listed_mapping *mapping, const char *path)
+{
+	const struct file_id *id = &mapping->id;
+	u32 ids[] = { pid, pid }, rights[] = { PROT_READ | PROT_EXEC, MAP_PRIVATE };
+	u64 range[] = { mapping->start, mapping->end - mapping->start, mapping->offset };
+	u64 inode[] = { (u64)id->minor << 32 | id->major, id->inode, 0 };
+	struct buffer fields = {};
+
+	buffer_push(&fields, ids);
+	buffer_push(&fields, range);
+	if (id->build_id.size)
+		buffer_add(&fields, &id->build_id, sizeof(u32) + PERF_BUILD_ID_SIZE);
+	else
+		buffer_push(&fields, inode);
+	buffer_push(&fields, rights);
+	add_record(PERF_RECORD_MMAP2,
+		   PERF_RECORD_MISC_USER | (id->build_id.size ? PERF_RECORD_MISC_MMAP_BUILD_ID : 0),
+		   &fields, *path ? path : "//anon");
+	buffer_free(&fields);
+}
+
+/* The raw data must name each thread. We ourselves look one up when it is first sampled. */
+static void add_command_records(u32 pid)
+{
+	struct dirent *entry;
+	char path[32];
+	DIR *tasks;
+
+	snprintf(path, sizeof(path), "/proc/%u/task", pid);
+	tasks = opendir(path);
+	while (tasks && (entry = readdir(tasks))) {
+		u32 ids[] = { pid, atoi(entry->d_name) };
+
+		if (ids[1])
+			add_record(PERF_RECORD_COMM, 0, &(struct buffer){ ids, sizeof(ids) },
+				   get_thread(pid, ids[1])->command);
+	}
+	if (tasks)
+		closedir(tasks);
+}
+
+/* The last list that the worker got to its end, or else what there is of the first. */
+static struct cursor best_list(struct cursor reply)
+{
+	struct cursor best = reply;
+
+	while (reply.left) {
+		struct cursor start = reply;
+
+		for (u64 count = take_u64(&reply); count && !reply.overrun; count--) {
+			take(&reply, 1, sizeof(struct listed_mapping));
+			take_string(&reply);
+		}
+		if (!reply.overrun)
+			best = start;
+	}
+	return best;
+}
+
+/* Records that are newer than the scan know better. */
+static void apply(const struct scan *scan, struct cursor list)
+{
+	struct process *process = get_process(scan->pid);
+	u64 count = take_u64(&list);
+
+	if (!count || process->started_at >= scan->started_at)
+		return;
+	drop_mappings_before(process, scan->started_at);
+	while (count--) {
+		struct listed_mapping mapping;
+		const char *path;
+
+		take_into(&list, &mapping, sizeof(mapping));
+		path = take_string(&list);
+		if (list.overrun)
+			return;
+		if (strlen(path) < PATH_MAX && !has_mapping_in(process, mapping.start, mapping.end))
+			add_mapping_record(scan->pid, &mapping, path);
+	}
 }
 
 static bool prepare(struct job *job, struct request *request)
@@ -36,100 +137,70 @@ static bool prepare(struct job *job, struct request *request)
 	struct scan *scan = job->subject;
 
 	scan->started_at = now();
-	request->kind = JOB_READ_MAPS;
+	request->kind = JOB_LIST_MAPPINGS;
 	request->pid = scan->pid;
+	/* They are for whoever reads the raw data elsewhere. */
+	request->wants_build_ids = keeps_raw();
 	return true;
-}
-
-/* The file's time is left 0, as for all that is older than what we know. */
-static void add_line(struct process *process, const char *line)
-{
-	struct file_id id = {};
-	struct mapping mapping;
-	int length = 0;
-
-	if (sscanf(line, "%llx-%llx %*s %llx %x:%x %llu %n", &mapping.start, &mapping.end,
-		   &mapping.offset, &id.major, &id.minor, &id.inode, &length) != 6 ||
-	    mapping.start >= mapping.end || strlen(line + length) >= PATH_MAX)
-		return;
-	mapping.file = new_mapped_file(line + length, &id, 0);
-	add_mapping(process, mapping);
-}
-
-/* Records that are newer than the scan know better. */
-static void apply(struct process *process, const struct scan *scan, struct cursor reply)
-{
-	struct buffer old = process->mappings;
-	struct mapping *mapping;
-	char *end;
-
-	process->mappings = (struct buffer){};
-	while ((end = memchr(reply.at, '\n', reply.left))) {
-		*end = '\0';
-		add_line(process, take_string(&reply));
-	}
-	buffer_for_each(mapping, &old)
-		if (mapping->file->time >= scan->started_at)
-			add_mapping(process, *mapping);
-	free_mappings(&old);
 }
 
 static void finish(struct job *job, struct cursor reply)
 {
+	bool is_first_try = job->time_limit == TIME_LIMIT;
 	struct scan *scan = job->subject;
 
-	if (reply.left && get_process(scan->pid)->started_at < scan->started_at)
-		apply(get_process(scan->pid), scan, reply);
-	free(scan);
-	/* A process that does not answer must not keep the others' samples waiting any longer. */
-	if ((!--nr_scans || job->timed_out) && holds_records) {
-		holds_records = false;
-		hold_records(false);
-	}
+	apply(scan, best_list(reply));
+	nr_awaited -= is_first_try;
+	any_was_late |= job->timed_out;
+	if (is_first_try && job->timed_out && !reply.left)
+		submit_job((struct job){ prepare, finish, scan, job->account, LONG_TIME_LIMIT });
+	else
+		free(scan);
+}
+
+/* Neither has a kernel thread. A process whose main thread has ended has other threads. */
+static bool has_memory_or_threads(u32 pid)
+{
+	struct stat tasks;
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%u/task", pid);
+	return first_number_in(pid, "statm") || (!stat(path, &tasks) && tasks.st_nlink > 3);
 }
 
 void scan_process(u32 pid)
 {
-	struct scan scan = { pid };
 	struct stat status;
+	struct scan *scan;
 	char path[32];
 
 	snprintf(path, sizeof(path), "/proc/%u", pid);
 	if (stat(path, &status))
 		return;
-	nr_scans++;
-	submit_job((struct job){ prepare, finish, duplicate(&scan, sizeof(scan)),
-				 account_of(status.st_uid), TIME_LIMIT });
+	recording.scanned_at = recording.scanned_at ?: now();
+	if (!recording.continuous)
+		add_command_records(pid);
+	/* What it starts may be gone before we hear of it, and is then taken to be this user's. */
+	if (pid == recording.launcher)
+		owner_of(get_process(pid));
+	if (!has_memory_or_threads(pid))
+		return;
+	nr_awaited++;
+	scan = allocate(sizeof(*scan));
+	scan->pid = pid;
+	submit_job((struct job){ prepare, finish, scan, account_of(status.st_uid), TIME_LIMIT });
 }
 
-/* It has no program, and one thread. A process whose main thread has ended has more. */
-static bool is_kernel_thread(u32 pid)
+void scan_all_processes(void)
 {
-	struct stat tasks;
-	char path[32], target;
-
-	snprintf(path, sizeof(path), "/proc/%u/exe", pid);
-	if (readlink(path, &target, 1) >= 0 || errno != ENOENT)
-		return false;
-	snprintf(path, sizeof(path), "/proc/%u/task", pid);
-	return stat(path, &tasks) || tasks.st_nlink <= 3;
-}
-
-/* It is done again after records were lost, since those may have been of mappings. */
-void scan_all_processes(bool is_first)
-{
-	DIR *directory = is_scanning() ? NULL : opendir("/proc");
+	DIR *directory = opendir("/proc");
 	struct dirent *entry;
 
 	if (!directory)
 		return;
-	while ((entry = readdir(directory))) {
-		u32 pid = atoi(entry->d_name);
-
-		if (pid && !is_kernel_thread(pid))
-			scan_process(pid);
-	}
+	recording.scanned_at = now();
+	while ((entry = readdir(directory)))
+		if (atoi(entry->d_name))
+			scan_process(atoi(entry->d_name));
 	closedir(directory);
-	holds_records = is_first && is_scanning();
-	hold_records(holds_records);
 }

@@ -107,7 +107,9 @@ void *table_get(struct table *table, const void *key, size_t key_size)
 	if (table->count++ == table->nr_buckets)
 		grow(table);
 	entry = allocate(sizeof(*entry) + key_offset(table) + key_size);
-	*entry = (struct table_entry){ .previous = table->last, .hash = hash, .key_size = key_size };
+	entry->previous = table->last;
+	entry->hash = hash;
+	entry->key_size = key_size;
 	memcpy((void *)table_key(table, entry + 1), key, key_size);
 	put_in_bucket(table, entry);
 	*(table->last ? &table->last->next : &table->first) = entry;

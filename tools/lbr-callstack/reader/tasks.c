@@ -155,6 +155,7 @@ void task_forked(u32 pid, u32 tid, u32 parent_pid, u32 parent_tid, s64 time)
 	process->started_at = time;
 	process->is_forked = true;
 	process->is_launched = false;
+	process->had_owner = false;
 	if (parent->process->is_launched)
 		mark_launched(process);
 	copy_mappings(process, parent->process);
@@ -246,40 +247,56 @@ void forget_missing_tasks(bool records_were_lost)
 	}
 }
 
+/* Of one of the process's files in /proc, or 0. */
+u64 first_number_in(u32 pid, const char *file)
+{
+	char path[64], text[24] = "";
+	int fd;
+
+	snprintf(path, sizeof(path), "/proc/%u/%s", pid, file);
+	fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (read(fd, text, sizeof(text) - 1) < 0)
+		*text = '\0';
+	close(fd);
+	return strtoull(text, NULL, 10);
+}
+
+/* The links in /proc/PID/ns are no way to the namespace, since they may wait for an exec. */
 static bool read_owner(u32 pid, struct owner *owner)
 {
-	struct stat directory, namespace;
+	struct stat directory;
 	char path[32];
 
 	snprintf(path, sizeof(path), "/proc/%u", pid);
 	if (stat(path, &directory))
 		return false;
-	snprintf(path, sizeof(path), "/proc/%u/ns/mnt", pid);
-	*owner = (struct owner){ directory.st_uid, stat(path, &namespace) ? 0 : namespace.st_ino };
+	*owner = (struct owner){ directory.st_uid, first_number_in(pid, "mountinfo") };
 	return true;
 }
 
 /* A process that is already gone is taken to be its nearest known ancestor's. */
 struct owner owner_of(struct process *process)
 {
+	struct owner owner = { UNKNOWN_UID };
 	struct process *source = process;
 	u32 pid = process->pid;
 
 	if (process->has_owner)
 		return process->owner;
-	process->owner = (struct owner){ UNKNOWN_UID };
 	for (int i = 0; recording.live && i < MOST_GENERATIONS; i++) {
-		if (read_owner(pid, &process->owner) || !source)
+		if (read_owner(pid, &owner) || !source)
 			break;
-		if (source->has_owner) {
-			process->owner = source->owner;
+		if (source->had_owner) {
+			owner = source->owner;
 			break;
 		}
 		pid = source->parent;
 		source = find_process(pid);
 	}
+	process->owner = owner;
 	process->has_owner = true;
-	return process->owner;
+	process->had_owner = true;
+	return owner;
 }
 
 /* Its root may still have the files of a process that has ended. The result is 0 for none. */
@@ -293,9 +310,7 @@ u32 living_ancestor(const struct process *process)
 	return 0;
 }
 
-bool has_mount_namespace(u32 pid, u64 namespace)
+bool shares_mounts(u32 pid, struct owner owner)
 {
-	struct owner owner;
-
-	return read_owner(pid, &owner) && namespace && owner.mount_namespace == namespace;
+	return owner.mount_namespace && first_number_in(pid, "mountinfo") == owner.mount_namespace;
 }

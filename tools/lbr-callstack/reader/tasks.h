@@ -14,7 +14,7 @@ struct stack;
 /* What one record said was mapped. The parts of a split mapping and forked processes share it. */
 struct mapped_file {
 	u32 references;
-	/* The time is 0 if the mapping is older than the recording. */
+	/* The time is 0 if the mapping is older than a stored recording. */
 	s64 time;
 	struct file_id id;
 	/* It is looked up when the first sample falls in the mapping. */
@@ -31,7 +31,9 @@ struct mapping {
 
 /* Whose a process is. Files at one path may differ between two of these. */
 struct owner {
-	u64 uid, mount_namespace;
+	u64 uid;
+	/* The ID of the first mount that it sees. Each mount namespace has its own. */
+	u64 mount_namespace;
 };
 
 struct process {
@@ -46,7 +48,8 @@ struct process {
 	bool is_forked;
 	/* It is the launcher, or a descendant. */
 	bool is_launched;
-	bool has_owner;
+	/* The owner is looked up anew after an exec, but stays if the process is gone by then. */
+	bool has_owner, had_owner;
 	struct owner owner;
 	/* For samples that do not say. */
 	char *cgroup;
@@ -81,21 +84,25 @@ void task_renamed(u32 pid, u32 tid, const char *command, bool by_exec, s64 time)
 void task_exited(u32 pid, u32 tid, s64 time);
 void forget_exited_tasks(s64 time);
 void forget_missing_tasks(bool records_were_lost);
+u64 first_number_in(u32 pid, const char *file);
 struct owner owner_of(struct process *process);
 u32 living_ancestor(const struct process *process);
-bool has_mount_namespace(u32 pid, u64 namespace);
+bool shares_mounts(u32 pid, struct owner owner);
 
 /* mappings.c */
 struct mapped_file *new_mapped_file(const char *path, const struct file_id *id, s64 time);
 void add_mapping(struct process *process, struct mapping mapping);
 void copy_mappings(struct process *to, const struct process *from);
 void free_mappings(struct buffer *mappings);
+void drop_mappings_before(struct process *process, s64 time);
+bool has_mapping_in(const struct process *process, u64 start, u64 end);
 const struct mapping *find_mapping(const struct process *process, u64 address);
 
 /* scan.c */
 void scan_process(u32 pid);
-void scan_all_processes(bool is_first);
+void scan_all_processes(void);
 bool is_scanning(void);
+bool scans_have_settled(void);
 
 /* cgroups.c */
 void add_cgroup(u64 id, const char *path);

@@ -41,7 +41,9 @@ void send_answer(const struct query *query, const struct buffer *frames)
 {
 	struct answer answer = {
 		.index = query->index,
-		.flags = (query->in_table ? ANSWER_IN_TABLE : 0) | (frames->size ? ANSWER_NAMED : 0),
+		.flags = (query->in_table ? ANSWER_IN_TABLE : 0) |
+			 (frames->size ? ANSWER_NAMED : 0) |
+			 (query->is_unstripped ? ANSWER_UNSTRIPPED : 0),
 		.function_start = query->offset - (query->address - query->function_start),
 		.frames_size = frames->size,
 	};

@@ -8,14 +8,9 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
-#include <linux/fs.h>
-#include <linux/magic.h>
 #include <stdio.h>
 #include <sys/auxv.h>
-#include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <sys/sysmacros.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 #include <zlib.h>
 
@@ -49,23 +44,6 @@ struct search {
 	bool replaced_meanwhile;
 	enum outcome failure;
 };
-
-static bool has_inode(int fd, const struct stat *status, const struct file_id *id)
-{
-	struct statfs file_system;
-	long generation = 0;
-
-	if (status->st_ino != id->inode || fstatfs(fd, &file_system))
-		return false;
-	/* File systems reuse the number of a deleted file at once, with another generation. */
-	if (id->generation && !ioctl(fd, FS_IOC_GETVERSION, &generation) &&
-	    (u32)generation != (u32)id->generation)
-		return false;
-	/* On these two, stat() gives another device than a mapping shows. */
-	return status->st_dev == makedev(id->major, id->minor) ||
-	       file_system.f_type == OVERLAYFS_SUPER_MAGIC ||
-	       file_system.f_type == BTRFS_SUPER_MAGIC;
-}
 
 /* If a process has the file mapped @still, then a later ctime is only from a rename or such. */
 static void consider(struct search *search, int located, bool still)

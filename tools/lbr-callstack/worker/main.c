@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A worker does one job for the reader. protocol.h describes them. */
-#include <dirent.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
@@ -12,38 +11,6 @@
 void die(const char *format, ...)
 {
 	_exit(1);
-}
-
-static bool send_maps(u32 pid, const char *tid)
-{
-	char path[PATH_MAX], *line = NULL;
-	bool found = false;
-	size_t capacity;
-	FILE *maps;
-
-	snprintf(path, sizeof(path), "/proc/%u/task/%s/maps", pid, tid);
-	maps = fopen(path, "r");
-	if (!maps)
-		return false;
-	/* A line begins with "START-END rwxp". */
-	while (getline(&line, &capacity, maps) > 0) {
-		found = true;
-		if (strchr(line, ' ')[3] == 'x')
-			fputs(line, stdout);
-	}
-	fclose(maps);
-	return found;
-}
-
-/* This takes the process's mmap lock, and so may block. A thread that has ended has no maps. */
-static void read_maps(const struct request *request)
-{
-	DIR *threads = fdopendir(open_directory("/proc/%u/task", request->pid));
-	struct dirent *thread;
-
-	while (threads && (thread = readdir(threads)))
-		if (thread->d_name[0] != '.' && send_maps(request->pid, thread->d_name))
-			break;
 }
 
 int main(void)
@@ -77,8 +44,8 @@ int main(void)
 	case JOB_NAME_PERF_MAP:
 		name_perf_map(request, offsets);
 		break;
-	case JOB_READ_MAPS:
-		read_maps(request);
+	case JOB_LIST_MAPPINGS:
+		list_mappings(request);
 		break;
 	}
 	flush_answers();

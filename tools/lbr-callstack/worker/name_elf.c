@@ -12,21 +12,27 @@
 #define MEMORY_PER_BYTE		16
 #define MOST_MEMORY		(4 * GIB)
 #define MEMORY_PER_QUERY	1024
-#define LARGEST_REPLY		(256 * MIB)
 
 /* The library takes longer to load than most jobs take, so only who has set a server pays. */
 static int download(const char *function, const struct build_id *id)
 {
-	const char *servers = getenv(DEBUGINFOD_URLS_ENV_VAR);
-	void *library = servers && *servers ? dlopen("libdebuginfod.so.1", RTLD_LAZY) : NULL;
+	void *library = dlopen("libdebuginfod.so.1", RTLD_LAZY);
 	typeof(debuginfod_find_debuginfo) *find;
 	typeof(debuginfod_begin) *begin;
+	typeof(debuginfod_end) *end;
+	debuginfod_client *client;
+	int fd;
 
 	if (!library || !id->size)
 		return -1;
 	begin = dlsym(library, "debuginfod_begin");
 	find = dlsym(library, function);
-	return find(begin(), id->bytes, id->size, NULL);
+	end = dlsym(library, "debuginfod_end");
+	client = begin();
+	fd = find(client, id->bytes, id->size, NULL);
+	/* No connection may be left for the sandbox. */
+	end(client);
+	return fd;
 }
 
 static u64 bytes_in(int fd)
@@ -129,7 +135,7 @@ void name_elf(const struct request *request, const u64 *offsets)
 			debug_fd = download("debuginfod_find_debuginfo", id);
 	}
 	memory = BASE_MEMORY + MEMORY_PER_BYTE * (bytes_in(fd) + bytes_in(debug_fd));
-	enter_sandbox(MIN(memory, MOST_MEMORY) + request->count * MEMORY_PER_QUERY, LARGEST_REPLY);
+	enter_sandbox(MIN(memory, MOST_MEMORY) + request->count * MEMORY_PER_QUERY, request->room);
 
 	elf = copied ? open_elf(fd) : open_with_id(fd, id);
 	debug = debug_copied ? open_elf(debug_fd) : open_with_id(debug_fd, id);
@@ -140,6 +146,8 @@ void name_elf(const struct request *request, const u64 *offsets)
 	find_symbols(elf, fd, debug, &queries);
 	answer_from_symbols(&queries);
 
+	if (request->skips_dwarf)
+		return;
 	/* A copy that was cut short has the headers of its DWARF, but not all of it. */
 	if (debug && (!debug_copied || request->has_dwarf))
 		answer_from_dwarf(debug, &queries);

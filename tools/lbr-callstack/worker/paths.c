@@ -1,11 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Open files at paths that other users chose. Each function gives -1 and errno on failure. */
+/* Open files at paths that other users chose. A failure gives -1, and errno. */
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/fs.h>
+#include <linux/magic.h>
 #include <linux/openat2.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/ioctl.h>
 #include <sys/syscall.h>
+#include <sys/sysmacros.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "worker.h"
@@ -72,6 +77,23 @@ int open_plain(int directory, const char *format, ...)
 	if (fstatat(directory, path, &status, 0) || !S_ISREG(status.st_mode))
 		return -1;
 	return openat(directory, path, READ_FLAGS);
+}
+
+bool has_inode(int fd, const struct stat *status, const struct file_id *id)
+{
+	struct statfs file_system;
+	long generation = 0;
+
+	if (status->st_ino != id->inode || fstatfs(fd, &file_system))
+		return false;
+	/* File systems reuse the number of a deleted file at once, with another generation. */
+	if (id->generation && !ioctl(fd, FS_IOC_GETVERSION, &generation) &&
+	    (u32)generation != (u32)id->generation)
+		return false;
+	/* On these two, stat() gives another device than a mapping shows. */
+	return status->st_dev == makedev(id->major, id->minor) ||
+	       file_system.f_type == OVERLAYFS_SUPER_MAGIC ||
+	       file_system.f_type == BTRFS_SUPER_MAGIC;
 }
 
 /* As in .build-id/ab/cdef. The next call overwrites the result. */

@@ -14,7 +14,6 @@
 #define LARGEST_MAP		GIB
 #define MEMORY_LIMIT		(32 * MIB)
 #define MEMORY_PER_QUERY	256
-#define LARGEST_REPLY		(256 * MIB)
 #define CHUNK_SIZE		(64 << 10)
 /* This much of the copy's end must match the map, or else the runtime has written it anew. */
 #define OVERLAP			4096
@@ -83,13 +82,13 @@ static int locate_map(const struct request *request, const struct owner *owner)
 		root = open_directory("/proc/%u/root", request->tid);
 	if (root < 0 && owner->alive)
 		root = open_directory("/proc/%u/root", request->pid);
+	/* Outside the process's container, that number is another process's. */
+	if (root < 0 && owner->inner_pid != request->pid && !request->same_namespace)
+		return -1;
 	if (root < 0)
 		root = open_directory("/proc/%u/root", request->ancestor);
 	if (root < 0)
 		root = AT_FDCWD;
-	/* The ancestor may be outside the container, where that number is another process's. */
-	if (owner->inner_pid != request->pid && !owner->alive && !request->same_namespace)
-		return -1;
 	directory = locate_below(root, "/tmp", true);
 	snprintf(name, sizeof(name), "perf-%u.map", owner->inner_pid);
 	return openat(directory, name, O_PATH | O_NOFOLLOW);
@@ -102,7 +101,7 @@ static enum outcome judge(const struct request *request, const struct owner *own
 
 	if (!S_ISREG(status->st_mode))
 		return OUTCOME_NOT_REGULAR;
-	/* Where nothing tells whose the process was, trust only ourselves, root and the recorder. */
+	/* If nothing tells whose the process was, trust only ourselves, root and the recorder. */
 	if (owner->uid == UNKNOWN_UID ? uid && uid != geteuid() && uid != request->recording_uid :
 					uid != owner->uid && uid != request->uid)
 		return OUTCOME_OTHER_OWNER;
@@ -195,12 +194,35 @@ static void search_map(int fd, struct queries *queries)
 	}
 }
 
+/* V8 and .NET name a function once for each compiler that has had it. It is still one function. */
+static void drop_tier(char *name)
+{
+	static const char * const dotnet_tiers[] = {
+		"[MinOptJitted", "[Optimized", "[QuickJitted", "[Instrumented", "[Tier", "[PreJIT"
+	};
+	char *last;
+
+	if (starts_with(name, "JS:") || starts_with(name, "LazyCompile:")) {
+		char *mark = strchr(name, ':') + 1;
+		/* An "o" before the mark is for on-stack replacement. */
+		size_t osr = *mark == 'o', length = strspn(mark + osr, "~^+*'");
+
+		if (length)
+			memmove(mark, mark + osr + length, strlen(mark + osr + length) + 1);
+	}
+	last = strrchr(name, '[');
+	for (size_t i = 0; last && last > name && i < ARRAY_SIZE(dotnet_tiers); i++)
+		if (last[-1] == ')' && starts_with(last, dotnet_tiers[i]))
+			*last = '\0';
+}
+
 void name_perf_map(const struct request *request, const u64 *addresses)
 {
-	struct queries queries = { allocate(request->count * sizeof(struct query)), request->count };
+	struct queries queries = { allocate(request->count * sizeof(struct query)) };
 	struct buffer frames = {};
 
-	enter_sandbox(MEMORY_LIMIT + request->count * MEMORY_PER_QUERY, LARGEST_REPLY);
+	enter_sandbox(MEMORY_LIMIT + request->count * MEMORY_PER_QUERY, request->room);
+	queries.count = request->count;
 	for (size_t i = 0; i < queries.count; i++)
 		queries.items[i] = (struct query){ .index = i, .address = addresses[i] };
 	/* A forked process goes on running what its parent generated. */
@@ -217,6 +239,7 @@ void name_perf_map(const struct request *request, const u64 *addresses)
 		name[length] = '\0';
 		if (!length)
 			continue;
+		drop_tier(name);
 		frames.size = 0;
 		add_frame(&frames, name, "", 0);
 		send_answer(&queries.items[i], &frames);

@@ -94,7 +94,7 @@ static void lower_limit(int resource, u64 most)
 	setrlimit(resource, &limit);
 }
 
-void enter_sandbox(u64 memory, u64 file_size)
+void limit_resources(u64 memory, u64 file_size)
 {
 	int score = open("/proc/self/oom_score_adj", O_WRONLY);
 
@@ -104,6 +104,11 @@ void enter_sandbox(u64 memory, u64 file_size)
 	lower_limit(RLIMIT_DATA, memory);
 	lower_limit(RLIMIT_FSIZE, file_size);
 	lower_limit(RLIMIT_CORE, 0);
+}
+
+void enter_sandbox(u64 memory, u64 file_size)
+{
+	limit_resources(memory, file_size);
 	drop_privileges();
 	filter_system_calls();
 }

@@ -26,7 +26,7 @@ struct symbol {
 struct choice {
 	/* The best symbol whose range holds the address. */
 	struct symbol holder;
-	/* The last symbol that begins after the previous query's address, and not after this one. */
+	/* The last symbol that begins after the previous query's address, up to this one's. */
 	struct symbol nearest;
 };
 
@@ -204,13 +204,13 @@ static bool label_reaches(Elf *elf, const struct symbol *label, const struct que
 void find_symbols(Elf *elf, int fd, Elf *debug, struct queries *queries)
 {
 	struct matcher matcher = { queries, allocate(queries->count * sizeof(struct choice)) };
+	bool is_unstripped = offer_table(&matcher, elf, SHT_SYMTAB) ||
+			     offer_table(&matcher, debug, SHT_SYMTAB);
 	struct symbol nearest = {};
 	GElf_Shdr header;
 
-	if (!offer_table(&matcher, elf, SHT_SYMTAB) && !offer_table(&matcher, debug, SHT_SYMTAB)) {
-		if (find_section(elf, ".gnu_debugdata", &header))
-			offer_debugdata(&matcher, fd);
-	}
+	if (!is_unstripped && find_section(elf, ".gnu_debugdata", &header))
+		offer_debugdata(&matcher, fd);
 	offer_table(&matcher, elf, SHT_DYNSYM);
 
 	for (size_t i = 0; i < queries->count; i++) {
@@ -218,6 +218,7 @@ void find_symbols(Elf *elf, int fd, Elf *debug, struct queries *queries)
 
 		if (matcher.choices[i].nearest.name)
 			nearest = matcher.choices[i].nearest;
+		query->is_unstripped = is_unstripped;
 		query->symbol = matcher.choices[i].holder.name;
 		if (!query->symbol && label_reaches(elf, &nearest, query))
 			query->symbol = nearest.name;

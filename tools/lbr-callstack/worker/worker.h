@@ -8,6 +8,7 @@
 #include "protocol.h"
 
 /* sandbox.c */
+void limit_resources(u64 memory, u64 file_size);
 void enter_sandbox(u64 memory, u64 file_size);
 
 /* paths.c */
@@ -15,6 +16,7 @@ int open_directory(const char *format, ...) __attribute__((format(printf, 1, 2))
 int locate_below(int root, const char *path, bool follow_links);
 int open_located(int located, struct stat *status);
 int open_plain(int directory, const char *format, ...) __attribute__((format(printf, 2, 3)));
+bool has_inode(int fd, const struct stat *status, const struct file_id *id);
 const char *build_id_path(const struct build_id *id);
 
 /* elf.c */
@@ -31,7 +33,7 @@ struct query {
 	u32 index;
 	/* As the file's symbols and tables count. */
 	u64 address, offset;
-	bool in_table;
+	bool in_table, is_unstripped;
 	u64 function_start;
 	const char *symbol;
 };
@@ -57,6 +59,7 @@ void answer_from_dwarf(Elf *elf, const struct queries *queries);
 /* The jobs. */
 void copy_elf(const struct request *request);
 void name_elf(const struct request *request, const u64 *offsets);
+void list_mappings(const struct request *request);
 void copy_perf_map(const struct request *request);
 void name_perf_map(const struct request *request, const u64 *addresses);
 
