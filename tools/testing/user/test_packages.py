@@ -5,7 +5,8 @@ import functools
 import re
 from pathlib import Path
 
-from common import CHECKOUT, NEW_ENOUGH, TOO_OLD, expect, sh
+from common import (AS_NOBODY, CHECKOUT, FRAME_POINTERS, NEW_ENOUGH, TOO_OLD, compile_program,
+                    expect, mount_sysfs, sh)
 
 BUILD = "'/tmp/a checkout'/build"
 
@@ -38,6 +39,37 @@ def test_versions_agree():
     expect(f'VERSION="{version}"', sh(f"cat usr/src/lbr_callstack-{version}/dkms.conf"))
 
 
+def expect_it_draws(command):
+    """The picture and the names need all of the command's parts."""
+    mount_sysfs()
+    sh(f"""perf record -q -N --no-bpf-event -g -e cpu-clock \
+               {compile_program('program', FRAME_POINTERS)} 5
+           '{command}' report""")
+    expect(r"<title>mix \(", Path("cpu.svg").read_text())
+
+
+def test_the_packaged_command_works():
+    unpack()
+    expect_it_draws("usr/bin/lbr-callstack")
+    expect(r"Depends:.* libdw1", sh(f"dpkg-deb --info {BUILD}/lbr-callstack_*.deb"))
+
+
+def test_the_command_alone_installs_without_root():
+    prefix = Path("/tmp/a home/.local")
+    sh(f"install -d -o 65534 '{prefix.parent}'")
+    make = f"{AS_NOBODY} make -s -C '{CHECKOUT}'"
+    expect("cannot write to /usr/local", sh(f"{make} install-command", status=2))
+    expect("absolute", sh(f"{make} install-command PREFIX=here", status=2))
+    expect("nothing was changed.*\n.*\n.*libdw-dev",
+           sh(f"CC=false {make} install-command PREFIX='{prefix}'", status=2))
+    assert not prefix.exists()
+
+    sh(f"CFLAGS=-O0 {make} install-command PREFIX='{prefix}'")
+    expect_it_draws(prefix / "bin/lbr-callstack")
+    sh(f"{make} uninstall-command PREFIX='{prefix}'")
+    assert not sh(f"find '{prefix}' ! -type d")
+
+
 def test_only_the_module_source_is_shipped():
     unpack()
     [source] = Path("usr/src").iterdir()
@@ -53,7 +85,8 @@ def test_rpms_hold_the_same():
     unpack()
     sh(f"""mkdir rpm
            for package in {BUILD}/*.rpm; do rpm2cpio "$package" | cpio -id -D rpm; done
-           diff -r --no-dereference -x doc -x man -x licenses -x lintian -x "lbr-callstack-[rw]*" usr rpm/usr""")
+           diff -r --no-dereference -x doc -x man -x licenses -x lintian \
+               -x "lbr-callstack-[rw]*" usr rpm/usr""")
     text = sh(f"rpm --dbpath \"$PWD/db\" -qp --requires --scripts {BUILD}/*dkms*.rpm")
     expect(r"(?ms)^dkms$.*dkms remove lbr_callstack/\d.*dkms install lbr_callstack/\d", text)
 
