@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """In a guest: type the README's steps, in its order, as a user who may run sudo."""
 
+import contextlib
 import pwd
 import re
 import shlex
@@ -53,6 +54,23 @@ def check_perf_data(directory):
     expect_whole(parse_folded(text), BUSY)
 
 
+@contextlib.contextmanager
+def slow_sampling():
+    """At perf's default of 4,000 samples a second, an emulated CPU does nothing else."""
+    def limit(rate):
+        # The limit cannot be written while the lab has perf's throttling off.
+        sh(f"""sysctl kernel.perf_cpu_time_max_percent=25 kernel.perf_event_max_sample_rate={rate}
+               sysctl kernel.perf_cpu_time_max_percent=0""")
+
+    earlier = int(sh("sysctl -n kernel.perf_event_max_sample_rate"))
+    limit(250)
+    try:
+        yield
+    finally:
+        limit(earlier)
+
+
+@slow_sampling()
 def follow(directory, install):
     """Without @install, the module and the command must be installed already."""
     sh(f"cp {compile_program()} '{directory}'")
