@@ -109,9 +109,11 @@ TEST_F(sleeper, that_waits_for_a_stalled_file_system)
 	workload_kill(server);
 }
 
+/* Some naps end within a look at the thread, however fast the machine is. */
 static FRAME void nap_briefly(void)
 {
-	const struct timespec nap = { .tv_nsec = 20000 };
+	static unsigned int naps;
+	const struct timespec nap = { .tv_nsec = 10000 << naps++ % 10 };
 
 	NOTE_CHAIN();
 	inline_syscall(SYS_nanosleep, (long)&nap, 0, 0);
