@@ -10,6 +10,7 @@
 #include <linux/magic.h>
 #include <linux/perf_event.h>
 #include <linux/sched.h>
+#include <linux/sched/coredump.h>
 #include <linux/shrinker.h>
 #include <linux/slab.h>
 #include <asm/msr.h>
@@ -75,6 +76,10 @@ static __always_inline void lbr_cs_set_argument(struct ftrace_regs *fregs, unsig
 
 #ifndef HAVE_INODE_GET_MTIME
 #define inode_get_mtime(inode)	((inode)->i_mtime)
+#endif
+
+#ifndef HAVE_MM_FLAGS_TEST
+#define mm_flags_test(flag, mm)	test_bit(flag, &(mm)->flags)
 #endif
 
 #ifdef HAVE_SETATTR_IDMAP

@@ -43,6 +43,11 @@ typeof(shrinker_alloc) *probe;
 
 typeof(inode_get_mtime) *probe;
 
+#elif defined(PROBE_MM_FLAGS_TEST)
+#include <linux/mm.h>
+
+typeof(mm_flags_test) *probe;
+
 #elif defined(PROBE_SETATTR_IDMAP)
 #include <linux/fs.h>
 

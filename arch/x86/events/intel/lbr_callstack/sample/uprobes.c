@@ -199,9 +199,13 @@ bool lbr_cs_undo_uprobe_step(struct lbr_cs_memory *memory, struct lbr_cs_sample 
 			     struct pt_regs *nmi)
 {
 	struct uprobe_task *utask = lbr_cs_utask();
-	bool untimely = interrupts_kernel(nmi);
+	bool untimely;
 
-	if (unlikely(utask)) {
+	/* The kernel sets this before a process's first probe. The checks below read its code. */
+	if (likely(!utask && !mm_flags_test(MMF_HAS_UPROBES, current->mm)))
+		return true;
+	untimely = interrupts_kernel(nmi);
+	if (utask) {
 		if (utask->xol_vaddr && sample->ip - utask->xol_vaddr < UPROBE_XOL_SLOT_BYTES) {
 			/* The kernel may be halfway through mending a stepped call's stack. */
 			sample->ip += utask->vaddr - utask->xol_vaddr;
