@@ -17,7 +17,8 @@
 
 /* On PREEMPT_RT spinlocks sleep, the allocator's too, so hooks leave everything to the worker. */
 #define HOOKS_MAY_ALLOCATE	(!IS_ENABLED(CONFIG_PREEMPT_RT))
-#define MAX_VMAS_IN_A_HOOK	2000
+/* A list of so many mappings is about the most that a hook can allocate. */
+#define MAX_VMAS_IN_A_HOOK	800
 #define LOCK_TRIES		4
 
 static struct lbr_cs_requests requests;

@@ -20,6 +20,8 @@ MODULE_PARM_DESC(table_limit_mib, "Memory for unwind tables and lists of mapping
 static atomic_long_t used_bytes;
 static lbr_cs_sweeper *sweeper;
 static struct shrinker *shrinker;
+/* The last time that the shrinker found nothing to free. */
+static unsigned long all_busy_at;
 static struct lbr_cs_deferred sweep_work;
 
 unsigned long lbr_cs_quota_used(void)
@@ -112,9 +114,10 @@ static void sweep_in_worker(struct lbr_cs_deferred *deferred)
 	reclaim(workers_limit());
 }
 
+/* Tasks that are short of memory must not sweep in vain again and again. */
 static unsigned long count_pages(struct shrinker *unused, struct shrink_control *control)
 {
-	return PHYS_PFN(lbr_cs_quota_used());
+	return jiffies - READ_ONCE(all_busy_at) < HZ / 4 ? 0 : PHYS_PFN(lbr_cs_quota_used());
 }
 
 /* The shrinker does not know of cgroups, so only the whole machine's pressure calls it. */
@@ -124,7 +127,10 @@ static unsigned long free_pages_of_idle(struct shrinker *unused, struct shrink_c
 
 	reclaim(max_t(long, before - control->nr_to_scan * PAGE_SIZE, 0));
 	freed = before - lbr_cs_quota_used();
-	return freed > 0 ? PFN_UP(freed) : SHRINK_STOP;
+	if (freed > 0)
+		return PFN_UP(freed);
+	WRITE_ONCE(all_busy_at, jiffies);
+	return SHRINK_STOP;
 }
 
 int lbr_cs_quota_start(lbr_cs_sweeper *sweep)
