@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Several kernel functions, hooked through one ftrace_ops. With one each, stopping
- * would wait for an RCU-tasks grace period each.
+ * Several kernel functions, hooked through one ftrace_ops. With an ftrace_ops for each,
+ * stopping would wait for as many RCU-tasks grace periods.
  */
 #include <linux/hash.h>
 #include <linux/kprobes.h>
@@ -10,7 +10,7 @@
 #include "compat.h"
 #include "glue/hook_set.h"
 
-/* Return the hook's place, or the free one that it would take. */
+/* Return the slot of the hook at @ip, or the free slot that such a hook would take. */
 static __always_inline struct lbr_cs_hook **slot_of(struct ftrace_ops *ops, unsigned long ip)
 {
 	struct lbr_cs_hook_set *set = container_of(ops, struct lbr_cs_hook_set, ops);
@@ -22,9 +22,9 @@ static __always_inline struct lbr_cs_hook **slot_of(struct ftrace_ops *ops, unsi
 }
 
 /*
- * Without ftrace's guard against recursion, which would drop calls that must be
- * seen. No handler reaches a hooked function, except through a sample that a
- * probe takes in it, and samples do not nest.
+ * This does not use ftrace's guard against recursion, which would drop calls that
+ * must be seen. No handler reaches a hooked function, except through a sample
+ * that a probe takes in it, and samples do not nest.
  */
 static void notrace dispatch(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
 			     struct ftrace_regs *regs)
@@ -92,7 +92,7 @@ static int register_with(struct lbr_cs_hook_set *set, ftrace_func_t function)
 	set->ops.func = function;
 	/* This keeps kernel.ftrace_enabled=0 from taking the hooks away. */
 	set->ops.flags |= FTRACE_OPS_FL_PERMANENT;
-	/* Unregistering waits for running handlers only then. Built in, ftrace would not set it. */
+	/* ftrace waits for running handlers only with this flag, and sets it only for modules. */
 	set->ops.flags |= FTRACE_OPS_FL_DYNAMIC;
 	return register_ftrace_function(&set->ops);
 }

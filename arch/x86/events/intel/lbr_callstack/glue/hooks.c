@@ -26,7 +26,7 @@
 enum {
 	/* Without it the module refuses to load. */
 	ESSENTIAL = BIT(0),
-	/* Only hooked with a ring in use. Without it, none is. */
+	/* Hooked only if a ring is used. If the function is missing, the module uses no ring. */
 	FOR_RING = BIT(1),
 	/* The module logs its absence, and does without. */
 	DISPENSABLE = BIT(2),
@@ -43,7 +43,7 @@ static void ignore_entries(struct lbr_entry *entries)
 {
 }
 
-/* Each parameter in a word of its own, as it lies in its register. */
+/* Give each parameter a word of its own, so that the struct can overlay the registers. */
 #define IN_WORDS(a, b, c, d, ...) \
 	struct { a __aligned(8); b __aligned(8); c __aligned(8); d __aligned(8); }
 #define PARAMETERS(...)	IN_WORDS(__VA_ARGS__, long unused_1, long unused_2, long unused_3)
@@ -125,8 +125,8 @@ static int __init provoke(void)
 }
 
 /*
- * A function may have a symbol, and yet have been inlined where it matters. If the try
- * cannot be made, as while kernel.ftrace_enabled is 0, the symbols have to do.
+ * A function may have a symbol, and yet have been inlined where it matters. So make the
+ * kernel call it. If that test cannot run, as while kernel.ftrace_enabled is 0, trust the symbols.
  */
 static int __init drop_silent_hooks(void)
 {
@@ -225,7 +225,7 @@ int lbr_cs_hooks_start(void)
 
 void lbr_cs_hooks_stop(void)
 {
-	/* Chains end first, since they follow inodes and rely on a hook to report their end. */
+	/* Stop chains first: they use cached inodes, and rely on a hook to learn of their freeing. */
 	stop_replacing();
 	unregister_ftrace_function(&watching.ops);
 }

@@ -30,7 +30,7 @@ static void on_exit(void *data, LBR_CS_EXIT_PROBE_ARGS)
 	lbr_cs_lbr_task_exits();
 }
 
-/* The exit comes first and goes last, so that no task is tracked without it. */
+/* The exit probe is registered first and removed last, so that no tracked task exits unseen. */
 static struct probe {
 	const char *name;
 	void *function;

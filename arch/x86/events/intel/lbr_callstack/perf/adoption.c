@@ -14,7 +14,7 @@
 /* Linux's driver programs no filter for an event with this index. */
 #define EXTRA_REG_NONE	(-1)
 
-/* KVM's event looks alike, but has no call chain, and so is never offered. */
+/* KVM's LBR event has the same branch filter, but no call chain, so it never comes here. */
 static bool is_call_graph_lbr(struct perf_event *event)
 {
 	return has_branch_stack(event) &&

@@ -61,7 +61,7 @@ void lbr_cs_event_installed(struct perf_event *event)
 {
 	if (!lbr_cs_samples_user_chains(event))
 		return;
-	/* The files that a task has before its exec are its launcher's. */
+	/* Until it execs, such a task maps its launcher's files, whose tables nobody needs. */
 	if (event->hw.target ? !event->attr.enable_on_exec : atomic_long_inc_return(&cpu_wide) == 1)
 		lbr_cs_load_ahead(event->hw.target);
 	lbr_cs_adoption_offer(event);
@@ -109,7 +109,10 @@ int lbr_cs_events_start(void)
 	return 0;
 }
 
-/* Search before the switch is on, and again in case the event that is found is just closing. */
+/*
+ * Look for CPU-wide events that are older than the hooks. The search runs once more in a
+ * worker, since an event that it finds may be closing, and may have passed the hook too early.
+ */
 int lbr_cs_events_find_older(void)
 {
 	WRITE_ONCE(hooked_since, ktime_get_boottime_ns());
