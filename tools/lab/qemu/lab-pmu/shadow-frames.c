@@ -36,7 +36,7 @@ bool shadow_is_code(CPUX86State *env, uint64_t address)
 bool shadow_is_intact(CPUX86State *env, const struct shadow_frame *frame, uint64_t moved)
 {
 	for (; frame->caller; frame = frame->caller) {
-		if (frame->origin != SHADOW_UNKNOWN &&
+		if (frame->origin != SHADOW_UNKNOWN && frame->origin != SHADOW_KEPT &&
 		    shadow_peek(env, frame->slot + moved) != frame->ret)
 			return false;
 		if (frame->left_sp)
@@ -104,10 +104,26 @@ void shadow_pop(struct shadow_thread *thread)
 	thread->left_sp = left_sp;
 }
 
+/* The frame has no slot now, so it lasts at most as long as its caller's does. */
+void shadow_keep_top(struct shadow_thread *thread)
+{
+	struct shadow_frame frame = *thread->top;
+
+	frame.origin = SHADOW_KEPT;
+	frame.popped_from = frame.slot;
+	frame.slot = frame.caller->slot - WORD;
+	shadow_acquire(frame.caller);
+	shadow_set_top(thread, shadow_new(frame));
+}
+
 void shadow_move_top(struct shadow_thread *thread, uint64_t place)
 {
 	struct shadow_frame frame = *thread->top;
 
+	if (frame.origin == SHADOW_KEPT) {
+		frame.origin = SHADOW_CALL;
+		frame.slot = frame.popped_from;
+	}
 	frame.moved_by += place - frame.slot;
 	frame.slot = place;
 	shadow_acquire(frame.caller);

@@ -5,9 +5,12 @@
 
 #define POP_REGISTER	0x58
 #define REX_B		0x41
+#define KEPT_RANGE	32
 
 /* The addresses that a PUSH and a jump have been seen to return to. */
 static GHashTable *sites;
+/* Those that a PUSH and a RET have gone to when their frames had been given up. */
+static GHashTable *kept_sites;
 
 /* The caller holds the lock. */
 bool shadow_is_return_site(CPUX86State *env, uint64_t address)
@@ -37,10 +40,44 @@ static bool top_is_passed(const struct shadow_thread *thread, uint64_t sp)
 	return has_frame_here(thread) && (thread->passed_top || thread->top->slot < sp);
 }
 
+/*
+ * Whether the callee has popped its return address, and has put it among its caller's words
+ * or was seen to come back to it before.
+ */
+static bool top_is_kept(CPUX86State *env, uint64_t sp)
+{
+	const struct shadow_thread *thread = shadow_of(env);
+	const struct shadow_frame *top = thread->top;
+
+	if (top->origin != SHADOW_CALL || thread->passed_top || top->left_sp ||
+	    top->slot + WORD != sp || top->caller->slot < sp + WORD)
+		return false;
+	for (uint64_t place = sp; place < MIN(sp + KEPT_RANGE, top->caller->slot); place += WORD)
+		if (shadow_peek(env, place) == top->ret)
+			return true;
+	QEMU_LOCK_GUARD(&shadow_lock);
+	return kept_sites && g_hash_table_contains(kept_sites, shadow_key(env, top->ret));
+}
+
+static void note_kept_site(CPUX86State *env, uint64_t address)
+{
+	QEMU_LOCK_GUARD(&shadow_lock);
+	kept_sites = kept_sites ?: g_hash_table_new(NULL, NULL);
+	g_hash_table_add(kept_sites, shadow_key(env, address));
+}
+
 void shadow_drop_passed(CPUX86State *env, uint64_t sp)
 {
 	while (top_is_passed(shadow_of(env), sp))
 		shadow_pop(shadow_of(env));
+}
+
+/* The same at a call or a jump, where a return address that was popped may still be wanted. */
+static void drop_unless_kept(CPUX86State *env, uint64_t sp)
+{
+	if (top_is_passed(shadow_of(env), sp) && top_is_kept(env, sp))
+		shadow_keep_top(shadow_of(env));
+	shadow_drop_passed(env, sp);
 }
 
 /*
@@ -69,7 +106,7 @@ void shadow_follow_top(CPUX86State *env, uint64_t sp, bool may_be_on_top)
 	const struct shadow_frame *top = thread->top;
 	uint64_t place;
 
-	if (!has_frame_here(thread) || top->origin == SHADOW_UNKNOWN ||
+	if (!has_frame_here(thread) || top->origin == SHADOW_UNKNOWN || top->origin == SHADOW_KEPT ||
 	    (!top_is_passed(thread, sp) && shadow_peek(env, top->slot) == top->ret))
 		return;
 	place = shadow_find_top(env, sp, may_be_on_top);
@@ -84,7 +121,7 @@ static void follow_call(CPUX86State *env, uint64_t from, uint64_t sp)
 	if (shadow_of(env)->loaded_sp)
 		shadow_settle_call(env);
 	shadow_follow_top(env, sp + WORD, false);
-	shadow_drop_passed(env, sp + WORD);
+	drop_unless_kept(env, sp + WORD);
 	shadow_push(shadow_of(env), (struct shadow_frame) {
 		.from = from, .ret = shadow_peek(env, sp), .slot = sp, .bp = bp });
 }
@@ -99,7 +136,8 @@ static void follow_push(CPUX86State *env, uint64_t sp)
 		return;
 	/* The same address is a copy and no recursion if a CALL left it, or no frame was built. */
 	if (has_frame_here(thread) && word == thread->top->ret &&
-	    (thread->top->origin == SHADOW_CALL || bp == thread->top->bp))
+	    (thread->top->origin == SHADOW_CALL || thread->top->origin == SHADOW_KEPT ||
+	     bp == thread->top->bp))
 		shadow_move_top(thread, sp);
 	else if (shadow_is_code(env, word))
 		shadow_push(thread, (struct shadow_frame) {
@@ -111,11 +149,12 @@ static void follow_jump(CPUX86State *env, uint64_t to, uint64_t sp, bool after_p
 {
 	struct shadow_thread *thread = shadow_of(env);
 
-	if (top_is_passed(thread, sp) && thread->top->ret == to)
+	if ((top_is_passed(thread, sp) || thread->top->origin == SHADOW_KEPT) &&
+	    thread->top->ret == to)
 		leave_top(env);
 	else
 		shadow_follow_top(env, sp, true);
-	shadow_drop_passed(env, sp);
+	drop_unless_kept(env, sp);
 	if (after_push)
 		follow_push(env, sp);
 }
@@ -131,7 +170,7 @@ static void follow_return(CPUX86State *env, uint64_t to, uint64_t sp, bool is_ju
 
 	if (top->caller && top->ret == to && !is_copy) {
 		leave_top(env);
-		shadow_drop_passed(env, sp);
+		drop_unless_kept(env, sp);
 	} else if (is_jump || thread->left_sp || thread->top->slot < sp) {
 		follow_jump(env, to, sp, false);
 	} else {
@@ -173,6 +212,9 @@ void shadow_branch(CPUX86State *env, enum lab_branch kind, uint64_t from, uint64
 	case LAB_INDIRECT_JUMP:
 		if (thread->loaded_sp)
 			shadow_settle_jump(env, to, sp);
+		if (kind == LAB_RETURN && !after_load && pushed_at == sp - WORD &&
+		    thread->top->ret != to)
+			note_kept_site(env, to);
 		if (kind == LAB_RETURN)
 			follow_return(env, to, sp, after_load || pushed_at == sp - WORD);
 		else

@@ -17,6 +17,7 @@
 enum shadow_origin {
 	SHADOW_CALL,
 	SHADOW_PUSH,	/* a PUSH and a jump: a call, if anything ever returns there */
+	SHADOW_KEPT,	/* its callee has popped the return address, and will push it again */
 	SHADOW_PLANTED,	/* it was written to the stack, by the kernel or by a runtime */
 	SHADOW_SIGNAL,	/* it is the address that a signal interrupted */
 	SHADOW_UNKNOWN,	/* there may be frames here that nothing tells of */
@@ -31,11 +32,12 @@ enum shadow_origin {
  * @moved_by: how far the callee has moved it since the call
  * @bp: RBP at the call
  * @left_sp: if the caller's frame is on another stack, its RSP there
+ * @popped_from: for SHADOW_KEPT, where the CALL left the return address
  * @origin: how it came to be
  */
 struct shadow_frame {
 	struct shadow_frame *caller;
-	uint64_t from, ret, slot, moved_by, bp, left_sp;
+	uint64_t from, ret, slot, moved_by, bp, left_sp, popped_from;
 	enum shadow_origin origin;
 };
 
@@ -65,6 +67,7 @@ void shadow_push(struct shadow_thread *thread, struct shadow_frame frame);
 void shadow_plant(struct shadow_thread *thread, enum shadow_origin origin, uint64_t ret,
 		  uint64_t slot);
 void shadow_pop(struct shadow_thread *thread);
+void shadow_keep_top(struct shadow_thread *thread);
 void shadow_move_top(struct shadow_thread *thread, uint64_t place);
 
 /* shadow.c */

@@ -35,6 +35,23 @@ static bool is_in_memory(CPUX86State *env, const struct shadow_frame *frame, uin
 	return false;
 }
 
+static bool is_in_register(CPUX86State *env, uint64_t address)
+{
+	for (int i = 0; i < CPU_NB_REGS; i++)
+		if (env->regs[i] == address)
+			return true;
+	return false;
+}
+
+/* A popped return address is put in a register or in the caller's frame. Elsewhere it is lost. */
+static bool is_still_kept(CPUX86State *env, const struct shadow_frame *frame)
+{
+	for (int up = WORD; up <= SLOT_RANGE; up += WORD)
+		if (shadow_peek(env, frame->popped_from + up) == frame->ret)
+			return true;
+	return is_in_register(env, frame->ret);
+}
+
 /* The running function may be moving its return address, or be about to jump to it. */
 static bool top_is_held(CPUX86State *env)
 {
@@ -45,10 +62,7 @@ static bool top_is_held(CPUX86State *env)
 	if ((thread->left_sp || (!thread->passed_top && top->slot >= sp)) &&
 	    is_in_memory(env, top, 0))
 		return true;
-	for (int i = 0; i < CPU_NB_REGS; i++)
-		if (env->regs[i] == top->ret)
-			return true;
-	return shadow_find_top(env, sp, true);
+	return is_in_register(env, top->ret) || shadow_find_top(env, sp, true);
 }
 
 static bool is_certain(CPUX86State *env, const struct shadow_frame *frame, uint64_t inner_slot)
@@ -56,6 +70,8 @@ static bool is_certain(CPUX86State *env, const struct shadow_frame *frame, uint6
 	if (frame->origin == SHADOW_UNKNOWN ||
 	    (frame->origin == SHADOW_PUSH && !shadow_is_return_site(env, frame->ret)))
 		return false;
+	if (frame->origin == SHADOW_KEPT)
+		return is_still_kept(env, frame);
 	return inner_slot ? is_in_memory(env, frame, inner_slot) : top_is_held(env);
 }
 
@@ -115,7 +131,7 @@ void truth_write_sample(struct lab_pmu *pmu)
 	for (; frame->caller && n < TRUTH_MAX_FRAMES; frame = frame->caller) {
 		sample.is_certain &= is_certain(env, frame, inner_slot);
 		sample.is_planted = frame->origin == SHADOW_PLANTED;
-		inner_slot = frame->slot;
+		inner_slot = frame->origin == SHADOW_KEPT ? frame->popped_from : frame->slot;
 		sample.frames[n].from = frame->from;
 		sample.frames[n].ret = frame->ret;
 		sample.frames[n++].changes_stack = frame->left_sp && frame->origin != SHADOW_SIGNAL;
