@@ -78,7 +78,7 @@ class Program:
             self.process.send_signal(signal.SIGINT)
         return self.process.wait()
 
-    def profile(self, run: Run, turn: int) -> int:
+    def profile(self, run: Run, turn: int, length: int) -> int:
         command = perf_record(run, turn)
         if not self.workload.is_many:
             children = subprocess.run(["pgrep", "-P", str(self.process.pid)], stdout=PIPE,
@@ -87,7 +87,7 @@ class Program:
         with Popen([*command, "--", "sh", "-c", RECORD_UNTIL_EOF], stdin=PIPE, stdout=PIPE) as perf:
             assert perf.stdout
             perf.stdout.readline()
-            status = self.go_on(run.method.length)
+            status = self.go_on(length)
         return perf.returncode or status
 
 
@@ -114,15 +114,15 @@ def load_module(lbr: str) -> None:
         raise ChildProcessError("the module uses the ring although lbr=off")
 
 
-def profile(run: Run, rounds: int, warm: Program | None = None) -> None:
+def profile(run: Run, rounds: int, length: int, warm: Program | None = None) -> None:
     for turn in range(rounds if run.method.is_sparse else 1):
         start = time.monotonic()
         load_module(run.method.lbr)
         if warm:
-            status = warm.profile(run, turn)
+            status = warm.profile(run, turn, length)
         elif run.late:
             with started(run.workload) as program:
-                status = program.profile(run, turn)
+                status = program.profile(run, turn, length)
         else:
             status = subprocess.call([*perf_record(run, turn), "--", *run.workload.argv],
                                      stdout=DEVNULL)
@@ -135,17 +135,18 @@ def profile(run: Run, rounds: int, warm: Program | None = None) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rounds", type=int, help="of each sparse run")
+    parser.add_argument("millions", type=int, help="of instructions, if a program never ends")
     parser.add_argument("runs", nargs="+", type=Run.parse, metavar="NAME.WHEN.METHODS")
     options = parser.parse_args()
 
     Path("/proc/sys/kernel/perf_event_max_stack").write_text(str(MAX_FRAMES))
-    os.chdir(shutil.copytree("/mnt/inputs", "/tmp/inputs"))
+    os.chdir(shutil.copytree("/mnt/inputs", "/tmp/inputs", symlinks=True))
     for workload, runs in groupby(options.runs, lambda run: run.workload):
         try:
             # A runtime's warm-up is long, so all its runs share one.
             with started(workload) if workload.kind is Kind.RUNTIME else nullcontext() as warm:
                 for run in runs:
-                    profile(run, options.rounds, warm)
+                    profile(run, options.rounds, options.millions * 1_000_000, warm)
         except ChildProcessError as error:
             # Its checks will fail for want of samples, and the other workloads still count.
             print(f"# {workload.name} failed: {error}", file=sys.stderr)

@@ -22,6 +22,14 @@ RUST_FUNCTION = """
 pub fn f{n}(v: &[u32]) -> Vec<u32> {{
     v.iter().filter(|x| *x % {n} > 1).map(|x| x ^ 5).collect()
 }}"""
+PASCAL_FUNCTION = """
+function f{n}(const v: array of longint; s: ansistring): ansistring;
+var i: longint;
+begin
+    f{n} := s;
+    for i := 0 to high(v) do
+        case v[i] mod {n} of 0: f{n} := f{n} + s; 1: delete(s, 1, i); else str(v[i] * i, s) end
+end;"""
 REQUEST = "GET /script.cmake HTTP/1.1\r\nHost: lab\r\nAccept-Encoding: gzip\r\n"
 
 
@@ -41,6 +49,7 @@ def write(directory: Path, programs: Path) -> None:
         "source.c": "".join(C_FUNCTION.format(n=n) for n in range(3, 9)),
         "source.go": "package p" + "".join(GO_FUNCTION.format(n=n) for n in range(3, 15)),
         "source.rs": "".join(RUST_FUNCTION.format(n=n) for n in range(3, 5)),
+        "source.pas": "".join(PASCAL_FUNCTION.format(n=n) for n in range(3, 40)) + "begin end.",
         "macros.m4": "".join(f"define(`{word}', `translit(`{word}_', `a-m', `A-M')')dnl\n"
                              for word in vocabulary[:500]),
         "requests": f"{REQUEST}\r\n" * 1000 + f"{REQUEST}Connection: close\r\n\r\n",

@@ -19,6 +19,14 @@ CHECKOUT = Path(__file__).resolve().parents[2]
 REPLAY = "build/accuracy/objects/replay"
 PROGRAMS = CHECKOUT / "build/accuracy/programs"
 SECONDS_A_RUN = 600
+# Unpack packages, with those that they need and the root lacks.
+UNPACK = """
+    mkdir -p /tmp/debs/partial
+    apt-get install -y -qq --no-install-recommends --download-only -o Debug::NoLocking=1 \\
+        -o Dir::Cache::archives=/tmp/debs "$@"
+    for deb in /tmp/debs/*.deb; do dpkg-deb --extract "$deb" /mnt/inputs/root; done
+    rm -rf /mnt/inputs/root/usr/include /mnt/inputs/root/usr/share/doc
+"""
 # The names of enum lbr_cs_end.
 ENDS = ("whole", "too deep", "no rule", "missing page", "bad stack", "low address", "budget",
         "no context")
@@ -46,17 +54,20 @@ def _lab(*arguments: str | Path, plan: str | None = None) -> str:
 
 
 def record(directory: Path, runs: Sequence[Run], cpu: str, memory: bool = False,
-           rounds: int = 1) -> None:
+           rounds: int = 1, millions: int = 150) -> None:
     """In one guest, so all @runs need the same machine."""
     shutil.rmtree(directory, ignore_errors=True)
     _lab("run", "--", "make", "-s", "-f", "tools/accuracy/programs/Makefile")
     inputs.write(directory / "inputs", PROGRAMS)
+    packages = {package for run in runs for package in run.workload.packages}
+    if packages:
+        _lab("run", f"--share={directory}", "--", "sh", "-ec", UNPACK, "sh", *sorted(packages))
     names = [str(run) for run in runs]
     _lab("vm", f"--cpu={cpu}", *runs[0].machine,
          f"--model=truth={'memory' if memory else 'chains'}",
          *([] if any(run.method.lbr for run in runs) else ["--no-module"]),
          f"--timeout={SECONDS_A_RUN * (len(runs) + 1)}", f"--share={directory}", "--",
-         "python3", "-B", "/src/tools/accuracy/guest.py", str(rounds), *names)
+         "python3", "-B", "/src/tools/accuracy/guest.py", str(rounds), str(millions), *names)
     _lab("run", f"--share={directory}", "--", "sh", "-ec", profiles.CONVERT, "sh", *names)
 
 
@@ -81,9 +92,10 @@ def reported(directory: Path, runs: Sequence[Run]) -> Iterator[Chain]:
 
 
 def replayed(directory: Path, runs: Sequence[Run], has_ring: bool = True, every: int = 1,
-             forget_every: int = 0) -> Iterator[Chain]:
+             forget_every: int = 0, settings: Sequence[str] = ()) -> Iterator[Chain]:
+    """@settings are lines for the replay program, such as "tables 0"."""
     paired = _paired(directory, runs)
-    plan, pending = [], []
+    plan, pending = [f"{line}\n" for line in settings], []
     last = -1
     for run in runs:
         profile = directory / f"{run}.txt"

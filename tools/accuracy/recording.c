@@ -22,6 +22,7 @@ struct mapping {
 /**
  * struct lbr_cs_memory - a process at the current sample
  * @space: which process
+ * @budget: the sample's
  * @recorded: by address, the identities of the pages that the guest had mapped
  * @cached: the same, by space and address, for absent code that was read from its file
  * @contents: by physical page
@@ -31,6 +32,7 @@ struct mapping {
  */
 struct lbr_cs_memory {
 	u64 space;
+	int *budget;
 	GHashTable *recorded, *cached, *contents;
 	struct lbr_cs_call calls[TRUTH_MAX_CALLS];
 	unsigned int nr_calls;
@@ -92,8 +94,9 @@ const struct truth_sample *recording_advance(u64 number)
 	return &record.sample;
 }
 
-struct lbr_cs_memory *recording_memory(u64 space)
+struct lbr_cs_memory *recording_memory(u64 space, int *budget)
 {
+	process.budget = budget;
 	process.space = space;
 	return &process;
 }
@@ -138,7 +141,7 @@ u64 lbr_cs_page(struct lbr_cs_memory *memory, u64 address)
 	       read_from_file(memory, PAGE_OF(address));
 }
 
-bool lbr_cs_read(struct lbr_cs_memory *memory, u64 address, void *buffer, size_t size)
+static bool copy(struct lbr_cs_memory *memory, u64 address, void *buffer, size_t size)
 {
 	size_t offset = address % LBR_CS_PAGE_SIZE, first = MIN(size, LBR_CS_PAGE_SIZE - offset);
 	u64 page = lbr_cs_page(memory, address);
@@ -147,12 +150,19 @@ bool lbr_cs_read(struct lbr_cs_memory *memory, u64 address, void *buffer, size_t
 	if (!page)
 		return false;
 	memcpy(buffer, content + offset, first);
-	return first == size || lbr_cs_read(memory, address + first, buffer + first, size - first);
+	return first == size || copy(memory, address + first, buffer + first, size - first);
+}
+
+bool lbr_cs_read(struct lbr_cs_memory *memory, u64 address, void *buffer, size_t size)
+{
+	/* As the module charges it. */
+	*memory->budget -= 50 + 2 * size;
+	return copy(memory, address, buffer, size);
 }
 
 bool lbr_cs_read_stack(struct lbr_cs_memory *memory, u64 address, u64 *word)
 {
-	return lbr_cs_read(memory, address, word, sizeof(*word));
+	return copy(memory, address, word, sizeof(*word));
 }
 
 const struct lbr_cs_region *lbr_cs_region(struct lbr_cs_memory *memory, u64 address)

@@ -9,7 +9,7 @@ void recording_open(const char *path);
 
 /* Bring memory to its state at sample @number, and return that sample. */
 const struct truth_sample *recording_advance(u64 number);
-struct lbr_cs_memory *recording_memory(u64 space);
+struct lbr_cs_memory *recording_memory(u64 space, int *budget);
 
 void recording_add_file(u64 start, u64 size, u64 offset, const char *path);
 void recording_forget_files(void);

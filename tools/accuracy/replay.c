@@ -7,6 +7,7 @@
  *   forget				forget all rules
  *   ring 0, ring 1			hide the ring, or show it
  *   tables 0, tables 1			likewise the files' unwind tables
+ *   without METHOD			leave that method out from now on
  *   file START SIZE OFFSET PATH	a file is mapped as code; the first one given wins
  *   sample NUMBER SPACE START_STACK	unwind it; the numbers must rise
  *
@@ -22,12 +23,20 @@
 #include "recording.h"
 
 #define MIN_ADDRESS	0x10000
+#define MAX_METHODS	32
+
+static unsigned long wins[MAX_METHODS];
+
+static void count_win(unsigned int index, u64 ip, u64 sp, unsigned int method, u16 evidence)
+{
+	wins[method]++;
+}
 
 static void unwind(struct lbr_cs_cache *cache, struct lbr_cs_unwinder *unwinder,
 		   const struct truth_sample *recorded, u64 space, u64 start_stack)
 {
 	static u64 ips[LBR_CS_MAX_FRAMES];
-	struct lbr_cs_chain chain = { ips, LBR_CS_MAX_FRAMES };
+	struct lbr_cs_chain chain = { ips, LBR_CS_MAX_FRAMES, .trace = count_win };
 	int budget;
 	struct lbr_cs_sample sample = {
 		.ip = recorded->ip,
@@ -39,7 +48,7 @@ static void unwind(struct lbr_cs_cache *cache, struct lbr_cs_unwinder *unwinder,
 	};
 
 	memcpy(sample.regs, recorded->regs, sizeof(sample.regs));
-	lbr_cs_unwind(cache, unwinder, recording_memory(space), &sample, &chain);
+	lbr_cs_unwind(cache, unwinder, recording_memory(space, &budget), &sample, &chain);
 
 	printf("%x", chain.end);
 	for (unsigned int i = 1; i < chain.length; i++)
@@ -47,13 +56,24 @@ static void unwind(struct lbr_cs_cache *cache, struct lbr_cs_unwinder *unwinder,
 	putchar('\n');
 }
 
-static void print_wins(const struct lbr_cs_unwinder *unwinder)
+static void print_wins(void)
 {
-	const char *name;
-	u64 frames;
+	for (unsigned int i = 0; lbr_cs_method_name(i); i++)
+		fprintf(stderr, "%10lu frames by %s\n", wins[i], lbr_cs_method_name(i));
+}
 
-	for (unsigned int i = 0; (name = lbr_cs_method_wins(unwinder, i, &frames)); i++)
-		fprintf(stderr, "%10llu frames by %s\n", frames, name);
+static void leave_out(struct lbr_cs_unwinder *unwinder, const char *name)
+{
+	bool found = false;
+
+	for (unsigned int i = 0; lbr_cs_method_name(i); i++) {
+		if (!strcmp(name, lbr_cs_method_name(i))) {
+			lbr_cs_leave_out(unwinder, i);
+			found = true;
+		}
+	}
+	if (!found)
+		error(2, 0, "there is no method '%s'", name);
 }
 
 int main(int argc, char **argv)
@@ -76,6 +96,9 @@ int main(int argc, char **argv)
 		} else if (sscanf(line, "file %lx %lx %lx %m[^\n]", &a, &b, &c, &path) == 4) {
 			recording_add_file(a, b, c, path);
 			free(path);
+		} else if (sscanf(line, "without %ms", &path) == 1) {
+			leave_out(unwinder, path);
+			free(path);
 		} else if (!strcmp(line, "forget\n")) {
 			memset(cache, 0, lbr_cs_cache_size);
 		} else if (sscanf(line, "ring %lu", &a) == 1) {
@@ -89,6 +112,6 @@ int main(int argc, char **argv)
 			error(2, 0, "bad line: %s", line);
 		}
 	}
-	print_wins(unwinder);
+	print_wins();
 	return 0;
 }

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from workloads import BY_NAME, Kind, Workload
 
+# Deep enough for every workload. The limit has no effect on a shallow chain's budget.
 MAX_FRAMES = 1024
 # Their values tell which of the emulator's samples is which of perf's.
 REGISTERS = ("ip", "ax", "cx", "dx", "bx", "sp", "bp", "si", "di",
@@ -18,13 +19,11 @@ MANY_PROCESSES_PERIOD = 1_000_003
 class Method(NamedTuple):
     """@periods are the instructions between samples, by perf's call-graph mode. They are
     prime, so that no loop keeps step with them. @lbr is the module's parameter, and empty
-    for a kernel without the module. A program that never ends is profiled for @length
-    instructions."""
+    for a kernel without the module."""
 
     periods: Mapping[str, int]
     lbr: str = ""
     is_sparse: bool = False
-    length: int = 300_000_000
 
 
 # Mainline's ring has runs of its own: perf does not stitch a file that also holds DWARF.
@@ -34,7 +33,7 @@ METHODS = {
     "sparse": Method({"fp": 4_000_037}, "require", is_sparse=True),
     "sparse-no-lbr": Method({"fp": 4_000_037}, "off", is_sparse=True),
     "others": Method({"fp": 200003, "dwarf": 400009}),
-    "ring": Method({"lbr": 100003}, length=150_000_000),
+    "ring": Method({"lbr": 100003}),
 }
 
 

@@ -31,6 +31,7 @@ RUNTIMES = {
     "go": (99.7, 95),
     **dict.fromkeys(("luajit", "pypy", "sbcl", "ocaml", "erlang", "boost"), (95, 90)),
     **dict.fromkeys(("php-jit", "mono", "pcre2"), (95, 0)),
+    "unseen": (0, 0),
 }
 GO_FALSE = 0.01
 FLAWED_AT_MOST = 0.1

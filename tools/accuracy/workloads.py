@@ -24,7 +24,8 @@ class Workload(NamedTuple):
     """@command runs among the files of inputs.py. A server is attached to
     once @ready succeeds, and then serves @client. A runtime is attached to after
     @warm_up instructions. @runtime names its targets. @witness is another method that
-    must agree with the truth, and for how many percent of the samples."""
+    must agree with the truth, and for how many percent of the samples. @packages are
+    unpacked into root/, so that the lab's own root need not hold them."""
 
     name: str
     command: str
@@ -37,6 +38,7 @@ class Workload(NamedTuple):
     witness: tuple[str, float] | None = None
     has_tables: bool = True
     is_many: bool = False
+    packages: tuple[str, ...] = ()
 
     @property
     def argv(self) -> list[str]:
@@ -144,7 +146,7 @@ JAVA_WARM_UP = 1_000_000_000
 FRAME_POINTER = "-XX:+PreserveFramePointer"
 PHP_JIT = ("php -n -d zend_extension=opcache -d opcache.enable_cli=1 -d opcache.jit=tracing "
            "-d opcache.jit_buffer_size=16M")
-PCRE = r"(?i)\b((\w)(?:(?1)|\w?)\2)\b.*?\b(?:[a-f]+|\w*q)\b.* (\w+)\w \3"
+PCRE = r"(?i)\b((\w)(?:(?1)|\w?)\2)\b.*?\b(?:[a-f]+|\w*q)\b.* (\w+)\w \3|zz$"
 ERL = "erl +JPperf true -noshell -s"
 
 quote = shlex.quote
@@ -200,7 +202,7 @@ TUNING = (
     _endless("boost", 1, "./pipeline", witness=("dwarf", 99)),
     _endless("php-jit", 1, f"{PHP_JIT} routes.php"),
     _endless("mono", 1, "mono Payroll.exe", 300_000_000),
-    Workload("pcre2-1", f"grep -cP {quote(PCRE)} words", Kind.SCRIPT, runtime="pcre2"),
+    Workload("pcre2-1", f"grep -cP {quote(PCRE)} words words words", Kind.SCRIPT, runtime="pcre2"),
     Workload("ffi", "./ffi", Kind.SHAPE, witness=("dwarf", 99)),
     # GCC's table is wrong at the return thunk's ret, which is one instruction in twenty.
     Workload("thunks", "./thunks", Kind.SHAPE, witness=("dwarf", 88)),
@@ -249,5 +251,26 @@ HELD_OUT = (
     _endless("boost", 2, "./walker"),
 )
 
-HALVES = {"tuning": TUNING, "held-out": HELD_OUT}
-BY_NAME = {workload.name: workload for workload in TUNING + HELD_OUT}
+LIBRARIES = "root/usr/lib/x86_64-linux-gnu"
+FREE_PASCAL = f"{LIBRARIES}/fpc/3.2.2"
+
+
+def _unpacked(name: str, package: str, command: str, kind: Kind = Kind.RUNTIME) -> Workload:
+    return Workload(name, f"env LD_LIBRARY_PATH={LIBRARIES} {command}", kind, runtime="unseen",
+                    packages=(package,))
+
+
+# Runtimes and compilers that the unwinder was not written for.
+UNSEEN = (
+    _unpacked("spidermonkey", "libmozjs-128-dev", "root/usr/bin/js128 orbits.js"),
+    _unpacked("guile", "guile-3.0", "GUILE_SYSTEM_PATH=root/usr/share/guile/3.0 "
+              f"GUILE_SYSTEM_COMPILED_PATH={LIBRARIES}/guile/3.0/ccache "
+              "root/usr/bin/guile-3.0 --no-auto-compile -s anagrams.scm"),
+    _unpacked("tcc", "tcc", f"root/usr/bin/tcc -B{LIBRARIES}/tcc -run puzzle.c"),
+    _unpacked("free-pascal", "fp-compiler-3.2.2", f"{FREE_PASCAL}/ppcx64 -n -s -O2 "
+              f"-Fu{FREE_PASCAL}/units/x86_64-linux/rtl source.pas", Kind.SCRIPT),
+    _unpacked("polyml", "polyml", "root/usr/bin/poly --script primes.sml"),
+)
+
+HALVES = {"tuning": TUNING, "held-out": HELD_OUT, "unseen": UNSEEN}
+BY_NAME = {workload.name: workload for half in HALVES.values() for workload in half}

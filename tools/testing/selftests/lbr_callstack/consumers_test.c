@@ -68,6 +68,19 @@ TEST_F(ftrace, has_seven_frames_and_the_marker)
 		print_sample("traced", &sample);
 }
 
+/* Each caller is reported with its source, and then the chain with its end. */
+TEST_F(ftrace, tracepoints_explain_a_chain)
+{
+	pid_t pid = workload_run_to_stop(calls_once_and_stops);
+
+	ASSERT_EQ(write_number(INSTANCE "/set_event_pid", pid), 0);
+	profile_open(getppid_calls(), pid);
+	must_write(INSTANCE "/events/lbr_callstack/enable", "1");
+	EXPECT_TRUE(eventually((hit(pid), shell(
+		"grep -q 'index=1 .* method=table evidence=table' " INSTANCE "/trace && "
+		"grep -q 'established=[1-9].* by_frame_pointer=0 end=whole' " INSTANCE "/trace"))));
+}
+
 SWITCH_FIXTURE(build_ids, true)
 
 static unsigned int next_stack(struct bpf_probe *probe, pid_t pid)

@@ -33,11 +33,6 @@ TEST_F(language, clang_lto)
 TEST_F(language, static_musl)
 {
 	SKIP_UNLESS(is_built("program_musl"), "built without musl-gcc");
-	/* musl's start-up code has no table, and its search costs more than PREEMPT_RT allows. */
-	if (is_real_time_kernel()) {
-		EXPECT_TRUE(chains_are_true(run(self->attr, "program_musl"), 1));
-		return;
-	}
 	EXPECT_TRUE(chains_are_exact(run(self->attr, "program_musl"), 1));
 }
 

@@ -275,6 +275,77 @@ TEST_F(limit, unmapped_stack_cuts)
 	EXPECT_TRUE(counted_as(&before, "cut_bad_stack"));
 }
 
+/* The stack's page that holds the return address is not in memory. */
+static FRAME void hit_below_an_absent_page(void)
+{
+	volatile char room[3 * PAGE_SIZE];
+	uintptr_t page = ((uintptr_t)__builtin_dwarf_cfa() - 8) & -PAGE_SIZE;
+
+	room[0] = 0;
+	NOTE_CHAIN();
+	map_in_code();
+	inline_syscall(SYS_madvise, page, PAGE_SIZE, MADV_DONTNEED);
+	for (;;) {
+		signal_self(SIGSTOP);
+		for (int i = 0; i < HITS; i++)
+			inline_syscall(SYS_getppid, room[0], 0, 0);
+	}
+}
+
+/* As if it were swapped out. The table's row leads there, once the table is read. */
+TEST_F(limit, absent_outer_stack_cuts)
+{
+	pid_t pid = workload_run_to_stop(hit_below_an_absent_page);
+	struct counts before;
+
+	ASSERT_TRUE(eventually((before = read_counts(), sample_hits(pid, 0),
+				counter("cut_bad_stack") - before.by_reason[3] == HITS)));
+	EXPECT_TRUE(counted_as(&before, "cut_bad_stack"));
+}
+
+#define OPAQUE_LOOP	18
+
+/* The inner function's frame has no size, and a copy of its return address hides the slot. */
+static FRAME void spins_in_opaque_code(void)
+{
+	static const char code[] =
+		"\x31\xed\x55\x48\x89\xe5"	/* xor %ebp, %ebp; push %rbp; mov %rsp, %rbp */
+		"\xe8\x01\x00\x00\x00\xcc"	/* call 1f; int3 */
+		"\xff\x34\x24\x48\x29\xfc"	/* 1: push (%rsp); sub %rdi, %rsp */
+		"\xeb\xfe";			/* jmp . */
+	void (*outer)(long size) = mmap(NULL, PAGE_SIZE, PROT_READ | PROT_WRITE | PROT_EXEC,
+					MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	if (outer == MAP_FAILED)
+		die("cannot map a page for code");
+	memcpy(outer, code, sizeof(code));
+	outer(16);
+	NO_TAIL_CALL();
+}
+
+TEST_F(limit, frame_pointers_follow_the_marker)
+{
+	struct profile *profile = profile_run(with_any_lbr(cycles()),
+					      workload_create(spins_in_opaque_code));
+	const struct sample *sample;
+
+	ASSERT_TRUE(eventually((read_samples(profile, profile->nr_samples + 1),
+				sample = &profile->samples[profile->nr_samples - 1],
+				sample->frames[0] % PAGE_SIZE == OPAQUE_LOOP)));
+	ASSERT_EQ(sample->nr_frames, 4)
+		print_sample("unexpected", sample);
+	EXPECT_EQ(sample->frames[1], LBR_CALLSTACK_CUT);
+	EXPECT_LT(sample->frames[2] - (uintptr_t)spins_in_opaque_code, PAGE_SIZE);
+	EXPECT_EQ(sample->frames[3], LBR_CALLSTACK_CUT);
+	if (!sample->records)
+		return;
+	ASSERT_EQ(sample->nr_records, 3);
+	EXPECT_EQ(sample->records[0].to, sample->frames[0]);
+	EXPECT_EQ(sample->records[0].from, LBR_CALLSTACK_CUT);
+	EXPECT_LE(sample->frames[2] - sample->records[1].from, 3);
+	EXPECT_EQ(sample->records[2].from, LBR_CALLSTACK_CUT);
+}
+
 int main(int argc, char **argv)
 {
 	prepare_machine();

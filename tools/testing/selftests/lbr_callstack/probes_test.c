@@ -12,12 +12,15 @@
 
 static long watched;
 static unsigned int spins_between_hits = 5000;
+static unsigned int system_calls_between_hits;
 
 static FRAME void callee(void)
 {
 	NOTE_CHAIN();
 	__atomic_store_n(&watched, 1, __ATOMIC_RELAXED);
 	spin(spins_between_hits);
+	for (unsigned int i = 0; i < system_calls_between_hits; i++)
+		inline_syscall(SYS_getppid, 0, 0, 0);
 }
 
 /* The probed function's chain is that of its callee, less the first caller. */
@@ -169,18 +172,26 @@ FIXTURE_SETUP(uprobe)
 {
 	set_switch(true);
 	spins_between_hits = 1;
+	system_calls_between_hits = 4;
 }
 
 FIXTURE_TEARDOWN(uprobe) {}
 
-/* Nearly all of these chains are the marker alone, so it does not wait for any with frames. */
+/* Within the trap a chain starts with the marker. Any other must be known, and true. */
 TEST_F(uprobe, interrupts_inside_the_handler_are_true)
 {
 	struct profile *profile = profile_handler(uprobe_at(variant->address, variant->on_return),
 						  cpu_clock());
+	unsigned int in_trap = 0;
+	struct tally tally;
 
 	read_samples(profile, INTERRUPTS);
-	EXPECT_TRUE(none_is_wrong(tally_of(profile)));
+	tally = collect(profile, 1, HITS);
+	for (unsigned int i = 0; i < profile->nr_samples; i++)
+		in_trap += !established_frames(&profile->samples[i]);
+	EXPECT_TRUE(none_is_wrong(tally));
+	EXPECT_GE(in_trap, HITS);
+	EXPECT_EQ(tally.judged + in_trap, profile->nr_samples);
 	EXPECT_FALSE(shows(profile, is_behind_int3));
 }
 

@@ -9,6 +9,7 @@
 #include <linux/compiler.h>
 
 typedef __u8 u8;
+typedef signed char s8;
 typedef __u16 u16;
 typedef __u32 u32;
 typedef __u64 u64;

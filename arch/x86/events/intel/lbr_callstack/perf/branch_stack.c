@@ -15,7 +15,10 @@
 #include "sample/chain.h"
 #include "sample/guest.h"
 
-/* perf reads the first record even if there is none. This pads one, and perf skips it. */
+/*
+ * perf's tool reads a sample's first record even if the sample has none. So there is always
+ * one, with this in place of an unknown address. The tool takes it for a context, and skips it.
+ */
 #define NO_FRAME	PERF_CONTEXT_USER
 
 /* How many dead entries of the ring to look past for a call's target. */
@@ -71,7 +74,7 @@ static void record_chain(struct perf_branch_stack *records, struct lbr_cs_buffer
 	end = next + count;
 	next += skip;
 	frames = lbr_cs_buffer_fit(buffer, room - records->nr + skip + !!buffer->chain.nr, &cut);
-	/* The sampled address needs no record, but a marker in its place does. */
+	/* Frame 0 is the first record's "to". If it is the marker, it needs a "from" of its own. */
 	for (frame = skip + !!buffer->chain.nr; frame < frames; frame++) {
 		const struct lbr_cs_call *seen =
 			lbr_cs_find_call(next, min(next + SEARCH_SPAN, end), buffer->ips[frame]);
@@ -146,7 +149,7 @@ static void record_current(struct perf_branch_stack *records, unsigned int room,
 			   struct perf_event *event, struct pt_regs *regs)
 {
 	bool typed = wants_types(event);
-	/* As deep as the call chain will need, which then comes from the same chain. */
+	/* The sample's call chain will reuse this one, so take enough frames for both. */
 	struct lbr_cs_buffer *buffer = lbr_cs_buffer_get(max_t(u32, room + 1,
 							       event->attr.sample_max_stack));
 
@@ -179,7 +182,7 @@ static noinline void supply(struct perf_event *event, struct perf_sample_data *d
 		for (i = 0; i < records->nr; i++)
 			records->entries[i].priv = PERF_BR_PRIV_USER;
 
-	/* Always: what Linux's driver attached may be another user's, with kernel addresses. */
+	/* Even without records: those of Linux's driver may be another user's, or the kernel's. */
 	lbr_cs_replace_branch_stack(data, event, records);
 }
 

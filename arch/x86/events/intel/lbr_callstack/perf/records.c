@@ -12,7 +12,7 @@
 #define BUFFER_SIZE(records) \
 	(sizeof(struct perf_branch_stack) + (records) * sizeof(struct perf_branch_entry))
 
-/* The first record stands for two frames. */
+/* The first record stands for two frames: its "to" and its "from". */
 #define MAX_DEEP_RECORDS	(LBR_CS_MAX_FRAMES - 1)
 
 /* Bounds for the other parts of a sample: the kernel's frames, registers, and the rest. */
@@ -111,7 +111,7 @@ int __init lbr_cs_records_init(void)
 	return err;
 }
 
-/* The parameter's file outlives this. */
+/* The parameter can still be written after this, and must then allocate nothing. */
 void lbr_cs_records_exit(void)
 {
 	int cpu;

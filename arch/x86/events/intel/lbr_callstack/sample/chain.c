@@ -16,6 +16,9 @@
 #include "sample/user_regs.h"
 #include "stats.h"
 
+#define CREATE_TRACE_POINTS
+#include "sample/trace.h"
+
 /* The sysctl's value is not exported, so this is the one that the kernel starts with. */
 #define MIN_ADDRESS	max_t(u64, CONFIG_DEFAULT_MMAP_MIN_ADDR, LBR_CALLSTACK_CUT + 1)
 
@@ -52,11 +55,18 @@ static void describe_space(struct lbr_cs_buffer *buffer, const struct mm_struct 
 	sample->min_address = MIN_ADDRESS;
 }
 
+static void trace_frame(unsigned int index, u64 ip, u64 sp, unsigned int method, u16 evidence)
+{
+	trace_lbr_callstack_frame(index, ip, sp, lbr_cs_method_name(method), evidence);
+}
+
 void lbr_cs_buffer_unwind(struct lbr_cs_buffer *buffer, const struct mm_struct *mm)
 {
 	describe_space(buffer, mm);
+	buffer->chain.trace = trace_lbr_callstack_frame_enabled() ? trace_frame : NULL;
 	lbr_cs_unwind(cache, (struct lbr_cs_unwinder *)buffer->unwinder, &buffer->memory,
 		      &buffer->sample, &buffer->chain);
+	trace_lbr_callstack_chain(&buffer->sample, &buffer->chain);
 }
 
 /* Within a uprobe's trap or trampoline, only rbp is the program's own. */
@@ -69,6 +79,7 @@ static void unwind_current(struct lbr_cs_buffer *buffer, const struct pt_regs *i
 	} else {
 		describe_space(buffer, current->mm);
 		lbr_cs_unwind_without_evidence(&buffer->memory, &buffer->sample, &buffer->chain);
+		trace_lbr_callstack_chain(&buffer->sample, &buffer->chain);
 	}
 	lbr_cs_budget_return(&buffer->sample, &buffer->chain);
 	if (buffer->chain.wants_hints)

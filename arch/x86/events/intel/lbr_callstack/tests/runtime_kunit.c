@@ -39,12 +39,17 @@ PROGRAM(link_tail_call, LINKING "pop 8(%rbp); 9: push 8(%rbp); jmp *%rax");
 PROGRAM(link_values, LINKING "mov %rbp, %rbx; mov (%rbp), %rbp; 9: push 8(%rbx); ret");
 PROGRAM(link_more_values, LINKING "9: mov (%rbp), %rbp; push -8(%rbx); ret; leave; ret");
 PROGRAM(retpoline, WITH_RECORD "call 9f; 1: pause; lfence; jmp 1b; 9: mov %rax, (%rsp); ret");
+PROGRAM(keeps_return, WITH_RECORD "pop 8(%rsp); 9: mov 8(%rsp), %rax; push %rax; ret");
+PROGRAM(may_leave_caller, WITH_RECORD "9: jc 1f; pop %r15; push %r15; ret; 1: leave; ret");
 PROGRAM(drops_words, WITH_RECORD "9: pop %r10; lea (%rsp,%rdi,8), %rsp; push %r10; ret");
+
+/* The rest of an interpreted frame whose record is at STACK(bp). It points at itself. */
+#define INTERPRETED(bp)	1, 1, 1, 1, 1, 1, 1, STACK((bp) + 9)
 
 struct shape {
 	const char *name;
 	const u8 *program;
-	u64 words[8];	/* below the outer function's slot, up to a 0 */
+	u64 words[16];	/* below the outer function's slot, up to a 0 */
 	u64 bp, ax, bx, r13;
 };
 
@@ -53,9 +58,10 @@ static const struct shape shapes[] = {
 	{ "before a frame's size", before_its_size, { 1, OUTER, STACK(2) }, STACK(2) },
 	{ "before a frame record", before_its_record, { 1, OUTER, STACK(2) }, STACK(2) },
 	{ "landing", from_interpreter, { 1, 1, STACK(4), OUTER, STACK(2), STALE, 1 }, STACK(2) },
-	{ "return barrier", thawed, { 1, STALE, OUTER, STACK(2), STALE, 1 }, STACK(2) },
+	{ "return barrier", thawed, { 1, OUTER, STACK(2), STALE, 1 }, STACK(2) },
 	{ "making room", making_room, { 1, STALE }, STACK(2), OUTER, .r13 = STACK(2) },
-	{ "room made", has_made_room, { 1, 1, 1, OUTER, 1, STACK(2) }, STACK(6) },
+	{ "room made", has_made_room, { 1, 1, 1, OUTER, STACK(2), STACK(2), INTERPRETED(6) },
+	  STACK(6) },
 	{ "return through a register", leaving, { 1, STALE, 1 }, STACK(2), 0, STACK(2), OUTER },
 	{ "far from the return", far_from_return, { 1, OUTER, STACK(2), STALE }, STACK(4) },
 	{ "linked: entry", link_entry, { 1, 1, STACK(2), OUTER }, STACK(4) },
@@ -66,6 +72,8 @@ static const struct shape shapes[] = {
 	{ "linked: several values", link_values, { 1, OUTER, STACK(2), 1 }, STACK(2), 0, STACK(4) },
 	{ "linked: more", link_more_values, { 1, OUTER, STACK(2), 1 }, STACK(4), 0, STACK(2) },
 	{ "retpoline", retpoline, { 1, OUTER, OUTER + 7 }, STACK(2) },
+	{ "return address among the caller's words", keeps_return, { 1, OUTER, 1 }, STACK(2) },
+	{ "a helper that may leave its caller", may_leave_caller, { 1, OUTER }, STACK(2) },
 	{ "dropping arguments", drops_words, { 1, 1, OUTER }, STACK(2) },
 };
 
@@ -148,6 +156,26 @@ static void takes_no_switch_for_a_return(struct kunit *test)
 	EXPECT_CHAIN(test, LBR_CS_WHOLE, ip, OUTER, IN_START);
 }
 
+/* An interpreter that is entered as LuaJIT's is, and a trace that leaves through a far stub. */
+#define ENTERS_VM	"push %rbp; push %rbx; push %r15; push %r14; sub $40, %rsp; jmp *(%r14,%rbp,8);"
+
+PROGRAM(in_trace, ENTERS_VM "9: jne 1f; jmp 9b; 1: push $0; jmp 0b + 3 * 4096");
+
+/* Without the handler's pattern, that interpreter could be any function with a switch. */
+static void knows_a_trace_by_its_exit(struct kunit *test)
+{
+	static const char handler[] = "\x41\x55\x41\x54\x41\x53\x41\x52\x41\x51\x41\x50\x57\x56\x55";
+	struct fake *fake = test->priv;
+	u64 ip = start_generated(fake, in_trace);
+	int i;
+
+	for (i = 0; i < 13; i++)
+		lbr_cs_fake_push(fake, i == 10 ? STALE : 1);
+	EXPECT_CHAIN(test, LBR_CS_CUT_NO_RULE, ip);
+	memcpy(fake->memory.code + 3 * LBR_CS_PAGE_SIZE, handler, sizeof(handler));
+	EXPECT_CHAIN(test, LBR_CS_WHOLE, ip, IN_START);
+}
+
 PROGRAM(goroutine, ".org 0b + 79, 0xcc; nop; call 6b; nop; 9: ret");
 PROGRAM(fiber, ".org 0b + 80, 0xcc; xor %rdi, %rdi; call 6b; hlt; 9: ret");
 PROGRAM(go_scheduler, ".org 0b + 67, 0xcc; mov 56(%rbx), %rsp; mov 104(%rbx), %rbp; call 9f;"
@@ -175,6 +203,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(cuts_where_a_frame_may_be_missing),
 	KUNIT_CASE(learns_no_frame_pointer_by_chance),
 	KUNIT_CASE(takes_no_switch_for_a_return),
+	KUNIT_CASE(knows_a_trace_by_its_exit),
 	KUNIT_CASE(ends_at_a_runtimes_root),
 	{}
 };

@@ -187,7 +187,8 @@ static void needs_one_word_a_frame_and_no_ring(struct kunit *test)
 	lbr_cs_fake_unwind(fake);
 	KUNIT_EXPECT_EQ(test, fake->chain.end, LBR_CS_WHOLE);
 	KUNIT_EXPECT_EQ(test, fake->chain.nr, depth + 2);
-	KUNIT_EXPECT_LE(test, fake->memory.accesses, fake->chain.nr);
+	/* _start has no row here, and its learned rule takes a page and its bytes. */
+	KUNIT_EXPECT_LE(test, fake->memory.accesses, fake->chain.nr - 1 + 2);
 	KUNIT_EXPECT_EQ(test, fake->memory.ring_reads, 0);
 	KUNIT_EXPECT_FALSE(test, fake->chain.wants_hints);
 }
@@ -313,13 +314,13 @@ static void skips_a_set_that_is_being_written(struct kunit *test)
 	struct lbr_cs_row_set *set = lbr_cs_row_set(rows, 1);
 	u64 row;
 
-	lbr_cs_cache_row(rows, 1, 100);
+	lbr_cs_cache_row(rows, 1, &(struct lbr_cs_cached_row){ .rule.usual = 100 });
 	set->sequence++;
-	KUNIT_EXPECT_FALSE(test, lbr_cs_cached_row(rows, 1, false, 0, &row));
-	lbr_cs_cache_row(rows, 1, 200);
+	KUNIT_EXPECT_FALSE(test, lbr_cs_find_cached_row(rows, 1, false, 0, &row));
+	lbr_cs_cache_row(rows, 1, &(struct lbr_cs_cached_row){ .rule.usual = 200 });
 	KUNIT_EXPECT_EQ(test, set->sequence % 2, 1);
 	set->sequence++;
-	KUNIT_ASSERT_TRUE(test, lbr_cs_cached_row(rows, 1, false, 0, &row));
+	KUNIT_ASSERT_TRUE(test, lbr_cs_find_cached_row(rows, 1, false, 0, &row));
 	KUNIT_EXPECT_EQ(test, row, 100);
 }
 

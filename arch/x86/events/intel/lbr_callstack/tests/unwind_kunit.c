@@ -29,7 +29,7 @@ PROGRAM(behind_probe_call, "sub $24, %rsp;" PROBE_CALL "9: call 6b; jmp 9b");
 struct frame_case {
 	const char *name;
 	const u8 *program;
-	u64 words[5];	/* in the order of their pushes, up to a 0 */
+	u64 words[7];	/* in the order of their pushes, up to a 0 */
 	u64 bp, other;	/* rbp; rdi and r11 */
 	bool probed, popped;
 };
@@ -199,6 +199,8 @@ static void frame_pointers_add_only_code(struct kunit *test)
 	}
 }
 
+PROGRAM(above_the_stack, "ud2; 9: call 6b; add $4104, %rsp; ret");
+
 static void names_the_reason_for_a_cut(struct kunit *test)
 {
 	static const struct {
@@ -222,6 +224,14 @@ static void names_the_reason_for_a_cut(struct kunit *test)
 	}
 
 	fake->sample.regs[LBR_CS_SP] = 0xffff888000000000;
+	EXPECT_CHAIN(test, LBR_CS_CUT_BAD_STACK, ip);
+}
+
+static void unreadable_slot_is_a_bad_stack(struct kunit *test)
+{
+	struct fake *fake = test->priv;
+	u64 ip = start(fake, above_the_stack);
+
 	EXPECT_CHAIN(test, LBR_CS_CUT_BAD_STACK, ip);
 }
 
@@ -309,9 +319,46 @@ static void takes_no_outer_frame_pointer(struct kunit *test)
 	fake->sample.regs[LBR_CS_SP] -= 24;
 	EXPECT_CHAIN(test, LBR_CS_CUT_NO_RULE, ip, CUT, IN_START);
 
-	/* With nothing on the way, the frame record is its own. */
+	/* With nothing on the way the record is its own, provided that it leads to another. */
 	fake->memory.stack[(STACK(3) - FAKE_STACK) / 8] = 1;
-	EXPECT_CHAIN(test, LBR_CS_WHOLE, ip, IN_START);
+	EXPECT_CHAIN(test, LBR_CS_CUT_NO_RULE, ip, CUT, IN_START);
+
+	lbr_cs_fake_push(fake, ENTRY + 6);
+	lbr_cs_fake_push(fake, STACK(2));
+	fake->sample.regs[LBR_CS_BP] = fake->sample.regs[LBR_CS_SP];
+	lbr_cs_fake_push(fake, 1);
+	EXPECT_CHAIN(test, LBR_CS_WHOLE, ip, ENTRY + 6, IN_START);
+}
+
+/* In each, one source leads to a stale word, and nothing leads to the true one. */
+PROGRAM(past_a_throw, "ud2; 9: call 6b; push %rbx; call 6b; pop %rbx; ret");
+PROGRAM(leaves_arguments, "ud2; 9: push $0; push $0; call 6b; call 6b; add $24, %rsp; ret");
+PROGRAM(switch_or_tail_call, "ud2; 9: jmp *(%rdx,%rax,8); ud2");
+PROGRAM(behind_pushes, "ud2; cld; push %r12; push %rbx; sub $24, %rsp; 9: jmp 9b");
+PROGRAM(bp_is_a_local, "ud2; 9: jmp 9b");
+
+static const struct frame_case guess_cases[] = {
+	{ "a path into the next function", past_a_throw, { 1, STALE } },
+	{ "a call that leaves its arguments", leaves_arguments, { 1, STALE, 1 } },
+	{ "a jump that may be a switch", switch_or_tail_call, { 1, STALE } },
+	{ "a prologue without its pushes", behind_pushes, { 1, 1, STALE, 1, 1, 1 } },
+	{ "rbp beside a stale word", bp_is_a_local, { STALE, 1 }, STACK(3) },
+};
+
+KUNIT_ARRAY_PARAM(guess, guess_cases, name_frame_case);
+
+static void reports_no_guess(struct kunit *test)
+{
+	const struct frame_case *c = test->param_value;
+	struct fake *fake = test->priv;
+	u64 ip = start(fake, c->program);
+	const u64 *word;
+
+	for (word = c->words; *word; word++)
+		lbr_cs_fake_push(fake, *word);
+	fake->sample.regs[LBR_CS_BP] = c->bp;
+	EXPECT_CHAIN(test, LBR_CS_CUT_NO_RULE, ip);
+	EXPECT_CHAIN(test, LBR_CS_CUT_NO_RULE, ip);
 }
 
 /* "2" is a label, and "6" a function. */
@@ -445,6 +492,8 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(goes_on_by_frame_pointers),
 	KUNIT_CASE(frame_pointers_add_only_code),
 	KUNIT_CASE(names_the_reason_for_a_cut),
+	KUNIT_CASE(unreadable_slot_is_a_bad_stack),
+	KUNIT_CASE_PARAM(reports_no_guess, guess_gen_params),
 	KUNIT_CASE(survives_dead_ring_entries),
 	KUNIT_CASE_PARAM(passes_a_stale_copy_of_the_return_address, copy_gen_params),
 	KUNIT_CASE(takes_no_outer_frame_pointer),

@@ -51,6 +51,13 @@ static inline bool lbr_cs_is_file(const struct lbr_cs_region *region)
 	return region->kind == LBR_CS_REGION_FILE || region->kind == LBR_CS_REGION_UNREAD_FILE;
 }
 
+/* Whether it is code that has no table, and will get none. */
+static inline bool lbr_cs_has_no_table(const struct lbr_cs_region *region)
+{
+	return region->kind == LBR_CS_REGION_GENERATED || region->kind == LBR_CS_REGION_ANONYMOUS ||
+	       (region->kind == LBR_CS_REGION_FILE && !region->table);
+}
+
 struct lbr_cs_memory;
 struct lbr_cs_file;
 

@@ -1,13 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-/* One frame a step, until the outermost or until no method finds a caller. */
+/* One frame a step, until the outermost or until no caller can be established. */
 #include <linux/kernel.h>
-#include <linux/string.h>
 
-#include "unwind/code/learned.h"
 #include "unwind/code/methods.h"
 #include "unwind/fallback.h"
-#include "unwind/fast_path.h"
-#include "unwind/frame/check.h"
+#include "unwind/frame/evidence.h"
+#include "unwind/frame/learned.h"
+#include "unwind/frame/runtime.h"
 #include "unwind/methods.h"
 #include "unwind/table/method.h"
 #include "unwind/table/rows.h"
@@ -16,6 +15,8 @@
 #define METHOD_COST	100
 /* A search that starts with less, or with half of the budget spent, had no fair try. */
 #define FAIR_BUDGET	30000
+/* The initial stack pointer may have been aligned, or had arguments popped. */
+#define START_SLACK	32
 
 struct lbr_cs_cache {
 	struct lbr_cs_rows rows;
@@ -27,121 +28,133 @@ const size_t lbr_cs_unwinder_size = sizeof(struct lbr_cs_unwinder);
 
 static_assert(sizeof(struct lbr_cs_unwinder) <= LBR_CS_MAX_UNWINDER_SIZE);
 
-enum source {
-	KNOWN,		/* a lookup, which vets its own answer */
-	GLANCE,		/* its rule is learned */
-	CODE,		/* likewise, but it follows paths, and so must leave the reserve */
-	CODE_SEARCH,	/* likewise, but costly: left out where it has failed often */
-	STACK,		/* its hop holds for this stack only */
+/* This brings no evidence along. */
+static bool by_frame_record(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame)
+{
+	return lbr_cs_propose(u, frame, lbr_cs_frame_record_rule(), 0);
+}
+
+/* What a method may cost. The dearer ones leave a part of the budget to the frames further out. */
+enum effort {
+	LOOKUP,		/* and its result is not learned */
+	GLANCE,
+	SHORT_PATH,
+	SEARCH,		/* left out where it has failed often */
 };
 
-/* The first likely answer is taken, or else the first plausible one. */
+/* Evidence adds up from one method to the next, so their order is one of cost. */
 static const struct method {
 	const char *name;
-	lbr_cs_method *find;
-	enum source source;
+	lbr_cs_method *propose;
+	enum effort effort;
+	u8 not_for;	/* a bit for each enum lbr_cs_arrival */
 } methods[] = {
-	{ "table", lbr_cs_by_table, KNOWN },
-	{ "landing", lbr_cs_by_landing, KNOWN },
-	{ "unbuilt frame", lbr_cs_by_unbuilt_frame, KNOWN },
-	{ "learned rule", lbr_cs_by_learned_rule, KNOWN },
-	{ "signal frame", lbr_cs_by_signal_frame, KNOWN },
-	{ "root", lbr_cs_by_root, KNOWN },
-	{ "linked call", lbr_cs_by_linked_call, GLANCE },
-	{ "frame record", lbr_cs_by_frame_record, GLANCE },
-	{ "near epilogue", lbr_cs_by_near_epilogue, CODE },
-	{ "hinted prologue", lbr_cs_by_hinted_prologue, CODE },
-	{ "far frame record", lbr_cs_by_far_frame_record, CODE_SEARCH },
-	{ "epilogue", lbr_cs_by_epilogue, CODE_SEARCH },
-	{ "nearest prologue", lbr_cs_by_nearest_prologue, CODE_SEARCH },
-	{ "dispatcher", lbr_cs_by_dispatcher, CODE_SEARCH },
-	{ "hinted path", lbr_cs_by_hinted_path, CODE_SEARCH },
-	{ "call on the stack", lbr_cs_by_call_on_stack, CODE_SEARCH },
-	{ "function start", lbr_cs_by_function_start, CODE_SEARCH },
-	{ "far epilogue", lbr_cs_by_far_epilogue, CODE_SEARCH },
-	{ "expected return", lbr_cs_by_expected_return, STACK },
-	{ "frame pointer", lbr_cs_by_frame_pointer, STACK },
-	{ "empty stack", lbr_cs_by_empty_stack, STACK },
+	{ "table", lbr_cs_by_table, LOOKUP },
+	{ "cache", lbr_cs_by_learned_rule, LOOKUP },
+	{ "signal_frame", lbr_cs_by_signal_frame, LOOKUP, BIT(LBR_CS_CALLED) },
+	{ "runtime", lbr_cs_by_runtime, GLANCE },
+	{ "table", lbr_cs_by_doubted_table, GLANCE },
+	/* Only its code tells whether a frame that has made no call is half built, or half gone. */
+	{ "near_return", lbr_cs_by_near_return, SHORT_PATH, BIT(LBR_CS_CALLED) },
+	{ "frame_record", by_frame_record, GLANCE },
+	{ "named_prologue", lbr_cs_by_named_prologue, SHORT_PATH },
+	{ "near_return", lbr_cs_by_near_return, SHORT_PATH, (u8)~BIT(LBR_CS_CALLED) },
+	{ "return", lbr_cs_by_return, SEARCH },
+	{ "nearest_prologue", lbr_cs_by_nearest_prologue, SEARCH },
+	{ "named_entry", lbr_cs_by_named_entry, SEARCH },
+	{ "likely_entry", lbr_cs_by_likely_entry, SEARCH },
+	{ "empty_stack", lbr_cs_by_empty_stack, LOOKUP },
 };
 
-static_assert(ARRAY_SIZE(methods) <= LBR_CS_MAX_METHODS);
+enum { TABLE_METHOD, CACHE_METHOD, FIRST_SEARCH = 9, NR_SEARCHES = 4 };
 
-const char *lbr_cs_method_wins(const struct lbr_cs_unwinder *u, unsigned int index, u64 *frames)
+const char *lbr_cs_method_name(unsigned int index)
 {
-	if (index >= ARRAY_SIZE(methods))
-		return NULL;
-	*frames = u->wins[index];
-	return methods[index].name;
+	return index < ARRAY_SIZE(methods) ? methods[index].name : NULL;
 }
 
-/* The best answer for one frame, and room for the next. */
-struct choice {
-	const struct method *method;
-	enum lbr_cs_confidence confidence;
-	struct lbr_cs_candidate *best, *spare;
+void lbr_cs_leave_out(struct lbr_cs_unwinder *u, unsigned int index)
+{
+	u->left_out |= BIT(index);
+}
+
+bool lbr_cs_is_uncalled(const struct lbr_cs_unwinder *u, unsigned int index)
+{
+	return lbr_cs_is_uncalled_frame(u, index);
+}
+
+/**
+ * struct walk - what lasts while a chain is taken, even if it starts over
+ * @exact_depth: up to here every register is followed, which the cached rules do not do
+ * @paid_depth: the frames that have earned their budget
+ * @traced_depth: the frames that have been reported
+ * @searched: the current frame has cost a search
+ * @explained: where the established frames are
+ */
+struct walk {
+	unsigned int exact_depth, paid_depth, traced_depth;
+	bool searched;
+	struct lbr_cs_explained explained;
 };
 
-static void choose(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame, struct choice *c)
+static bool must_start_over(const struct lbr_cs_unwinder *u, const struct walk *walk)
 {
-	const struct method *method;
-	int search = -1;
+	return u->missed_register && u->depth > walk->exact_depth;
+}
 
-	c->method = NULL;
-	c->confidence = LBR_CS_DOUBTFUL;
-	for (method = methods; method < methods + ARRAY_SIZE(methods); method++) {
-		enum lbr_cs_confidence confidence;
+/* Return the method that settled @frame, or NULL. */
+static const struct method *try_methods(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
+					struct walk *walk)
+{
+	const int floors[] = { 0, 0, u->code.reserve / 2, u->code.reserve * 3 / 2 };
+	unsigned int i;
+	int turn = 0;
 
-		if (method->source == CODE_SEARCH && search < 0)
-			search = lbr_cs_is_worth_a_search(u, frame);
-		if (method->source == CODE_SEARCH && !search)
+	u->nr_proposals = 0;
+	walk->searched = false;
+	for (i = 0; i < ARRAY_SIZE(methods) && *u->code.budget > 0; i++) {
+		const struct method *method = &methods[i];
+		bool settled;
+
+		/* One search can use up the budget, so each try starts with another. */
+		if (i == FIRST_SEARCH)
+			turn = lbr_cs_search_turn(u, frame);
+		if (method->effort == SEARCH && turn >= 0)
+			method = &methods[FIRST_SEARCH + (i - FIRST_SEARCH + turn) % NR_SEARCHES];
+		if ((method->effort == SEARCH && turn < 0) || *u->code.budget <= floors[method->effort] ||
+		    (method->not_for & BIT(frame->arrival)) || (u->left_out & BIT(method - methods)))
 			continue;
-		if (*u->code.budget <= 0 || (method->source == STACK && c->method))
-			return;
+		walk->searched |= method->effort == SEARCH;
 		*u->code.budget -= METHOD_COST;
-		/* What a search must leave is enough for a few short paths further out. */
-		if (method->source == CODE)
-			u->code.floor = u->code.reserve / 2;
-		if (method->source == CODE_SEARCH)
-			u->code.floor = u->code.reserve * 3 / 2;
-		confidence = method->find(u, frame, c->spare);
+		u->code.floor = floors[method->effort];
+		settled = method->propose(u, frame);
 		u->code.floor = 0;
-		if (confidence > c->confidence) {
-			swap(c->best, c->spare);
-			c->method = method;
-			c->confidence = confidence;
-		}
-		if (confidence >= LBR_CS_LIKELY || u->needs_skipped)
-			return;
+		if (must_start_over(u, walk))
+			break;
+		if (settled)
+			return method;
 	}
+	return NULL;
 }
 
-static enum lbr_cs_end why_nothing(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame)
+static enum lbr_cs_end why_cut(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
+			       const struct lbr_cs_step *dead_end)
 {
+	static const u8 reasons[] = {
+		[LBR_CS_CHECK_UNCALLED] = LBR_CS_CUT_NO_RULE,
+		[LBR_CS_CHECK_ABSENT] = LBR_CS_CUT_MISSING_PAGE,
+		[LBR_CS_CHECK_NO_CODE] = LBR_CS_CUT_NO_RULE,
+		[LBR_CS_CHECK_LOW] = LBR_CS_CUT_LOW_ADDRESS,
+		[LBR_CS_CHECK_NO_WORD] = LBR_CS_CUT_BAD_STACK,
+	};
+
+	if (dead_end && dead_end->rule.base != LBR_CS_NO_RULE)
+		return reasons[dead_end->check];
+	if (u->missed_stack || !lbr_cs_page(u->code.memory, frame->sp))
+		return LBR_CS_CUT_BAD_STACK;
 	if (u->code.missed || !lbr_cs_page(u->code.memory, lbr_cs_place(frame)))
 		return LBR_CS_CUT_MISSING_PAGE;
-	if (!lbr_cs_page(u->code.memory, frame->sp))
-		return LBR_CS_CUT_BAD_STACK;
 	return *u->code.budget > 2 * u->code.reserve ? LBR_CS_CUT_NO_RULE : LBR_CS_CUT_BUDGET;
-}
-
-static void learn(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
-		  const struct choice *c, bool fair)
-{
-	struct lbr_cs_rule *rule = &c->best->rule;
-
-	rule->confidence = c->confidence;
-	rule->never_returns = false;
-	if (c->method && c->method->source != STACK) {
-		rule->never_returns = c->method->source != GLANCE && lbr_cs_found_no_way_out(u);
-		c->best->caller.callee_never_returns = rule->never_returns;
-		lbr_cs_learn(u, frame, *rule);
-	} else if (c->method && c->method->find == lbr_cs_by_frame_pointer && !frame->interrupted &&
-		   fair) {
-		lbr_cs_learn(u, frame, *rule);
-	} else {
-		lbr_cs_learn_failure(u, frame, fair && !u->code.missed &&
-				     lbr_cs_page(u->code.memory, frame->sp));
-	}
 }
 
 static void note_region(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame)
@@ -150,95 +163,114 @@ static void note_region(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *fr
 
 	/* A gap in a table counts only once a method asks for hints. */
 	u->lacks_table = region->kind == LBR_CS_REGION_FILE;
-	u->chain->wants_hints |= region->kind == LBR_CS_REGION_GENERATED ||
-				 region->kind == LBR_CS_REGION_ANONYMOUS ||
-				 (u->lacks_table && !region->table);
+	u->chain->wants_hints |= lbr_cs_has_no_table(region);
 }
 
-/* Find @frame's caller, as @c->best. Otherwise say in @end how the chain ends. */
-static bool step(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame, struct choice *c,
-		 enum lbr_cs_end *end)
+/* Establish @frame's caller as @u->step. Otherwise return NULL, and say in @end why. */
+static const struct method *find_caller(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
+					struct walk *walk, enum lbr_cs_end *end)
 {
 	bool fair = *u->code.budget > max_t(int, 4 * u->code.reserve, FAIR_BUDGET);
+	struct lbr_cs_step *step = &u->step;
+	const struct method *method;
 
 	*end = LBR_CS_WHOLE;
-	if (lbr_cs_is_first_frame(u, frame))
-		return false;
+	u->missed_register = false;
+	u->missed_stack = false;
+	if (frame->sp - u->sample->start_stack <= START_SLACK)
+		return NULL;
 	*u->code.budget -= STEP_COST;
 	note_region(u, frame);
-	choose(u, frame, c);
-	if (u->needs_skipped || (c->method && c->best->role == LBR_CS_NO_CALLER))
-		return false;
-
-	if (!c->method || c->method->source != KNOWN)
-		learn(u, frame, c, fair);
-	if (!c->method) {
-		*end = why_nothing(u, frame);
-		return false;
+	method = try_methods(u, frame, walk);
+	if (must_start_over(u, walk))
+		return NULL;
+	if (!method || step->role == LBR_CS_DEAD_END) {
+		*end = why_cut(u, frame, method ? step : NULL);
+		if (!method && fair && !u->code.missed && *end != LBR_CS_CUT_BAD_STACK)
+			lbr_cs_learn_failure(u, frame);
+		return NULL;
 	}
-	u->wins[c->method - methods]++;
-	if ((c->method->source != KNOWN || c->best->check != LBR_CS_CHECK_PASSED) &&
-	    !lbr_cs_accept(u, frame, c->best, end))
-		return false;
-	lbr_cs_restore_moved_sp(u, frame, c->best);
-	return true;
+
+	if (step->role != LBR_CS_ROOT && !(step->evidence & (LBR_CS_TABLE | LBR_CS_CACHED)))
+		lbr_cs_runtime_amend(u, frame, step);
+	if (method->effort != LOOKUP && !(step->evidence & LBR_CS_THIS_STACK))
+		lbr_cs_learn(u, frame, step);
+	else if (walk->searched && fair)
+		lbr_cs_learn_failure(u, frame);
+	return step->role == LBR_CS_ROOT ? NULL : method;
 }
 
-/* The fast path is used only once the chain has @slow_depth frames. */
-static enum lbr_cs_end unwind(struct lbr_cs_unwinder *u, unsigned int slow_depth,
-			      struct lbr_cs_explained *explained, unsigned int *paid)
+/* Account for the frames that were just found, the last of which is @frame. */
+static void note_progress(struct lbr_cs_unwinder *u, struct walk *walk,
+			  const struct lbr_cs_frame *frame, unsigned int method)
 {
-	struct choice c = { .best = &u->candidates[1], .spare = &u->candidates[2] };
-	struct lbr_cs_candidate *at = &u->candidates[0];
+	if (u->chain->nr == u->depth)
+		walk->explained.ranges[u->stack_switches].end = frame->sp;
+	if (u->depth > walk->paid_depth) {
+		*u->code.budget += (u->depth - walk->paid_depth) * u->sample->allowance.per_frame;
+		walk->paid_depth = u->depth;
+	}
+	if (unlikely(u->chain->trace) && u->depth > walk->traced_depth) {
+		u->chain->trace(u->depth - 1, frame->ip, frame->sp, method, u->step.evidence);
+		walk->traced_depth = u->depth;
+	}
+}
+
+static enum lbr_cs_end unwind(struct lbr_cs_unwinder *u, struct walk *walk)
+{
+	const struct lbr_cs_sample *sample = u->sample;
+	struct lbr_cs_frame frame = {
+		sample->ip, sample->regs[LBR_CS_SP], .regs = sample->regs,
+		.arrival = LBR_CS_INTERRUPTED,
+	};
 	struct lbr_cs_chain *chain = u->chain;
+	const struct lbr_cs_step *step = &u->step;
+	const struct method *method;
 	enum lbr_cs_end end;
 
-	memcpy(at->caller.regs, u->sample->regs, sizeof(at->caller.regs));
-	lbr_cs_set_caught(&at->caller, u->sample->ip);
-	at->caller.stack_switches = 0;
 	chain->nr = 1;
 	u->depth = 1;
+	u->stack_switches = 0;
 	u->hints.matched = 0;
 	u->has_uncalled = false;
-	u->needs_skipped = false;
-	explained->count = 1;
-	explained->ranges[0].start = at->caller.sp;
+	u->missed_register = false;
+	walk->explained.ranges[0].start = frame.sp;
+	walk->explained.ranges[0].end = frame.sp;
 
 	for (;;) {
-		struct lbr_cs_frame *frame = &at->caller, *caller;
 		unsigned int depth = u->depth;
-		bool outermost = depth >= slow_depth && !frame->planted &&
-				 lbr_cs_fast_path(u, frame);
+		/* Each frame is reported by itself. */
+		unsigned int limit = chain->trace ? min(depth + 1, chain->max) : chain->max;
 
-		u->wins[0] += u->depth - depth;
-		if (outermost)
-			return LBR_CS_WHOLE;
-		if (u->depth > *paid) {
-			*u->code.budget += (u->depth - *paid) * u->sample->allowance.per_frame;
-			*paid = u->depth;
+		if (depth > walk->exact_depth) {
+			bool is_outermost = lbr_cs_follow_cached_rules(u, &frame, limit);
+			bool is_spent = *u->code.budget <= 0;
+
+			note_progress(u, walk, &frame,
+				      step->evidence & LBR_CS_TABLE ? TABLE_METHOD : CACHE_METHOD);
+			if (is_outermost)
+				return LBR_CS_WHOLE;
+			if (u->depth > depth && (chain->trace || is_spent))
+				continue;
 		}
-		if (chain->nr == u->depth)
-			explained->ranges[explained->count - 1].end = frame->sp;
-		if (!step(u, frame, &c, &end))
+		method = find_caller(u, &frame, walk, &end);
+		if (!method)
 			return end;
 
-		/* Only a frame that was caught leads to a jump's target, so this ends. */
-		caller = &c.best->caller;
-		if (c.best->role != LBR_CS_JUMP_TARGET) {
+		/* Only an interrupted frame leads to a jump's target, so this loop ends. */
+		if (step->role != LBR_CS_JUMP_TARGET) {
 			if (u->depth == chain->max)
 				return LBR_CS_CUT_TOO_DEEP;
-			if (caller->interrupted || caller->planted)
-				lbr_cs_mark_uncalled(u, u->depth);
-			chain->ip[u->depth++] = caller->ip;
+			lbr_cs_add_frame(u, &step->caller);
 		}
-		if (c.best->role != LBR_CS_LABEL)
+		if (step->role != LBR_CS_LABEL)
 			chain->nr = u->depth;
-		caller->stack_switches += caller->sp <= frame->sp;
-		if (caller->sp < frame->sp && explained->count < ARRAY_SIZE(explained->ranges)) {
-			explained->ranges[explained->count].start = caller->sp - 8;
-			explained->ranges[explained->count++].end = caller->sp;
+		if (step->caller.sp < frame.sp && u->stack_switches < LBR_CS_MAX_STACK_SWITCHES) {
+			walk->explained.ranges[++u->stack_switches].start = step->caller.sp - 8;
+			walk->explained.ranges[u->stack_switches].end = step->caller.sp - 8;
 		}
-		swap(at, c.best);
+		frame = step->caller;
+		note_progress(u, walk, &frame, method - methods);
 	}
 }
 
@@ -246,16 +278,15 @@ void lbr_cs_unwind(struct lbr_cs_cache *cache, struct lbr_cs_unwinder *u,
 		   struct lbr_cs_memory *memory, const struct lbr_cs_sample *sample,
 		   struct lbr_cs_chain *chain)
 {
-	unsigned int slow_depth = 0, paid = LBR_CS_USUAL_DEPTH;
-	struct lbr_cs_explained explained;
+	struct walk walk;
 
-	*sample->budget = sample->allowance.initial;
 	chain->wants_hints = false;
 	if (sample->ip < sample->min_address) {
 		lbr_cs_unwind_without_evidence(memory, sample, chain);
 		chain->end = LBR_CS_CUT_LOW_ADDRESS;
 		return;
 	}
+	*sample->budget = sample->allowance.initial;
 	chain->ip[0] = sample->ip;
 	u->sample = sample;
 	u->chain = chain;
@@ -263,15 +294,22 @@ void lbr_cs_unwind(struct lbr_cs_cache *cache, struct lbr_cs_unwinder *u,
 	u->learned = &cache->learned;
 	u->samples++;
 	lbr_cs_code_begin(&u->code, memory, sample->budget);
+	walk.exact_depth = 0;
+	walk.paid_depth = LBR_CS_USUAL_DEPTH;
+	walk.traced_depth = 1;
 
-	/* A frame may need a register that the fast path skipped. Each try gets further. */
-	do {
-		chain->end = unwind(u, slow_depth, &explained, &paid);
-		slow_depth = u->depth + 1;
-	} while (u->needs_skipped);
-	if (chain->end == LBR_CS_WHOLE)
+	/* A frame may need a register that a cached rule has lost. Each try gets further. */
+	for (;;) {
+		chain->end = unwind(u, &walk);
+		if (likely(!must_start_over(u, &walk)))
+			break;
+		walk.exact_depth = u->depth;
+	}
+	if (chain->end == LBR_CS_WHOLE) {
 		chain->nr = u->depth;
-	chain->length = chain->nr;
-	if (chain->end != LBR_CS_WHOLE)
-		lbr_cs_fall_back(memory, sample, &explained, chain);
+		chain->length = u->depth;
+		return;
+	}
+	walk.explained.count = u->stack_switches + 1;
+	lbr_cs_fall_back(memory, sample, &walk.explained, chain);
 }

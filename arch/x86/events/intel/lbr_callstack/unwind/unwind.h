@@ -40,6 +40,27 @@ enum lbr_cs_end {
 	LBR_CS_NR_ENDS
 };
 
+/* What speaks for a caller. unwinder.rst says which of these suffice. */
+enum lbr_cs_evidence {
+	/* Each of these establishes it. */
+	LBR_CS_TABLE = BIT(0),		/* a row of the file's unwind table */
+	LBR_CS_KERNEL = BIT(1),		/* a signal frame, or the process's first rsp */
+	LBR_CS_PATTERN = BIT(2),	/* a runtime's known instructions */
+	LBR_CS_RETURN_PATH = BIT(3),	/* a path without a call, to a ret or a prologue */
+	LBR_CS_ENTRY_PATH = BIT(4),	/* a path from the entry that the caller called */
+	/* Of these it takes two. */
+	LBR_CS_EPILOGUE = BIT(5),	/* any other path out of the function */
+	LBR_CS_PROLOGUE = BIT(6),	/* the function's prologue builds just this frame */
+	LBR_CS_RING = BIT(7),		/* the ring expects this return address */
+	LBR_CS_RBP = BIT(8),		/* rbp points at the word below the slot */
+	LBR_CS_ABI = BIT(9),		/* a whole path ends at a slot that is aligned */
+	LBR_CS_NEAREST = BIT(10),	/* no other word on the way could be the address */
+	LBR_CS_LIKELY_PROLOGUE = BIT(11), /* one that may be the function's builds this frame */
+	/* These qualify the others. */
+	LBR_CS_THIS_STACK = BIT(12),	/* the rule need not hold at the next sample */
+	LBR_CS_CACHED = BIT(13),	/* it was established at an earlier one */
+};
+
 /**
  * struct lbr_cs_allowance - the work that a chain may take, in instructions
  * @initial: at once, whatever the limit on its depth
@@ -52,7 +73,7 @@ struct lbr_cs_allowance {
 
 #define LBR_CS_BUDGET		400000
 #define LBR_CS_FRAME_BUDGET	1400
-#define LBR_CS_RESERVE		24000
+#define LBR_CS_RESERVE		18000
 #define LBR_CS_FULL_ALLOWANCE \
 	((struct lbr_cs_allowance){ LBR_CS_BUDGET, LBR_CS_FRAME_BUDGET, LBR_CS_RESERVE })
 
@@ -86,6 +107,7 @@ struct lbr_cs_sample {
  * @length: @nr, or more if the marker and frames by frame pointers follow those. The
  *	marker at the end of a cut chain is the caller's to add.
  * @wants_hints: it met generated code, or code without a table
+ * @trace: NULL, or called for each caller as it is established
  */
 struct lbr_cs_chain {
 	u64 *ip;
@@ -94,6 +116,7 @@ struct lbr_cs_chain {
 	enum lbr_cs_end end;
 	unsigned int length;
 	bool wants_hints;
+	void (*trace)(unsigned int index, u64 ip, u64 sp, unsigned int method, u16 evidence);
 };
 
 /* How many entries of @chain fit into @room, if the marker must follow them when @cut. */
@@ -119,7 +142,7 @@ struct lbr_cs_unwinder;
 
 /* Both start as this many zeroed bytes. */
 extern const size_t lbr_cs_cache_size, lbr_cs_unwinder_size;
-#define LBR_CS_MAX_UNWINDER_SIZE	(44 << 10)
+#define LBR_CS_MAX_UNWINDER_SIZE	(28 << 10)
 
 /* Any context, NMIs too. Never sleeps, and stops when the budget is spent. */
 void lbr_cs_unwind(struct lbr_cs_cache *cache, struct lbr_cs_unwinder *unwinder,
@@ -133,9 +156,11 @@ void lbr_cs_unwind_without_evidence(struct lbr_cs_memory *memory,
 /* Whether no call returns to frame @index of the last chain, as with both of a signal's. */
 bool lbr_cs_is_uncalled(const struct lbr_cs_unwinder *unwinder, unsigned int index);
 
-/* The name of the method @index, or NULL past the last; and the frames that it has found. */
-const char *lbr_cs_method_wins(const struct lbr_cs_unwinder *unwinder, unsigned int index,
-			       u64 *frames);
+/* The name of the method @index, or NULL past the last. */
+const char *lbr_cs_method_name(unsigned int index);
+
+/* Never try that method again. Replay learns from this what a method is worth. */
+void lbr_cs_leave_out(struct lbr_cs_unwinder *unwinder, unsigned int index);
 
 enum lbr_cs_call_kind {
 	LBR_CS_NO_CALL,			/* a signal's frames, for one */

@@ -22,7 +22,7 @@ const struct lbr_cs_hints *lbr_cs_hints(struct lbr_cs_unwinder *u)
 	for (; hints->matched < u->depth && hints->next < hints->end; hints->matched++) {
 		const struct lbr_cs_call *call;
 
-		if (!hints->in_step || lbr_cs_is_uncalled(u, hints->matched))
+		if (!hints->in_step || lbr_cs_is_uncalled_frame(u, hints->matched))
 			continue;
 		call = lbr_cs_find_call(hints->next, hints->end, u->chain->ip[hints->matched]);
 		*u->code.budget -= MATCH_COST * ((call ?: hints->end) - hints->next + 2);
@@ -40,11 +40,11 @@ const struct lbr_cs_call *lbr_cs_expected_call(struct lbr_cs_unwinder *u)
 	return hints->in_step && hints->next < hints->end ? hints->next : NULL;
 }
 
-bool lbr_cs_hints_confirm(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *caller)
+bool lbr_cs_hints_confirm(struct lbr_cs_unwinder *u, u64 return_address)
 {
 	const struct lbr_cs_call *expected = lbr_cs_expected_call(u);
 
-	return expected && lbr_cs_returns_to(expected, caller->ip);
+	return expected && lbr_cs_returns_to(expected, return_address);
 }
 
 /* Whether the ring expects another caller. That is normal after a longjmp. */
@@ -54,23 +54,16 @@ bool lbr_cs_hints_disagree(struct lbr_cs_unwinder *u, const struct lbr_cs_frame 
 
 	/* A zero-length call and a retpoline's call make no frame. */
 	return expected && !lbr_cs_returns_to(expected, caller->ip) &&
-	       expected->to - expected->from > THUNK_REACH && !caller->planted;
+	       expected->to - expected->from > THUNK_REACH && caller->arrival != LBR_CS_PUSHED;
 }
 
-/*
- * Whether the hop jumps over the return address that the ring expects. A dead
- * entry's lies below the stack pointer, so this one is probably live.
- */
-bool lbr_cs_hints_object(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
-			 const struct lbr_cs_frame *caller)
+bool lbr_cs_skips_expected(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame, u64 slot)
 {
 	struct lbr_cs_scan scan;
 
-	if (!lbr_cs_hints_disagree(u, caller))
-		return false;
-	lbr_cs_scan_begin(&scan, frame->sp, caller->slot, OBJECTION_WORDS);
+	lbr_cs_scan_begin(&scan, frame->sp, slot < frame->sp ? ~0ULL : slot, OBJECTION_WORDS);
 	while (lbr_cs_scan_word(u, &scan))
-		if (lbr_cs_returns_to(u->hints.next, scan.word))
+		if (lbr_cs_hints_confirm(u, scan.word))
 			return true;
 	return false;
 }

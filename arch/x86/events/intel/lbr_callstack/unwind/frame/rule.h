@@ -1,80 +1,150 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A rule comes from code analysis, and says for one address where the caller's frame is. */
+/* Make rules, and apply them. All of it is inline, so that a warm frame stays in registers. */
 #ifndef LBR_CS_UNWIND_RULE_H
 #define LBR_CS_UNWIND_RULE_H
 
-#include <linux/bits.h>
-#include <linux/types.h>
+#include <linux/compiler.h>
+#include <linux/nospec.h>
 
-#include "unwind/unwind.h"
+#include "unwind/frame/frame.h"
 
-/* The "slot" is the stack word that holds the return address. */
-enum lbr_cs_rule_kind {
-	LBR_CS_RULE_NONE,		/* none is known; @extra counts the searches */
-	LBR_CS_RULE_SLOT,		/* slot = base + offset */
-	LBR_CS_RULE_INDIRECT,		/* slot = *(base + extra) + offset */
-	/* In these two, the address has left its slot, which is at rsp + offset. */
-	LBR_CS_RULE_REGISTER,		/* it is in base */
-	LBR_CS_RULE_CONTEXT,		/* it is at base + extra, as in swapcontext() */
-	LBR_CS_RULE_OVERWRITTEN,	/* the frame is being turned into another */
-};
-
-/* The callee-saved registers that compilers and the loader base frames on. */
-enum lbr_cs_kept { LBR_CS_KEPT_BP, LBR_CS_KEPT_BX, LBR_CS_NR_KEPT };
+/* The address of a kept register that is saved nowhere. It cannot be read. */
+#define LBR_CS_NO_ADDRESS	1
+/* How far a callee may move its return address from its caller's rsp. */
+#define LBR_CS_MAX_SLOT_MOVE	4096
 
 static inline enum lbr_cs_reg lbr_cs_kept_reg(enum lbr_cs_kept kept)
 {
 	return kept == LBR_CS_KEPT_BP ? LBR_CS_BP : LBR_CS_BX;
 }
 
-/* Where the caller's value of a kept register is. */
-enum lbr_cs_saved {
-	LBR_CS_SAVED_UNCHANGED,
-	LBR_CS_SAVED_BY_SLOT,		/* at an offset from the slot */
-	LBR_CS_SAVED_BY_BP,		/* at an offset from rbp, in a realigned frame */
-	LBR_CS_SAVED_BY_SP,		/* or from rsp */
-	LBR_CS_SAVED_BY_BASE,		/* at an offset from the rule's base, in a context */
-	LBR_CS_SAVED_LOST,
-};
+/* A rule from code, which follows only the kept registers. So far they are unchanged. */
+static inline struct lbr_cs_rule lbr_cs_slot_rule(unsigned int base, s32 offset)
+{
+	return (struct lbr_cs_rule){
+		.base = base,
+		.offset = offset,
+		.lost = (u16)~(BIT(LBR_CS_SP) | BIT(LBR_CS_BP) | BIT(LBR_CS_BX)),
+	};
+}
 
-/**
- * struct lbr_cs_rule - how to get from a frame to its caller
- * @offset: see enum lbr_cs_rule_kind
- * @extra: likewise
- * @saved_offset: see enum lbr_cs_saved
- * @saved: an enum lbr_cs_saved for each kept register
- * @kind: an enum lbr_cs_rule_kind
- * @sp_from: a register that may hold the caller's rsp, if the slot was moved; or 0
- * @base: an enum lbr_cs_reg
- * @confidence: with which it was learned
- * @fixed_size: it is based on rbp, but the code has shown where rsp is too
- * @never_returns: no path led out of the function
- * @dropped: words above the slot that the return removes too
- */
-struct lbr_cs_rule {
-	s32 offset;
-	s16 extra;
-	s16 saved_offset[LBR_CS_NR_KEPT];
-	u8 saved[LBR_CS_NR_KEPT];
-	u8 kind : 4;
-	u8 sp_from : 4;
-	u8 base;
-	u8 confidence : 6;
-	u8 fixed_size : 1;
-	u8 never_returns : 1;
-	u8 dropped;
-};
+/* Say that the caller's @kept is @offset bytes from @anchor. */
+static inline void lbr_cs_rule_save(struct lbr_cs_rule *rule, enum lbr_cs_kept kept,
+				    enum lbr_cs_anchor anchor, s64 offset)
+{
+	bool usual;
+
+	if (offset % 8 || offset != (s16)offset)
+		anchor = LBR_CS_NOWHERE;
+	if (kept == LBR_CS_KEPT_BP) {
+		usual = anchor == LBR_CS_BY_SLOT && offset < 0 && offset >= -8 * 255;
+		rule->bp_words = usual ? -offset / 8 : 0;
+	} else {
+		usual = anchor == LBR_CS_NOWHERE;
+		rule->lost = (rule->lost & ~BIT(LBR_CS_BX)) | usual << LBR_CS_BX;
+	}
+	rule->saved[kept].anchor = usual ? LBR_CS_UNCHANGED : anchor;
+	rule->saved[kept].words = usual ? 0 : offset / 8;
+}
+
+/* rbp points at the frame record: the caller's rbp, and above it the return address. */
+static inline struct lbr_cs_rule lbr_cs_frame_record_rule(void)
+{
+	struct lbr_cs_rule rule = lbr_cs_slot_rule(LBR_CS_BP, 8);
+
+	rule.bp_words = 1;
+	rule.lost |= BIT(LBR_CS_BX);
+	return rule;
+}
+
+static inline bool lbr_cs_is_record_rule(const struct lbr_cs_rule *rule)
+{
+	return rule->base == LBR_CS_BP && rule->offset == 8 && rule->kind == LBR_CS_RULE_SLOT;
+}
 
 static inline bool lbr_cs_is_detached(const struct lbr_cs_rule *rule)
 {
-	return rule->kind == LBR_CS_RULE_REGISTER || rule->kind == LBR_CS_RULE_CONTEXT;
+	return rule->kind >= LBR_CS_RULE_REGISTER;
 }
 
-static inline void lbr_cs_rule_save(struct lbr_cs_rule *rule, enum lbr_cs_kept kept,
-				    enum lbr_cs_saved where, s64 offset)
+static __always_inline bool lbr_cs_register(struct lbr_cs_unwinder *u,
+					    const struct lbr_cs_frame *frame, unsigned int reg,
+					    u64 *value)
 {
-	rule->saved[kept] = offset == (s16)offset ? where : LBR_CS_SAVED_LOST;
-	rule->saved_offset[kept] = offset;
+	u64 address = reg == LBR_CS_BP ? frame->saved[LBR_CS_KEPT_BP] :
+		      reg == LBR_CS_BX ? frame->saved[LBR_CS_KEPT_BX] : 0;
+	u64 word;
+
+	if (reg == LBR_CS_SP) {
+		*value = frame->sp;
+		return true;
+	}
+	if (reg >= LBR_CS_NR_REGS || address == LBR_CS_NO_ADDRESS)
+		return false;
+	if (reg != LBR_CS_BP && (frame->lost & BIT(reg))) {
+		u->missed_register = true;
+		return false;
+	}
+	if (!address) {
+		address = frame->regs[array_index_nospec(reg, LBR_CS_NR_REGS)];
+		*value = address;
+		if (!(frame->spilled & BIT(reg)))
+			return true;
+	}
+	if (unlikely(!lbr_cs_read_stack(u->code.memory, address, &word))) {
+		u->missed_stack |= address != LBR_CS_NO_ADDRESS;
+		return false;
+	}
+	*value = word;
+	return true;
+}
+
+/* Whether a frame-pointer walk would take its return address from @slot too. */
+static inline bool lbr_cs_is_frame_record(struct lbr_cs_unwinder *u,
+					  const struct lbr_cs_frame *frame, u64 slot)
+{
+	u64 bp;
+
+	return lbr_cs_register(u, frame, LBR_CS_BP, &bp) && bp + 8 == slot;
+}
+
+/* The part of lbr_cs_apply_rule() for the rules with an unusual half. */
+bool lbr_cs_apply_unusual(struct lbr_cs_unwinder *u, struct lbr_cs_frame *frame,
+			  const struct lbr_cs_rule *rule, u64 base, u64 *slot);
+
+/*
+ * Turn @frame into its caller, whose address is read from *@slot and is not checked yet.
+ * The stack may have shrunk. After false, @frame is of no use.
+ */
+static __always_inline bool lbr_cs_apply_rule(struct lbr_cs_unwinder *u, struct lbr_cs_frame *frame,
+					      struct lbr_cs_rule rule, u64 *slot)
+{
+	u64 base = frame->sp, word;
+
+	if (rule.base != LBR_CS_SP && !lbr_cs_register(u, frame, rule.base, &base))
+		return false;
+	if (unlikely(rule.unusual)) {
+		/* These copies keep the addresses of the originals from escaping. */
+		struct lbr_cs_frame caller = *frame;
+		const struct lbr_cs_rule whole = rule;
+		bool found = lbr_cs_apply_unusual(u, &caller, &whole, base, &word);
+
+		*frame = caller;
+		*slot = word;
+		if (!found)
+			return false;
+	} else {
+		*slot = base + rule.offset;
+		if (unlikely(!lbr_cs_read_stack(u->code.memory, *slot, &word)))
+			return false;
+		frame->ip = word;
+		frame->sp = *slot + 8;
+	}
+	if (rule.bp_words)
+		frame->saved[LBR_CS_KEPT_BP] = *slot - 8 * rule.bp_words;
+	frame->lost |= rule.lost;
+	frame->arrival = LBR_CS_CALLED;
+	return true;
 }
 
 #endif

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/minmax.h>
 
+#include "unwind/frame/runtime.h"
 #include "unwind/frame/scan.h"
 #include "unwind/x86/callsite.h"
-#include "unwind/x86/stubs.h"
 
 #define WORD_COST	70
 #define CODE_WORD_COST	450
@@ -38,7 +38,9 @@ static bool may_be_return(struct lbr_cs_unwinder *u, u64 word)
 	if (!(page & LBR_CS_PAGE_EXECUTABLE))
 		return false;
 	*u->code.budget -= CODE_WORD_COST;
-	return lbr_cs_follows_call(&u->code, word) || lbr_cs_is_planted_return(&u->code, word);
+	/* An unknown runtime may push any of its labels. */
+	return lbr_cs_follows_call(&u->code, word) || lbr_cs_is_generated(&u->code, word) ||
+	       lbr_cs_is_pushed_return(&u->code, word);
 }
 
 /* Go on to the next word that may be a return address, live or stale. */

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* DWARF expressions, with every operation that call frame information may use. */
-#include "unwind/frame/check.h"
+#include "unwind/frame/rule.h"
 #include "unwind/table/expression.h"
 
 #define STACK_SIZE	16

@@ -1,19 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A frame's caller from its file's table, for a row of any shape. */
 #include <linux/bitops.h>
+#include <linux/string.h>
 
-#include "unwind/frame/check.h"
+#include "unwind/frame/evidence.h"
+#include "unwind/frame/hints.h"
 #include "unwind/frame/scan.h"
 #include "unwind/table/expression.h"
 #include "unwind/table/method.h"
+#include "unwind/table/rows.h"
 #include "unwind/x86/uprobe.h"
 
 #define COLUMN_COST	90
 /* A table that forgets a dump of the registers is off by no more than this. */
 #define FORGOTTEN_WORDS	64
+/* A CFA further above rsp than this lies on another stack. */
+#define LARGEST_FRAME	(1 << 20)
 
 /* A row, and what it is being applied to. */
-struct hop {
+struct use {
 	struct lbr_cs_unwinder *u;
 	const struct lbr_cs_frame *frame;
 	const struct lbr_cs_table *table;
@@ -21,16 +26,16 @@ struct hop {
 	u64 cfa;
 };
 
-static bool find_cfa(struct hop *hop)
+static bool find_cfa(struct use *use)
 {
-	const struct lbr_cs_row *row = hop->row;
+	const struct lbr_cs_row *row = use->row;
 
 	if (row->cfa_expression)
-		return lbr_cs_evaluate(hop->u, hop->frame, hop->table, row->cfa_expression, NULL,
-				       &hop->cfa);
-	if (!lbr_cs_register(hop->u, hop->frame, row->cfa_register, &hop->cfa))
+		return lbr_cs_evaluate(use->u, use->frame, use->table, row->cfa_expression, NULL,
+				       &use->cfa);
+	if (!lbr_cs_register(use->u, use->frame, row->cfa_register, &use->cfa))
 		return false;
-	hop->cfa += row->cfa_offset;
+	use->cfa += row->cfa_offset;
 	return true;
 }
 
@@ -41,21 +46,21 @@ static bool is_in_memory(const struct lbr_cs_row *row, unsigned int column)
 }
 
 /* The caller's value of @column, or its address if it is in memory. */
-static bool recover(const struct hop *hop, unsigned int column, u64 *word)
+static bool recover(const struct use *use, unsigned int column, u64 *word)
 {
-	s32 operand = hop->row->operand[column];
+	s32 operand = use->row->operand[column];
 
-	*hop->u->code.budget -= COLUMN_COST;
-	*word = hop->cfa + operand;
-	switch (hop->row->recovery[column]) {
+	*use->u->code.budget -= COLUMN_COST;
+	*word = use->cfa + operand;
+	switch (use->row->recovery[column]) {
 	case LBR_CS_AT_OFFSET:
 	case LBR_CS_IS_OFFSET:
 		return true;
 	case LBR_CS_IN_REGISTER:
-		return lbr_cs_register(hop->u, hop->frame, operand, word);
+		return lbr_cs_register(use->u, use->frame, operand, word);
 	case LBR_CS_AT_EXPRESSION:
 	case LBR_CS_IS_EXPRESSION:
-		return lbr_cs_evaluate(hop->u, hop->frame, hop->table, operand, &hop->cfa, word);
+		return lbr_cs_evaluate(use->u, use->frame, use->table, operand, &use->cfa, word);
 	default:
 		return false;
 	}
@@ -67,46 +72,70 @@ static bool recover(const struct hop *hop, unsigned int column, u64 *word)
  *
  *	pop %rbp; lea -8(%r10), %rsp; ret
  */
-static bool is_already_restored(const struct hop *hop, unsigned int column, u64 address)
+static bool is_already_restored(const struct use *use, unsigned int column, u64 address)
 {
-	u64 lowest = hop->frame->sp - LBR_CS_RED_ZONE;
+	u64 lowest = use->frame->sp - LBR_CS_RED_ZONE;
 
-	return column == LBR_CS_BP && hop->frame->caught &&
-	       hop->row->recovery[column] == LBR_CS_AT_EXPRESSION &&
-	       address - lowest >= hop->cfa - lowest;
+	return column == LBR_CS_BP && lbr_cs_is_interrupted(use->frame) &&
+	       use->row->recovery[column] == LBR_CS_AT_EXPRESSION &&
+	       address - lowest >= use->cfa - lowest;
 }
 
-static void restore_registers(const struct hop *hop, struct lbr_cs_frame *caller)
+static void set_register(struct lbr_cs_frame *caller, u64 *regs, unsigned int reg, u64 word,
+			 bool spilled)
 {
-	unsigned long columns = hop->row->changed & ~BIT(LBR_CS_RETURN_COLUMN);
+	regs[reg] = word;
+	caller->spilled = (caller->spilled & ~BIT(reg)) | spilled << reg;
+}
+
+static void restore_registers(const struct use *use, struct lbr_cs_frame *caller)
+{
+	unsigned long columns = use->row->changed & ~BIT(LBR_CS_RETURN_COLUMN);
+	u64 *regs = lbr_cs_next_registers(use->u, use->frame);
+	int kept;
+
+	memcpy(regs, use->frame->regs, sizeof(use->u->registers[0]));
+	caller->regs = regs;
+	for (kept = 0; kept < LBR_CS_NR_KEPT; kept++) {
+		if (caller->saved[kept])
+			set_register(caller, regs, lbr_cs_kept_reg(kept), caller->saved[kept], true);
+		caller->saved[kept] = 0;
+	}
 
 	for (; columns; columns &= columns - 1) {
 		unsigned int column = __ffs(columns);
 		u64 word;
-		bool known = recover(hop, column, &word);
 
-		if (!known || !is_already_restored(hop, column, word))
-			lbr_cs_set_register(caller, column, word, known,
-					    is_in_memory(hop->row, column));
+		if (!recover(use, column, &word))
+			set_register(caller, regs, column, LBR_CS_NO_ADDRESS, true);
+		else if (!is_already_restored(use, column, word))
+			set_register(caller, regs, column, word, is_in_memory(use->row, column));
+		caller->lost &= ~BIT(column);
 	}
 }
 
-static bool find_return_address(const struct hop *hop, struct lbr_cs_frame *caller)
+static bool find_return_address(const struct use *use, struct lbr_cs_step *step)
 {
-	const struct lbr_cs_frame *frame = hop->frame;
-	bool on_rsp = !hop->row->cfa_expression && hop->row->cfa_register == LBR_CS_SP;
+	bool on_rsp = !use->row->cfa_expression && use->row->cfa_register == LBR_CS_SP;
+	const struct lbr_cs_frame *frame = use->frame;
+	struct lbr_cs_frame *caller = &step->caller;
 
-	caller->sp = hop->cfa;
-	caller->slot = hop->cfa - 8;
-	if (!recover(hop, LBR_CS_RETURN_COLUMN, &caller->ip))
+	caller->sp = use->cfa;
+	caller->arrival = LBR_CS_CALLED;
+	step->slot = use->cfa - 8;
+	if (!recover(use, LBR_CS_RETURN_COLUMN, &caller->ip))
 		return false;
-	/* vfork() has it in a register. Only a frame that was caught can be that empty. */
-	if (!is_in_memory(hop->row, LBR_CS_RETURN_COLUMN))
-		return hop->cfa > frame->sp || (hop->cfa == frame->sp && frame->caught);
+	/* vfork() has it in a register. Only a frame that was interrupted can be that empty. */
+	if (!is_in_memory(use->row, LBR_CS_RETURN_COLUMN))
+		return use->cfa > frame->sp || (use->cfa == frame->sp && lbr_cs_is_interrupted(frame));
 
-	caller->slot = caller->ip;
-	return (hop->cfa > frame->sp || (!on_rsp && lbr_cs_may_switch_stack(frame, hop->cfa))) &&
-	       lbr_cs_read_stack(hop->u->code.memory, caller->slot, &caller->ip);
+	step->slot = caller->ip;
+	if (use->cfa <= frame->sp && (on_rsp || !lbr_cs_may_switch_stack(use->u, frame, use->cfa)))
+		return false;
+	if (lbr_cs_read_stack(use->u->code.memory, step->slot, &caller->ip))
+		return true;
+	use->u->missed_stack = true;
+	return false;
 }
 
 /* longjmp(), setcontext() and signal frames name the registers that they will load. */
@@ -122,7 +151,7 @@ static bool is_called_from_zero(struct lbr_cs_unwinder *u, const struct lbr_cs_f
 {
 	struct lbr_cs_scan scan;
 
-	if (caller->ip || frame->interrupted || caller->sp % 16)
+	if (caller->ip || frame->arrival != LBR_CS_CALLED || caller->sp % 16)
 		return false;
 	lbr_cs_scan_begin(&scan, caller->sp, caller->sp + 8 * FORGOTTEN_WORDS, FORGOTTEN_WORDS);
 	/* Until the mappings are listed, any large integer would pass for absent code. */
@@ -133,46 +162,90 @@ static bool is_called_from_zero(struct lbr_cs_unwinder *u, const struct lbr_cs_f
 	return *u->code.budget > 0;
 }
 
-enum lbr_cs_confidence lbr_cs_by_table(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
-				       struct lbr_cs_candidate *found)
+static const struct lbr_cs_table *find_row(struct lbr_cs_unwinder *u, u64 place,
+					   struct lbr_cs_found_row *found)
 {
-	const struct lbr_cs_region *region = lbr_cs_region(u->code.memory, lbr_cs_place(frame));
-	struct lbr_cs_found_row row;
-	struct hop hop = { u, frame, region->table, &row.row };
+	const struct lbr_cs_region *region = lbr_cs_region(u->code.memory, place);
+	const struct lbr_cs_table *table = region->table;
 
-	if (frame->planted || !hop.table ||
-	    !lbr_cs_find_row(hop.table, lbr_cs_place(frame) - region->bias, u->code.budget, &row) ||
-	    !(row.row.changed & BIT(LBR_CS_RETURN_COLUMN)))
-		return LBR_CS_NONE;
-	if (loads_context(&row.row)) {
-		u->code.context_load = frame->ip;
-		return LBR_CS_NONE;
-	}
+	return table && lbr_cs_find_row(table, place - region->bias, u->code.budget, found) &&
+	       (found->row.changed & BIT(LBR_CS_RETURN_COLUMN)) ? table : NULL;
+}
 
-	lbr_cs_begin_caller(frame, found);
-	if (row.row.recovery[LBR_CS_RETURN_COLUMN] == LBR_CS_UNDEFINED) {
-		found->role = LBR_CS_NO_CALLER;
-		return LBR_CS_CERTAIN;
-	}
-	if (!find_cfa(&hop) || !find_return_address(&hop, &found->caller))
-		return LBR_CS_NONE;
+bool lbr_cs_table_rule(struct lbr_cs_unwinder *u, u64 place, struct lbr_cs_rule *rule)
+{
+	struct lbr_cs_found_row found;
+
+	if (!find_row(u, place, &found))
+		return false;
+	*rule = lbr_cs_rule_of_row(&found.row);
+	return rule->base != LBR_CS_NO_RULE;
+}
+
+/*
+ * A row that is written by hand may lead past frames on purpose, as where Wine goes from a
+ * system call's stack to the thread's own. The ring still has those frames.
+ */
+static bool skips_frames(const struct use *use, const struct lbr_cs_step *step)
+{
+	bool is_plain = !use->row->cfa_expression && use->cfa - use->frame->sp <= LARGEST_FRAME;
+
+	return !is_plain && step->slot - use->frame->sp > 16 &&
+	       lbr_cs_hints_object(use->u, use->frame, step);
+}
+
+static bool propose(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame, bool doubted)
+{
+	struct lbr_cs_step step = { *frame };
+	struct lbr_cs_found_row found;
+	struct use use = { u, frame, .row = &found.row };
+
+	if (frame->arrival == LBR_CS_PUSHED)
+		return false;
+	use.table = find_row(u, lbr_cs_place(frame), &found);
+	if (!use.table || loads_context(&found.row))
+		return false;
+	if (found.row.recovery[LBR_CS_RETURN_COLUMN] == LBR_CS_UNDEFINED)
+		return lbr_cs_propose_root(u, frame, LBR_CS_TABLE);
+	/* Only the code tells whether libgcc has begun to overwrite its frame. */
+	if (doubted != found.rewrites_frame ||
+	    (!lbr_cs_is_frameless_row(&found.row) && lbr_cs_is_at_return(u, frame)) ||
+	    !find_cfa(&use) || !find_return_address(&use, &step))
+		return false;
 	/* A table that describes no prologue is written by hand, and may not fit every call. */
-	if (!row.is_first && is_called_from_zero(u, frame, &found->caller)) {
-		found->role = LBR_CS_NO_CALLER;
-		return LBR_CS_LIKELY;
-	}
-	restore_registers(&hop, &found->caller);
+	if (!found.is_first && is_called_from_zero(u, frame, &step.caller))
+		return lbr_cs_propose_root(u, frame, LBR_CS_TABLE | LBR_CS_THIS_STACK);
 
-	/* Only the code tells whether libgcc has begun to overwrite the frame, for one. */
-	if (lbr_cs_check(u, found))
-		return row.rewrites_frame ||
-		       (!lbr_cs_is_frameless_row(&row.row) && lbr_cs_is_at_return(u, frame)) ?
-		       LBR_CS_PLAUSIBLE : LBR_CS_CERTAIN;
-	/* Code that is not even in the page cache: trust the table. */
-	if (found->check == LBR_CS_CHECK_ABSENT &&
-	    lbr_cs_is_file(lbr_cs_region(u->code.memory, found->caller.ip - 1))) {
-		found->check = LBR_CS_CHECK_PASSED;
-		return LBR_CS_LIKELY;
-	}
-	return LBR_CS_NONE;
+	/* Tables are sometimes wrong. The code then has the last word. */
+	lbr_cs_check(u, &step);
+	if (step.check != LBR_CS_CHECK_PASSED &&
+	    (step.check != LBR_CS_CHECK_ABSENT ||
+	     !lbr_cs_is_file(lbr_cs_region(u->code.memory, step.caller.ip - 1))))
+		return false;
+	if (skips_frames(&use, &step))
+		return false;
+	restore_registers(&use, &step.caller);
+	step.rule = lbr_cs_rule_of_row(&found.row);
+	return lbr_cs_submit(u, frame, &step,
+			     LBR_CS_TABLE | (step.rule.base == LBR_CS_NO_RULE ? LBR_CS_THIS_STACK : 0));
+}
+
+bool lbr_cs_by_table(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame)
+{
+	return propose(u, frame, false);
+}
+
+bool lbr_cs_by_doubted_table(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame)
+{
+	return propose(u, frame, true);
+}
+
+bool lbr_cs_is_hand_written(struct lbr_cs_unwinder *u, u64 place)
+{
+	const struct lbr_cs_region *region = lbr_cs_region(u->code.memory, place);
+	struct lbr_cs_found_row found;
+
+	if (!region->table)
+		return lbr_cs_is_generated(&u->code, place);
+	return !find_row(u, place, &found) || !loads_context(&found.row);
 }

@@ -4,7 +4,17 @@
 
 #include "unwind/frame/frame.h"
 
-lbr_cs_method lbr_cs_by_table;
+/* The second is for functions that overwrite their own frame, once a runtime has had its say. */
+lbr_cs_method lbr_cs_by_table, lbr_cs_by_doubted_table;
+
+/* The rule at @place, if a table has one of the usual shape. */
+bool lbr_cs_table_rule(struct lbr_cs_unwinder *u, u64 place, struct lbr_cs_rule *rule);
+
+/*
+ * Whether code that needs analysis is no C compiler's, and so need not keep to the ABI: it
+ * is generated, or its file's table has nothing of use on it. longjmp() does not count.
+ */
+bool lbr_cs_is_hand_written(struct lbr_cs_unwinder *u, u64 place);
 
 /*
  * Whether @frame stands at a ret, which only a frameless row fits. gcc's return
@@ -14,8 +24,8 @@ static inline bool lbr_cs_is_at_return(struct lbr_cs_unwinder *u, const struct l
 {
 	u8 opcode;
 
-	return frame->interrupted && lbr_cs_read(u->code.memory, frame->ip, &opcode, 1) &&
-	       opcode == 0xc3;
+	return frame->arrival >= LBR_CS_JUMPED &&
+	       lbr_cs_read(u->code.memory, frame->ip, &opcode, 1) && opcode == 0xc3;
 }
 
 #endif

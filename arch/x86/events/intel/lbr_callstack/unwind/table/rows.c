@@ -2,10 +2,7 @@
 #include <linux/atomic.h>
 #include <linux/minmax.h>
 
-#include "unwind/frame/frame.h"
 #include "unwind/table/rows.h"
-
-#define MAX_CFA_OFFSET	0xffffff
 
 static bool is_saved_below(const struct lbr_cs_row *row, unsigned int column, s32 max_words)
 {
@@ -15,46 +12,50 @@ static bool is_saved_below(const struct lbr_cs_row *row, unsigned int column, s3
 	       offset >= -8 * max_words && offset % 8 == 0;
 }
 
-static u64 shorten(const struct lbr_cs_found_row *found)
+struct lbr_cs_rule lbr_cs_rule_of_row(const struct lbr_cs_row *row)
 {
-	const struct lbr_cs_row *row = &found->row;
-	u64 saved = row->changed & ~(BIT(LBR_CS_RETURN_COLUMN) | BIT(LBR_CS_BP)), bp = 0;
+	u32 saved = row->changed & ~(BIT(LBR_CS_RETURN_COLUMN) | BIT(LBR_CS_BP));
+	struct lbr_cs_rule rule = { .base = LBR_CS_NO_RULE };
 
-	if (!(row->changed & BIT(LBR_CS_RETURN_COLUMN)) || (saved & ~LBR_CS_CALLEE_SAVED))
-		return LBR_CS_ROW_OTHER;
+	if (!(row->changed & BIT(LBR_CS_RETURN_COLUMN)) || (saved & BIT(LBR_CS_SP)))
+		return rule;
 	if (row->recovery[LBR_CS_RETURN_COLUMN] == LBR_CS_UNDEFINED)
-		return LBR_CS_ROW_OUTERMOST;
-	if (found->rewrites_frame || row->cfa_expression ||
-	    (row->cfa_register != LBR_CS_SP && row->cfa_register != LBR_CS_BP) ||
-	    row->cfa_offset < 8 || row->cfa_offset > MAX_CFA_OFFSET ||
-	    !is_saved_below(row, LBR_CS_RETURN_COLUMN, 1))
-		return LBR_CS_ROW_OTHER;
+		return (struct lbr_cs_rule){ .base = LBR_CS_OUTERMOST };
+	if (row->cfa_expression || (row->cfa_register != LBR_CS_SP && row->cfa_register != LBR_CS_BP) ||
+	    row->cfa_offset < 8 || !is_saved_below(row, LBR_CS_RETURN_COLUMN, 1))
+		return rule;
 	if (row->changed & BIT(LBR_CS_BP)) {
-		if (!is_saved_below(row, LBR_CS_BP, 255))
-			return LBR_CS_ROW_OTHER;
-		bp = -row->operand[LBR_CS_BP] / 8;
+		if (!is_saved_below(row, LBR_CS_BP, 256) || row->operand[LBR_CS_BP] == -8)
+			return rule;
+		rule.bp_words = -row->operand[LBR_CS_BP] / 8 - 1;
 	}
-	return (row->cfa_register == LBR_CS_SP ? LBR_CS_ROW_ON_SP : LBR_CS_ROW_ON_BP) | saved |
-	       bp << 16 | (u64)row->cfa_offset << 40;
+	rule.base = row->cfa_register;
+	rule.offset = row->cfa_offset - 8;
+	rule.lost = saved;
+	return rule;
 }
 
-u64 lbr_cs_short_row(const struct lbr_cs_table *table, u64 offset, int *budget)
+struct lbr_cs_cached_row lbr_cs_cacheable_row(const struct lbr_cs_table *table, u64 offset,
+					      int *budget)
 {
-	u64 in_block = offset % LBR_CS_ROW_BLOCK, first, last;
+	u64 in_block = offset % LBR_CS_ROW_BLOCK;
+	struct lbr_cs_cached_row row = { { .base = LBR_CS_NO_RULE }, in_block, in_block };
 	struct lbr_cs_found_row found;
 
 	if (!lbr_cs_find_row(table, offset, budget, &found))
-		return LBR_CS_ROW_OTHER | in_block << 24 | in_block << 32;
+		return row;
+	if (!found.rewrites_frame)
+		row.rule = lbr_cs_rule_of_row(&found.row);
 	/* Its last byte may be a ret: see lbr_cs_is_at_return(). */
 	if (found.after > 1 && !lbr_cs_is_frameless_row(&found.row))
 		found.after--;
-	first = in_block - min_t(u64, found.before, in_block);
-	last = in_block + min_t(u64, found.after - 1, LBR_CS_ROW_BLOCK - 1 - in_block);
-	return shorten(&found) | first << 24 | last << 32;
+	row.first -= min_t(u64, found.before, in_block);
+	row.last += min_t(u64, found.after - 1, LBR_CS_ROW_BLOCK - 1 - in_block);
+	return row;
 }
 
 /* Any context. The ways take turns to give up their place. */
-void lbr_cs_cache_row(struct lbr_cs_rows *rows, u64 key, u64 row)
+void lbr_cs_cache_row(struct lbr_cs_rows *rows, u64 key, const struct lbr_cs_cached_row *row)
 {
 	struct lbr_cs_row_set *set = lbr_cs_row_set(rows, key);
 	u64 sequence = READ_ONCE(set->sequence) & ~1ULL;
@@ -64,7 +65,9 @@ void lbr_cs_cache_row(struct lbr_cs_rows *rows, u64 key, u64 row)
 	if (cmpxchg(&set->sequence, sequence, sequence + 1) != sequence)
 		return;
 	WRITE_ONCE(set->keys[way], key);
-	WRITE_ONCE(set->rows[way], row);
-	/* Pairs with the acquire in lbr_cs_cached_row(). */
+	WRITE_ONCE(set->rules[way], row->rule.usual);
+	WRITE_ONCE(set->first[way], row->first);
+	WRITE_ONCE(set->last[way], row->last);
+	/* Pairs with the acquire in lbr_cs_find_cached_row(). */
 	smp_store_release(&set->sequence, sequence + 2);
 }

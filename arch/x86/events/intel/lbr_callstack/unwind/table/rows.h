@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The cache of rows, in a short form, shared by all processes, CPUs and NMIs. A
+ * The cache of rows, as rules, shared by all processes, CPUs and NMIs. A
  * row is a function of its file's bytes, so no process can plant one for another.
  *
  * A set's sequence number is odd while it is written. Nobody ever waits: a reader
@@ -11,6 +11,7 @@
 
 #include <asm/barrier.h>
 
+#include "unwind/frame/frame.h"
 #include "unwind/table/cfi.h"
 
 #define LBR_CS_ROW_SET_BITS	13
@@ -18,33 +19,22 @@
 /* Sampled addresses are seldom the same, so their rows are kept by blocks of code. */
 #define LBR_CS_ROW_BLOCK	128
 
-/* The last two share a bit, so that one test ends the fast path's loop. */
-enum lbr_cs_short_kind {
-	LBR_CS_ROW_ON_SP,
-	LBR_CS_ROW_ON_BP,
-	LBR_CS_ROW_OUTERMOST,
-	LBR_CS_ROW_OTHER,	/* there is no row, or none that fits this form */
-};
-
-/*
- * A short row is one word, so that it is read at once and stays in a register.
- * The return address lies just below the CFA.
+/**
+ * struct lbr_cs_cached_row - a row that fits the usual half of a rule
+ * @rule: with LBR_CS_NO_RULE if there is no row, or none that fits
+ * @first: the first offset in its block that it holds for
+ * @last: the last
  */
-#define LBR_CS_ROW_KIND(row)	((row) & 3)
-/* Bits of the other registers that the function has saved. rax and rcx have none. */
-#define LBR_CS_ROW_SAVED(row)	((row) & 0xfffc)
-/* How many words below the CFA rbp is saved, or 0 if it is unchanged. */
-#define LBR_CS_ROW_BP(row)	((u8)((row) >> 16))
-/* The offsets in a block that the row holds for. */
-#define LBR_CS_ROW_FIRST(row)	((u8)((row) >> 24))
-#define LBR_CS_ROW_LAST(row)	((u8)((row) >> 32))
-#define LBR_CS_ROW_CFA(row)	((row) >> 40)
+struct lbr_cs_cached_row {
+	struct lbr_cs_rule rule;
+	u8 first, last;
+};
 
 struct lbr_cs_row_set {
 	u64 sequence;
 	u64 keys[LBR_CS_ROW_WAYS];
-	u64 rows[LBR_CS_ROW_WAYS];
-	u64 padding;
+	u64 rules[LBR_CS_ROW_WAYS];
+	u8 first[LBR_CS_ROW_WAYS], last[LBR_CS_ROW_WAYS];
 };
 
 struct lbr_cs_rows {
@@ -79,8 +69,8 @@ static __always_inline struct lbr_cs_row_set *lbr_cs_row_set(struct lbr_cs_rows 
 }
 
 /* For a block's key, the row must hold at the offset @in_block. */
-static __always_inline bool lbr_cs_cached_row(struct lbr_cs_rows *rows, u64 key, bool is_block,
-					      u8 in_block, u64 *row)
+static __always_inline bool lbr_cs_find_cached_row(struct lbr_cs_rows *rows, u64 key, bool is_block,
+						   u8 in_block, u64 *usual)
 {
 	const struct lbr_cs_row_set *set = lbr_cs_row_set(rows, key);
 	/* Pairs with the release in lbr_cs_cache_row(). */
@@ -91,18 +81,22 @@ static __always_inline bool lbr_cs_cached_row(struct lbr_cs_rows *rows, u64 key,
 	for (way = 0; way < LBR_CS_ROW_WAYS; way++) {
 		if (READ_ONCE(set->keys[way]) != key)
 			continue;
-		*row = READ_ONCE(set->rows[way]);
 		if (is_block &&
-		    (in_block < LBR_CS_ROW_FIRST(*row) || in_block > LBR_CS_ROW_LAST(*row)))
+		    (in_block < READ_ONCE(set->first[way]) || in_block > READ_ONCE(set->last[way])))
 			continue;
+		*usual = READ_ONCE(set->rules[way]);
 		smp_rmb();	/* the row before the second look at the number */
 		return READ_ONCE(set->sequence) == (sequence & ~1ULL);
 	}
 	return false;
 }
 
-/* The short row for the code at @offset, with its extent within that block. */
-u64 lbr_cs_short_row(const struct lbr_cs_table *table, u64 offset, int *budget);
-void lbr_cs_cache_row(struct lbr_cs_rows *rows, u64 key, u64 row);
+/* @row as a rule, whose base is LBR_CS_NO_RULE if it does not fit the usual half of one. */
+struct lbr_cs_rule lbr_cs_rule_of_row(const struct lbr_cs_row *row);
+
+/* The row for the code at @offset, with its extent within that block. */
+struct lbr_cs_cached_row lbr_cs_cacheable_row(const struct lbr_cs_table *table, u64 offset,
+					      int *budget);
+void lbr_cs_cache_row(struct lbr_cs_rows *rows, u64 key, const struct lbr_cs_cached_row *row);
 
 #endif

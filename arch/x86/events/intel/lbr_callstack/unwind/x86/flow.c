@@ -15,23 +15,31 @@
 #define NR_EXIT_GROUP	231
 
 #define MAX_FUNCTION_SIZE	(128 << 10)
+#define STUB_DISTANCE		1024
+#define COLD_DISTANCE		(64 << 10)
+#define FAR_JUMP		(8 << 10)
+
+/* Paths that seem to have left the function get only so many. */
+#define MAX_STRAY_STEPS	40
 
 #define BRANCH_COST	60
 /* For each store that a load may have to pass. */
 #define STORE_COST	8
 
-/* Only rel32 jumps lead from a function's cold part back to the rest. */
-#define LONG_JUMP	5
+/* Linkers put the cold parts of all functions together, well before the rest. */
+#define LONG_JUMP	2048
+#define SHORT_JUMP	2
 
 void lbr_cs_flow_begin(struct lbr_cs_flow *flow, struct lbr_cs_code *code, u64 start, u64 goal)
 {
 	flow->code = code;
 	flow->goal = goal;
 	flow->seeks_exit = false;
+	flow->stray_steps = 0;
+	flow->order = LBR_CS_FORWARD_FIRST;
+	flow->lowest_local = 0;
 	flow->steps = 0;
-	flow->lowest = start;
 	flow->highest = start;
-	flow->has_locals_below_bp = false;
 	flow->event = LBR_CS_FLOW_PAUSED;
 	flow->likely.count = 0;
 	flow->unlikely.count = 0;
@@ -39,6 +47,7 @@ void lbr_cs_flow_begin(struct lbr_cs_flow *flow, struct lbr_cs_code *code, u64 s
 	flow->path.ip = start;
 	flow->path.history = 0;
 	flow->path.calls = 0;
+	flow->path.has_arguments = false;
 	flow->path.call_sp = lbr_cs_value(LBR_CS_UNKNOWN, 0);
 	lbr_cs_machine_begin(&flow->machine, &flow->path.state, start);
 }
@@ -95,6 +104,10 @@ static bool prefer_taken(const struct lbr_cs_flow *flow, u64 target)
 {
 	u64 next = flow->path.ip, goal = flow->goal;
 
+	if (flow->order == LBR_CS_STUBS_FIRST && target + STUB_DISTANCE < next)
+		return true;
+	if (flow->order == LBR_CS_STRAIGHT_FIRST)
+		return false;
 	if (!goal)
 		return target > next &&
 		       !(flow->seeks_exit && lbr_cs_matches(flow->code, next, "\xc3"));
@@ -108,11 +121,10 @@ static void note_target(struct lbr_cs_flow *flow, u64 target)
 {
 	struct lbr_cs_value sp = flow->path.state.regs[LBR_CS_SP];
 
-	if (sp.symbol != LBR_CS_SP || sp.offset > (flow->seeks_exit ? 0 : -8) ||
+	if (sp.symbol != LBR_CS_SP || sp.offset >= 0 ||
 	    (flow->path.history & (LBR_CS_PATH_STRAYED | LBR_CS_PATH_MISALIGNED)) ||
 	    distance(target, flow->machine.origin) > MAX_FUNCTION_SIZE)
 		return;
-	flow->lowest = min_t(u64, flow->lowest, target);
 	flow->highest = max_t(u64, flow->highest, target);
 }
 
@@ -133,8 +145,13 @@ static bool branch(struct lbr_cs_flow *flow)
 
 	if (lbr_cs_ends_probe_loop(flow->code, &flow->insn, path->ip)) {
 		path->state.regs[LBR_CS_SP] = path->state.regs[LBR_CS_R11];
-	} else if (prefer_taken(flow, target) &&
-		   !lbr_cs_is_stack_check(flow->code, &flow->insn, path->ip)) {
+	} else if (flow->seeks_exit && distance(target, path->ip) > COLD_DISTANCE &&
+		   !lbr_cs_is_generated(flow->code, path->ip)) {
+		/* A cold part mostly ends in a call that never returns, and another's follows. */
+		path = postpone(&flow->unlikely, path);
+		path->ip = target;
+		path->history |= LBR_CS_PATH_STRAYED;
+	} else if (prefer_taken(flow, target)) {
 		postpone(&flow->likely, path);
 		path->ip = target;
 	} else {
@@ -143,10 +160,18 @@ static bool branch(struct lbr_cs_flow *flow)
 	return true;
 }
 
+static bool stop_at(struct lbr_cs_flow *flow, enum lbr_cs_event event)
+{
+	flow->event = event;
+	return true;
+}
+
 static bool jump(struct lbr_cs_flow *flow, u64 target)
 {
 	if (!first_visit(flow))
 		return false;
+	if (flow->seeks_exit && distance(target, flow->path.ip) > FAR_JUMP)
+		stop_at(flow, LBR_CS_AT_FAR_JUMP);
 	flow->path.ip = target;
 	return true;
 }
@@ -165,15 +190,28 @@ static bool has_pushed_return(struct lbr_cs_flow *flow)
 	return lbr_cs_page(flow->code->memory, word) & LBR_CS_PAGE_EXECUTABLE;
 }
 
+/* Whether the jump, behind a call and with no epilogue since, looks like one from a cold part. */
+static bool leaves_cold_part(const struct lbr_cs_flow *flow)
+{
+	const struct lbr_cs_path *path = &flow->path;
+	s64 distance = flow->insn.imm;
+
+	if (!(path->history & LBR_CS_PATH_CALLED) || distance < 0 || flow->insn.length == SHORT_JUMP ||
+	    path->state.regs[LBR_CS_SP].offset > path->call_sp.offset)
+		return false;
+	/* Within one section, the assembler would have used the short form. */
+	return distance < 120 || distance > COLD_DISTANCE ||
+	       (distance > LONG_JUMP && (path->history & LBR_CS_PATH_STRAIGHT));
+}
+
 static bool direct_jump(struct lbr_cs_flow *flow)
 {
 	struct lbr_cs_path *path = &flow->path;
 
 	if (flow->goal && has_pushed_return(flow))
 		return false;
-	/* Behind a call that never returns, this may be another function's cold part. */
-	if ((path->history & LBR_CS_PATH_STRAIGHT) && flow->insn.length >= LONG_JUMP &&
-	    flow->insn.imm > 0 && !lbr_cs_is_generated(flow->code, path->ip))
+	/* Behind a call that never returns, that cold part may be another function's. */
+	if (leaves_cold_part(flow) && !lbr_cs_is_generated(flow->code, path->ip))
 		path->history |= LBR_CS_PATH_STRAYED;
 	note_target(flow, path->ip + flow->insn.imm);
 	return jump(flow, path->ip + flow->insn.imm);
@@ -199,7 +237,7 @@ static bool leave_call(struct lbr_cs_flow *flow)
 
 	/*
 	 * Padding or a function's endbr64 is what follows a call that never returns.
-	 * But HotSpot puts a nop behind every call, and keeps data in it.
+	 * But a JIT may put a nop behind every call, to patch it or to keep data in it.
 	 */
 	if (!lbr_cs_fetch(flow->code, path->ip, &next) ||
 	    (next.op != LBR_CS_OP_NOP && next.op != LBR_CS_OP_ENDBR) ||
@@ -214,17 +252,13 @@ static bool leave_jump(struct lbr_cs_flow *flow)
 {
 	u64 target = lbr_cs_jump_pointer(flow->code, &flow->insn, flow->path.ip);
 
-	if (target)
-		return jump(flow, target);
-	if (flow->insn.op != LBR_CS_OP_RETURN && first_visit(flow))
+	if (target && first_visit(flow)) {
+		flow->path.ip = target;
+		return true;
+	}
+	if (!target && flow->insn.op != LBR_CS_OP_RETURN && first_visit(flow))
 		postpone(&flow->unlikely, &flow->path)->history |= LBR_CS_PATH_GAP;
 	return false;
-}
-
-static bool stop_at(struct lbr_cs_flow *flow, enum lbr_cs_event event)
-{
-	flow->event = event;
-	return true;
 }
 
 static bool call(struct lbr_cs_flow *flow)
@@ -259,37 +293,30 @@ static bool transfer(struct lbr_cs_flow *flow)
 	return stop_at(flow, LBR_CS_AT_JUMP);
 }
 
-static bool leave_and_return(struct lbr_cs_flow *flow)
+/* An instruction that sets rsp or rbp from elsewhere, or moves the word on top. */
+static bool changes_frame(const struct lbr_cs_insn *insn)
 {
-	flow->insn = (struct lbr_cs_insn){ .op = LBR_CS_OP_LEAVE };
-	lbr_cs_execute(&flow->machine, &flow->path.state, &flow->insn, flow->path.ip);
-	flow->insn.op = LBR_CS_OP_RETURN;
-	return transfer(flow);
+	if (insn->op == LBR_CS_OP_POP)
+		return insn->memory;
+	if (insn->op == LBR_CS_OP_ADDRESS)
+		return insn->reg == LBR_CS_SP;
+	return insn->op == LBR_CS_OP_LEAVE ||
+	       ((insn->op == LBR_CS_OP_MOVE || insn->op == LBR_CS_OP_STORE) &&
+		(insn->clobbers & FRAME_REGISTERS));
 }
 
-static bool stop_with_address(struct lbr_cs_flow *flow, enum lbr_cs_event event, int above_sp)
+/* Compilers drop a call's arguments before the next branch, jump or call. */
+static bool leaves_arguments(struct lbr_cs_path *path, const struct lbr_cs_insn *insn)
 {
-	struct lbr_cs_state *state = &flow->path.state;
-
-	flow->target = lbr_cs_load(&flow->machine, state,
-				   lbr_cs_plus(state->regs[LBR_CS_SP], above_sp));
-	return stop_at(flow, event);
-}
-
-/* Run an instruction that leads to the next, unless it tells where the return address is. */
-static bool step_to_exit(struct lbr_cs_flow *flow)
-{
-	const struct lbr_cs_insn *insn = &flow->insn;
-
-	if (lbr_cs_shows_frame_pointer(flow->code, insn, flow->path.ip))
-		return leave_and_return(flow);
-	if (insn->op == LBR_CS_OP_POP && insn->memory && insn->rm == LBR_CS_BP && insn->disp == 8)
-		return stop_with_address(flow, LBR_CS_AT_LINK, 0);
-	if (!flow->path.history && lbr_cs_sets_frame_pointer(flow->code, insn, flow->path.ip))
-		return stop_with_address(flow, LBR_CS_AT_PROLOGUE, 8);
-	flow->has_locals_below_bp |= insn->memory && insn->rm == LBR_CS_BP && insn->disp < 0;
-	lbr_cs_execute(&flow->machine, &flow->path.state, insn, flow->path.ip);
-	return true;
+	if (insn->op == LBR_CS_OP_PUSH || insn->op == LBR_CS_OP_PUSH_CONSTANT)
+		/* A prologue pushes too, but only what the registers held at first. */
+		path->has_arguments |= (path->history & LBR_CS_PATH_CALLED) || insn->memory ||
+				       insn->rm >= LBR_CS_NR_REGS ||
+				       path->state.regs[insn->rm].symbol >= LBR_CS_NR_REGS;
+	else if (insn->op == LBR_CS_OP_POP || (insn->clobbers & BIT(LBR_CS_SP)))
+		path->has_arguments = false;
+	return insn->op >= LBR_CS_OP_CALL && path->has_arguments &&
+	       lbr_cs_equal(path->state.regs[LBR_CS_SP], path->call_sp);
 }
 
 static bool step(struct lbr_cs_flow *flow)
@@ -297,6 +324,9 @@ static bool step(struct lbr_cs_flow *flow)
 	struct lbr_cs_path *path = &flow->path;
 	struct lbr_cs_insn *insn = &flow->insn;
 
+	if ((path->history & (LBR_CS_PATH_STRAYED | LBR_CS_PATH_MISALIGNED)) &&
+	    ++flow->stray_steps > MAX_STRAY_STEPS)
+		return false;
 	flow->steps++;
 	if (!lbr_cs_fetch(flow->code, path->ip, insn))
 		return false;
@@ -309,6 +339,16 @@ static bool step(struct lbr_cs_flow *flow)
 	if (insn->memory || insn->op == LBR_CS_OP_POP)
 		*flow->code->budget -=
 			STORE_COST * flow->machine.stores[path->state.last_store].depth;
+
+	if (insn->memory && insn->rm == LBR_CS_BP && insn->disp < flow->lowest_local &&
+	    lbr_cs_equal(path->state.regs[LBR_CS_BP], lbr_cs_value(LBR_CS_BP, 0)) &&
+	    !(path->history & (LBR_CS_PATH_GAP | LBR_CS_PATH_STRAYED | LBR_CS_PATH_MISALIGNED)))
+		flow->lowest_local = insn->disp;
+	if (leaves_arguments(path, insn) && !(path->history & LBR_CS_PATH_UNBALANCED)) {
+		path->history |= LBR_CS_PATH_UNBALANCED;
+		postpone(&flow->unlikely, path)->ip -= insn->length;
+		return false;
+	}
 
 	switch (insn->op) {
 	case LBR_CS_OP_BRANCH:
@@ -332,9 +372,8 @@ static bool step(struct lbr_cs_flow *flow)
 		if (!system_call_returns(&path->state))
 			return false;
 	}
-	if (flow->seeks_exit && ((insn->clobbers & FRAME_REGISTERS) || insn->rm == LBR_CS_BP ||
-				 insn->op == LBR_CS_OP_LEAVE))
-		return step_to_exit(flow);
+	if (flow->seeks_exit && changes_frame(insn))
+		return stop_at(flow, LBR_CS_AT_FRAME_CHANGE);
 	lbr_cs_execute(&flow->machine, &path->state, insn, path->ip);
 	return true;
 }
@@ -342,6 +381,10 @@ static bool step(struct lbr_cs_flow *flow)
 static bool leave_event(struct lbr_cs_flow *flow)
 {
 	switch (flow->event) {
+	case LBR_CS_AT_FRAME_CHANGE:
+		lbr_cs_execute(&flow->machine, &flow->path.state, &flow->insn, flow->path.ip);
+		return true;
+	case LBR_CS_AT_FAR_JUMP:
 	case LBR_CS_FLOW_PAUSED:
 		return true;
 	case LBR_CS_AT_CALL:

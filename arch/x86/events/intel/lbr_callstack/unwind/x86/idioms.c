@@ -1,22 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "unwind/x86/idioms.h"
-#include "unwind/x86/link.h"
 
-#define BELOW_OR_EQUAL	0x6
 #define SHORT_JNE	0x75
 #define PUSH_RBP	0x55
 #define POP_REGISTER	0x58
 #define PROBE_LOOP_SIZE	32
 
-/* Behind a load of rsp, in HotSpot's stub for virtual threads: sub $16, %rsp; pop %rbp; ret */
-#define ENTER_COPIED_FRAMES	"\x48\x83\xec\x10\x5d\xc3"
-
-/* Go's functions begin "cmp 16(%r14), %rsp; jbe", to a call that has no frame. */
-bool lbr_cs_is_stack_check(struct lbr_cs_code *code, const struct lbr_cs_insn *insn, u64 next)
-{
-	return (insn->opcode & 0xf) == BELOW_OR_EQUAL &&
-	       lbr_cs_matches(code, next - insn->length - 3, "\x3b\x66\x10");
-}
+/* mov $__NR_rt_sigreturn, %rax or %eax; syscall */
+#define SIGRETURN_LONG	"\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05"
+#define SIGRETURN_SHORT	"\xb8\x0f\x00\x00\x00\x0f\x05"
 
 /* Compilers touch each page of a large frame, in a loop that ends "cmp %r11, %rsp; jne". */
 bool lbr_cs_ends_probe_loop(struct lbr_cs_code *code, const struct lbr_cs_insn *insn, u64 next)
@@ -26,7 +18,7 @@ bool lbr_cs_ends_probe_loop(struct lbr_cs_code *code, const struct lbr_cs_insn *
 }
 
 /* pause; lfence: what a retpoline's call pushes the address of. */
-bool lbr_cs_is_speculation_trap(struct lbr_cs_code *code, u64 address)
+static bool is_speculation_trap(struct lbr_cs_code *code, u64 address)
 {
 	return lbr_cs_matches(code, address, "\xf3\x90\x0f\xae\xe8");
 }
@@ -47,7 +39,7 @@ bool lbr_cs_is_real_call(struct lbr_cs_code *code, const struct lbr_cs_insn *ins
 		return lbr_cs_fetch(code, next, &target) &&
 		       target.op != LBR_CS_OP_POP && target.op != LBR_CS_OP_RETURN &&
 		       (target.rm != LBR_CS_SP || (target.op == LBR_CS_OP_ADD && target.imm < 0));
-	return insn->imm < 0 || insn->imm > 32 || !lbr_cs_is_speculation_trap(code, next);
+	return insn->imm < 0 || insn->imm > 32 || !is_speculation_trap(code, next);
 }
 
 bool lbr_cs_sets_frame_pointer(struct lbr_cs_code *code, const struct lbr_cs_insn *insn, u64 next)
@@ -59,20 +51,51 @@ bool lbr_cs_sets_frame_pointer(struct lbr_cs_code *code, const struct lbr_cs_ins
 	    (stores ? insn->reg : insn->rm) != LBR_CS_SP ||
 	    (stores ? insn->rm : insn->reg) != LBR_CS_BP)
 		return false;
-	/* V8 has a callee that pops its own return address, and then builds its caller's frame. */
+	/* A helper that has just popped its own return address builds its caller's frame. */
 	return lbr_cs_read(code->memory, next - insn->length - 2, before, sizeof(before)) &&
 	       before[1] == PUSH_RBP && (before[0] & 0xf8) != POP_REGISTER;
 }
 
-bool lbr_cs_shows_frame_pointer(struct lbr_cs_code *code, const struct lbr_cs_insn *insn, u64 next)
+bool lbr_cs_takes_sp_from_bp(const struct lbr_cs_insn *insn)
 {
-	/* In a file's realigned frame, only a copy of the return address lies there. */
-	if (insn->op == LBR_CS_OP_LEAVE)
-		return lbr_cs_is_generated(code, next);
-	if (insn->op != LBR_CS_OP_MOVE)
+	if (insn->op == LBR_CS_OP_STORE && !insn->memory)
+		return insn->rm == LBR_CS_SP && insn->reg == LBR_CS_BP;
+	if (insn->op == LBR_CS_OP_ADDRESS ? insn->disp <= 0 :
+					    insn->op == LBR_CS_OP_MOVE && !insn->memory)
+		return insn->reg == LBR_CS_SP && insn->rm == LBR_CS_BP;
+	return insn->op == LBR_CS_OP_LEAVE;
+}
+
+bool lbr_cs_jumps_through_stack(struct lbr_cs_code *code, u64 ip)
+{
+	struct lbr_cs_insn insn;
+	u8 before[6];
+
+	if (!lbr_cs_fetch(code, ip, &insn) || insn.op < LBR_CS_OP_JUMP ||
+	    insn.op == LBR_CS_OP_BRANCH ||
+	    !lbr_cs_read(code->memory, ip - sizeof(before), before, sizeof(before)))
 		return false;
-	if (insn->reg == LBR_CS_SP)
-		return lbr_cs_matches(code, next, ENTER_COPIED_FRAMES);
-	/* A function that links its callees' frames has one itself. */
-	return lbr_cs_ends_link(code, insn, next);
+	return (before[5] & 0xf8) == 0x50 || before[1] == 0x68 ||	/* a register, a constant */
+	       (before[0] == 0xff && before[1] == 0x35) ||		/* a global */
+	       (before[3] == 0x89 && (before[4] & 0xc7) == 0x04 && before[5] == 0x24);
+}
+
+bool lbr_cs_is_sigreturn(struct lbr_cs_code *code, u64 address)
+{
+	return lbr_cs_matches(code, address, SIGRETURN_LONG) ||
+	       lbr_cs_matches(code, address, SIGRETURN_SHORT);
+}
+
+/* A sample can also find the stub at its system call, or inside that. */
+bool lbr_cs_is_within_sigreturn(struct lbr_cs_code *code, u64 ip)
+{
+	u64 end = lbr_cs_matches(code, ip, "\x0f\x05") ? ip + 2 : ip;
+
+	return lbr_cs_matches(code, end - (sizeof(SIGRETURN_LONG) - 1), SIGRETURN_LONG) ||
+	       lbr_cs_matches(code, end - (sizeof(SIGRETURN_SHORT) - 1), SIGRETURN_SHORT);
+}
+
+u64 lbr_cs_skip_endbr(struct lbr_cs_code *code, u64 address)
+{
+	return lbr_cs_matches(code, address, "\xf3\x0f\x1e\xfa") ? address + 4 : address;
 }

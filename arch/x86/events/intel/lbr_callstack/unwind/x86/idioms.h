@@ -1,20 +1,30 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Instructions that mean more than they say. Each is @insn, and lies just before @next. */
+/*
+ * Instructions that mean more than they say, in any compiler's code. Where there is a @next,
+ * @insn lies just before it.
+ */
 #ifndef LBR_CS_UNWIND_IDIOMS_H
 #define LBR_CS_UNWIND_IDIOMS_H
 
 #include "unwind/x86/reader.h"
 
 /* Branches and calls. */
-bool lbr_cs_is_stack_check(struct lbr_cs_code *code, const struct lbr_cs_insn *insn, u64 next);
 bool lbr_cs_ends_probe_loop(struct lbr_cs_code *code, const struct lbr_cs_insn *insn, u64 next);
-bool lbr_cs_is_speculation_trap(struct lbr_cs_code *code, u64 address);
 bool lbr_cs_is_real_call(struct lbr_cs_code *code, const struct lbr_cs_insn *insn, u64 next);
 
 /* The second of a function's "push %rbp; mov %rsp, %rbp". */
 bool lbr_cs_sets_frame_pointer(struct lbr_cs_code *code, const struct lbr_cs_insn *insn, u64 next);
 
-/* It shows that rbp points at the function's frame record, wherever the return may be. */
-bool lbr_cs_shows_frame_pointer(struct lbr_cs_code *code, const struct lbr_cs_insn *insn, u64 next);
+/* leave, or "mov %rbp, %rsp", or "lea -n(%rbp), %rsp". */
+bool lbr_cs_takes_sp_from_bp(const struct lbr_cs_insn *insn);
+
+/* Whether the ret or jmp at @ip follows a push, or a move to the top of the stack. */
+bool lbr_cs_jumps_through_stack(struct lbr_cs_code *code, u64 ip);
+
+/* The stub that a signal's handler returns to. */
+bool lbr_cs_is_sigreturn(struct lbr_cs_code *code, u64 address);
+bool lbr_cs_is_within_sigreturn(struct lbr_cs_code *code, u64 ip);
+
+u64 lbr_cs_skip_endbr(struct lbr_cs_code *code, u64 address);
 
 #endif

@@ -18,6 +18,7 @@ void lbr_cs_machine_begin(struct lbr_cs_machine *machine, struct lbr_cs_state *s
 
 	*state = initial;
 	machine->origin = origin;
+	machine->follows_copies = false;
 	machine->nr_symbols = LBR_CS_FIRST_DERIVED;
 	machine->nr_stores = LBR_CS_MEMORY_FORGOTTEN + 1;
 }
@@ -116,17 +117,23 @@ struct lbr_cs_value lbr_cs_operand(struct lbr_cs_machine *machine,
 	return state->regs[insn->rm];
 }
 
-/* A move matters if it replaces the top of the stack, or saves a frame's register there. */
+/*
+ * A move matters if it replaces the top of the stack, or saves a frame's register there.
+ * Code that is written by hand may also put its return address anywhere.
+ */
 static void move_to_memory(struct lbr_cs_machine *machine, struct lbr_cs_state *state,
 			   struct lbr_cs_value address, struct lbr_cs_value value)
 {
 	struct lbr_cs_value sp = state->regs[LBR_CS_SP];
+	bool saves = address.symbol == sp.symbol &&
+		     (address.offset == sp.offset ||
+		      (value.symbol < LBR_CS_NR_REGS && sp.symbol >= LBR_CS_FIRST_DERIVED) ||
+		      ((value.symbol == LBR_CS_BP || value.symbol == LBR_CS_BX) && !value.offset));
+	bool may_be_return = machine->follows_copies && !value.offset &&
+			     value.symbol != LBR_CS_UNKNOWN && address.symbol != LBR_CS_UNKNOWN &&
+			     machine->stores[state->last_store].depth < MAX_STORE_DEPTH / 2;
 
-	if (address.symbol != sp.symbol)
-		return;
-	if (address.offset == sp.offset ||
-	    (value.symbol < LBR_CS_NR_REGS && sp.symbol >= LBR_CS_FIRST_DERIVED) ||
-	    ((value.symbol == LBR_CS_BP || value.symbol == LBR_CS_BX) && !value.offset))
+	if (saves || may_be_return)
 		store(machine, state, address, value);
 }
 
@@ -172,6 +179,8 @@ void lbr_cs_execute(struct lbr_cs_machine *machine, struct lbr_cs_state *state,
 		value = pop(machine, state);
 		if (insn->clobbers)
 			assign(machine, state, insn->rm, value);
+		else
+			move_to_memory(machine, state, operand_address(state, insn), value);
 		break;
 	case LBR_CS_OP_LEAVE:
 		assign(machine, state, LBR_CS_SP, state->regs[LBR_CS_BP]);

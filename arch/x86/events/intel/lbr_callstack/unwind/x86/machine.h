@@ -43,6 +43,7 @@ struct lbr_cs_state {
 /* What all paths share. It only grows, so a state is cheap to copy. */
 struct lbr_cs_machine {
 	u64 origin;
+	bool follows_copies;
 	unsigned int nr_symbols, nr_stores;
 	struct lbr_cs_value loaded_from[LBR_CS_MAX_SYMBOLS];
 	struct lbr_cs_store stores[LBR_CS_MAX_STORES];

@@ -5,6 +5,7 @@
 #include "unwind/x86/reader.h"
 
 #define MOVE_COST	150
+#define LOOK_BEHIND	24U
 
 /* Append to the window as much of the page at @address as fits. */
 static bool append(struct lbr_cs_code *code, u64 address)
@@ -55,8 +56,9 @@ bool lbr_cs_code_is(struct lbr_cs_code *code, u64 address, const char *bytes, si
 	size_t i;
 
 	if (offset >= code->usable || offset + size > code->size) {
-		move_window(code, address);
-		offset = 0;
+		/* Other patterns lie a little before and after this one. */
+		offset = min(LOOK_BEHIND, lbr_cs_page_offset(address));
+		move_window(code, address - offset);
 	}
 	if (offset + size > code->size)
 		return false;
@@ -71,12 +73,6 @@ bool lbr_cs_is_generated(struct lbr_cs_code *code, u64 address)
 	u8 kind = lbr_cs_region(code->memory, address)->kind;
 
 	return kind == LBR_CS_REGION_GENERATED || kind == LBR_CS_REGION_ANONYMOUS;
-}
-
-/* Code analysis comes to a file with a table in a gap, as for V8's builtins, or in longjmp(). */
-bool lbr_cs_is_in_gap(struct lbr_cs_code *code, u64 address)
-{
-	return lbr_cs_region(code->memory, address)->table && address != code->context_load;
 }
 
 /*

@@ -20,7 +20,6 @@
  * @reserve: the part of that which is kept for frames that need no search
  * @floor: what the current method must leave; 0 if it is a cheap one
  * @missed: code was needed that cannot be read
- * @context_load: a frame's address that its table describes, but leaves to code analysis
  * @start: the address of @window
  * @size: valid bytes in @window
  * @usable: an instruction can be decoded at offsets below this
@@ -31,7 +30,6 @@ struct lbr_cs_code {
 	int *budget;
 	int reserve, floor;
 	bool missed;
-	u64 context_load;
 	u64 start;
 	unsigned int size;
 	unsigned int usable;
@@ -46,7 +44,6 @@ static inline void lbr_cs_code_begin(struct lbr_cs_code *code, struct lbr_cs_mem
 	code->reserve = *budget / 8;
 	code->floor = 0;
 	code->missed = false;
-	code->context_load = 0;
 	code->usable = 0;
 }
 
@@ -67,15 +64,8 @@ static inline unsigned int lbr_cs_page_offset(u64 address)
 bool lbr_cs_fetch(struct lbr_cs_code *code, u64 address, struct lbr_cs_insn *insn);
 bool lbr_cs_code_is(struct lbr_cs_code *code, u64 address, const char *bytes, size_t size);
 bool lbr_cs_is_generated(struct lbr_cs_code *code, u64 address);
-bool lbr_cs_is_in_gap(struct lbr_cs_code *code, u64 address);
 bool lbr_cs_copy_around(struct lbr_cs_code *code, u64 address, u8 *bytes, size_t size,
 			size_t margin);
-
-/* No C compiler has made it, so it need not keep to the ABI. */
-static inline bool lbr_cs_is_runtimes_code(struct lbr_cs_code *code, u64 address)
-{
-	return lbr_cs_is_generated(code, address) || lbr_cs_is_in_gap(code, address);
-}
 
 /* Whether the bytes of a string literal lie at @address. */
 #define lbr_cs_matches(code, address, literal) \

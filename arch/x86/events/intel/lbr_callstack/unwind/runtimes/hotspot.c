@@ -1,0 +1,159 @@
+// SPDX-License-Identifier: GPL-2.0
+/* HotSpot, as in OpenJDK 21. Its interpreter calls by a push and a jump. */
+#include "unwind/code/methods.h"
+#include "unwind/frame/scan.h"
+#include "unwind/runtimes/runtimes.h"
+#include "unwind/x86/idioms.h"
+
+/* Below an interpreted frame's rbp: its caller's rsp, its own in a call, its method, its first rsp. */
+#define SENDER_SP	8
+#define LAST_SP		16
+#define METHOD		24
+#define INITIAL_SP	72
+#define MAX_LOCALS	128
+
+/*
+ * Where the interpreter goes on after a call. It takes its stack pointer back from its frame:
+ *
+ *	mov -16(%rbp), %rsp
+ *	mov -16(%rbp), %rcx; lea (%rbp,%rcx,8), %rsp
+ */
+static bool is_return_entry(struct lbr_cs_code *code, u64 address)
+{
+	return lbr_cs_matches(code, address, "\x48\x8b\x65\xf0") ||
+	       lbr_cs_matches(code, address, "\x48\x8b\x4d\xf0\x48\x8d\x64\xcd\x00");
+}
+
+/* What stands for a virtual thread's outer frames: mov n(%r15), %rsp; push %rax */
+static bool is_return_barrier(struct lbr_cs_code *code, u64 address)
+{
+	return lbr_cs_matches(code, address, "\x49\x8b\xa7") &&
+	       lbr_cs_matches(code, address + 7, "\x50");
+}
+
+static bool is_pushed_return(struct lbr_cs_code *code, u64 address)
+{
+	return (is_return_entry(code, address) || is_return_barrier(code, address)) &&
+	       lbr_cs_is_generated(code, address);
+}
+
+/* An interpreted frame points at itself: by an address, or from JDK 22 on by a count of words. */
+static bool is_interpreted(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame, u64 bp)
+{
+	u64 initial_sp;
+
+	if (bp - INITIAL_SP < frame->sp ||
+	    !lbr_cs_read_stack(u->code.memory, bp - INITIAL_SP, &initial_sp))
+		return false;
+	return (initial_sp >= frame->sp && initial_sp <= bp - INITIAL_SP) ||
+	       initial_sp == -INITIAL_SP / 8;
+}
+
+/* A sample in the middle of a call, where rbp is still the interpreted caller's. */
+static bool propose_within_call(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame)
+{
+	struct lbr_cs_rule in_rax = lbr_cs_slot_rule(LBR_CS_AX, -8);
+	u64 top, bp, ax, last_sp;
+	struct lbr_cs_insn insn;
+
+	if (!lbr_cs_register(u, frame, LBR_CS_BP, &bp) || !is_interpreted(u, frame, bp) ||
+	    !lbr_cs_read_stack(u->code.memory, bp - LAST_SP, &last_sp) ||
+	    !lbr_cs_read_stack(u->code.memory, frame->sp, &top))
+		return false;
+	/* The return entry is pushed well before the jump that makes the call: jmp *n(%rbx) */
+	if (is_return_entry(&u->code, top))
+		return (!last_sp || (lbr_cs_fetch(&u->code, frame->ip, &insn) &&
+				     insn.op == LBR_CS_OP_JUMP_INDIRECT && insn.memory)) &&
+		       lbr_cs_propose(u, frame, lbr_cs_frame_record_rule(), LBR_CS_PATTERN);
+
+	/* The callee pops it into rax, to make room for its locals. */
+	in_rax.kind = LBR_CS_RULE_REGISTER;
+	return last_sp && lbr_cs_register(u, frame, LBR_CS_AX, &ax) &&
+	       is_return_entry(&u->code, ax) &&
+	       lbr_cs_holds_no_return(u, frame->sp, bp - INITIAL_SP, MAX_LOCALS) &&
+	       lbr_cs_propose(u, frame, in_rax, LBR_CS_PATTERN | LBR_CS_THIS_STACK);
+}
+
+static bool propose(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame)
+{
+	if (frame->arrival == LBR_CS_CALLED || !lbr_cs_is_generated(&u->code, frame->ip))
+		return false;
+	if (is_pushed_return(&u->code, frame->ip))
+		return lbr_cs_propose(u, frame, lbr_cs_frame_record_rule(), LBR_CS_PATTERN);
+	return lbr_cs_is_interrupted(frame) && propose_within_call(u, frame);
+}
+
+/*
+ * An interpreted method makes room for its locals between its caller's frame and the return
+ * address, and saves the caller's rsp as its own frame's first word:
+ *
+ *	mov %rsp, %r13; pop %rax; ...; push %rax; push %rbp; mov %rsp, %rbp; push %r13
+ */
+static bool enters_interpreter(struct lbr_cs_flow *flow, struct lbr_cs_rule *rule)
+{
+	struct lbr_cs_value r13 = flow->path.state.regs[LBR_CS_R13];
+
+	if (flow->path.history || !lbr_cs_sets_frame_pointer(flow->code, &flow->insn, flow->path.ip) ||
+	    !lbr_cs_matches(flow->code, flow->path.ip, "\x41\x55") ||
+	    !lbr_cs_rule_from_path(flow, lbr_cs_top(flow, 8), rule))
+		return false;
+	if (r13.symbol < LBR_CS_NR_REGS && !r13.offset)
+		rule->sp_from = r13.symbol;
+	return true;
+}
+
+/* The stub that thaws a virtual thread loads rsp, and then: sub $16, %rsp; pop %rbp; ret */
+static bool enters_thawed_frames(struct lbr_cs_flow *flow, struct lbr_cs_rule *rule)
+{
+	return flow->insn.op == LBR_CS_OP_MOVE && flow->insn.reg == LBR_CS_SP &&
+	       lbr_cs_matches(flow->code, flow->path.ip, "\x48\x83\xec\x10\x5d\xc3") &&
+	       lbr_cs_rule_from_record(flow, rule);
+}
+
+static bool ends_path(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
+		      struct lbr_cs_flow *flow)
+{
+	struct lbr_cs_rule rule;
+
+	return flow->event == LBR_CS_AT_FRAME_CHANGE &&
+	       (enters_interpreter(flow, &rule) || enters_thawed_frames(flow, &rule)) &&
+	       lbr_cs_is_generated(&u->code, frame->ip) &&
+	       lbr_cs_propose(u, frame, rule, LBR_CS_PATTERN);
+}
+
+/* Its first words come from registers: push %r13; push $0; ...; push %rbx */
+static bool is_being_built(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame, u64 bp,
+			   u64 sender_sp)
+{
+	u64 method;
+
+	if (!lbr_cs_is_interrupted(frame) || bp - SENDER_SP - frame->sp >= INITIAL_SP - SENDER_SP)
+		return false;
+	if (frame->sp > bp - METHOD)
+		return frame->sp == bp - LAST_SP || sender_sp == frame->regs[LBR_CS_R13];
+	return lbr_cs_read_stack(u->code.memory, bp - METHOD, &method) &&
+	       method == frame->regs[LBR_CS_BX];
+}
+
+/* A compiled caller needs its own rsp back. */
+static void amend(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
+		  struct lbr_cs_step *step)
+{
+	u64 bp = step->slot - 8, sp;
+
+	if (lbr_cs_is_record_rule(&step->rule) &&
+	    lbr_cs_read_stack(u->code.memory, bp - SENDER_SP, &sp) &&
+	    sp - step->caller.sp <= LBR_CS_MAX_SLOT_MOVE && !(sp % 8) &&
+	    (is_being_built(u, frame, bp, sp) || is_interpreted(u, frame, bp)) &&
+	    lbr_cs_is_generated(&u->code, frame->ip)) {
+		step->rule.sp_from = LBR_CS_SP_BELOW_RECORD;
+		step->caller.sp = sp;
+	}
+}
+
+const struct lbr_cs_runtime lbr_cs_hotspot = {
+	.propose = propose,
+	.is_pushed_return = is_pushed_return,
+	.ends_path = ends_path,
+	.amend = amend,
+};
