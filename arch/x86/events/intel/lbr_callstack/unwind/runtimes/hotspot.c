@@ -49,38 +49,44 @@ static bool is_interpreted(struct lbr_cs_unwinder *u, const struct lbr_cs_frame 
 	       initial_sp == -INITIAL_SP / 8;
 }
 
-/* A sample in the middle of a call, where rbp is still the interpreted caller's. */
-static bool propose_within_call(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame)
+/* rbp points at an interpreted frame, whose last rsp is set only while it calls a method. */
+static bool propose_interpreted(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame, u64 bp)
 {
-	struct lbr_cs_rule in_rax = lbr_cs_slot_rule(LBR_CS_AX, -8);
-	u64 top, bp, ax, last_sp;
+	struct lbr_cs_rule rule = lbr_cs_frame_record_rule();
+	bool is_interrupted = lbr_cs_is_interrupted(frame);
 	struct lbr_cs_insn insn;
+	u64 top, last_sp;
 
-	if (!lbr_cs_register(u, frame, LBR_CS_BP, &bp) || !is_interpreted(u, frame, bp) ||
-	    !lbr_cs_read_stack(u->code.memory, bp - LAST_SP, &last_sp) ||
+	if (!lbr_cs_read_stack(u->code.memory, bp - LAST_SP, &last_sp) ||
 	    !lbr_cs_read_stack(u->code.memory, frame->sp, &top))
 		return false;
 	/* The return entry is pushed well before the jump that makes the call: jmp *n(%rbx) */
-	if (is_return_entry(&u->code, top))
+	if (is_interrupted && is_return_entry(&u->code, top))
 		return (!last_sp || (lbr_cs_fetch(&u->code, frame->ip, &insn) &&
 				     insn.op == LBR_CS_OP_JUMP_INDIRECT && insn.memory)) &&
-		       lbr_cs_propose(u, frame, lbr_cs_frame_record_rule(), LBR_CS_PATTERN);
+		       lbr_cs_propose(u, frame, rule, LBR_CS_PATTERN);
+	if (!lbr_cs_holds_no_return(u, frame->sp, bp - INITIAL_SP, MAX_LOCALS))
+		return false;
+	if (!last_sp)
+		return lbr_cs_propose(u, frame, rule, LBR_CS_PATTERN);
 
-	/* The callee pops it into rax, to make room for its locals. */
-	in_rax.kind = LBR_CS_RULE_REGISTER;
-	return last_sp && lbr_cs_register(u, frame, LBR_CS_AX, &ax) &&
-	       is_return_entry(&u->code, ax) &&
-	       lbr_cs_holds_no_return(u, frame->sp, bp - INITIAL_SP, MAX_LOCALS) &&
-	       lbr_cs_propose(u, frame, in_rax, LBR_CS_PATTERN | LBR_CS_THIS_STACK);
+	/* The callee pops the return entry into rax, to make room for its locals. */
+	rule = lbr_cs_slot_rule(LBR_CS_AX, -8);
+	rule.kind = LBR_CS_RULE_REGISTER;
+	return is_interrupted && is_return_entry(&u->code, frame->regs[LBR_CS_AX]) &&
+	       lbr_cs_propose(u, frame, rule, LBR_CS_PATTERN | LBR_CS_THIS_STACK);
 }
 
 static bool propose(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame)
 {
-	if (frame->arrival == LBR_CS_CALLED || !lbr_cs_is_generated(&u->code, frame->ip))
+	u64 bp;
+
+	if (!lbr_cs_is_generated(&u->code, frame->ip))
 		return false;
-	if (is_pushed_return(&u->code, frame->ip))
+	if (frame->arrival != LBR_CS_CALLED && is_pushed_return(&u->code, frame->ip))
 		return lbr_cs_propose(u, frame, lbr_cs_frame_record_rule(), LBR_CS_PATTERN);
-	return lbr_cs_is_interrupted(frame) && propose_within_call(u, frame);
+	return lbr_cs_register(u, frame, LBR_CS_BP, &bp) && is_interpreted(u, frame, bp) &&
+	       propose_interpreted(u, frame, bp);
 }
 
 /*
