@@ -8,5 +8,5 @@ UNWIND_SOURCES := $(wildcard $(UNWIND_DIR)/*.c $(UNWIND_DIR)/*/*.c)
 UNWIND_FILES := tools/unwind/files.c
 UNWIND_HEADERS := tools/unwind/files.h \
 	$(wildcard $(UNWIND_DIR)/*.h $(UNWIND_DIR)/*/*.h tools/unwind/include/*/*.h)
-UNWIND_CFLAGS := -std=gnu11 -fno-strict-aliasing -Itools/unwind/include -Iinclude -iquote tools/unwind \
-	-iquote $(dir $(UNWIND_DIR))
+UNWIND_CFLAGS := -std=gnu11 -fno-strict-aliasing -Itools/unwind/include -Iinclude \
+	-iquote tools/unwind -iquote $(dir $(UNWIND_DIR))

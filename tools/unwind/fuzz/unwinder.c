@@ -124,7 +124,8 @@ static void check(const struct lbr_cs_sample *sample, const struct lbr_cs_chain 
 static void check_frame(unsigned int index, u64 ip, u64 sp, unsigned int method, u16 evidence)
 {
 	assert(index && index < MAX_FRAMES && lbr_cs_method_name(method));
-	assert(evidence & ~(LBR_CS_THIS_STACK | LBR_CS_CACHED | LBR_CS_RBP | LBR_CS_RING | LBR_CS_ABI));
+	assert(evidence &
+	       ~(LBR_CS_THIS_STACK | LBR_CS_CACHED | LBR_CS_RBP | LBR_CS_RING | LBR_CS_ABI));
 }
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
@@ -157,7 +158,8 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 
 	/* Cold, with what it has learned, and then frame by frame. */
 	for (int round = 0; round < 3; round++) {
-		struct lbr_cs_chain chain = { ips, MAX_FRAMES, .trace = round == 1 ? NULL : check_frame };
+		struct lbr_cs_chain chain = { ips, MAX_FRAMES,
+					      .trace = round == 1 ? NULL : check_frame };
 		int budget;
 
 		sample.allowance = LBR_CS_FULL_ALLOWANCE;

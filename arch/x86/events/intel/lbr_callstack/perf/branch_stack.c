@@ -174,7 +174,8 @@ static noinline void supply(struct perf_event *event, struct perf_sample_data *d
 	records->nr = 0;
 	/* The records come from no position in the ring, so perf must not stitch them. */
 	records->hw_idx = -1ULL;
-	if (lbr_cs_has_user_state() && !lbr_cs_interrupted_guest() && (!target || target == current))
+	if (lbr_cs_has_user_state() && !lbr_cs_interrupted_guest() &&
+	    (!target || target == current))
 		record_current(records, room, event, regs);
 	if (!records->nr && current->mm)
 		add_record(records, LBR_CALLSTACK_CUT, NO_FRAME, LBR_CS_NO_CALL);

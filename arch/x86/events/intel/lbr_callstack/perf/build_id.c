@@ -25,7 +25,8 @@ u32 lbr_cs_build_id_settle_marker(struct bpf_stack_build_id *frames, const u64 *
 	for (i = left; i < nr; i++) {
 		u64 ip = ips ? ips[i] : frames[i].ip;
 
-		frames[i] = (struct bpf_stack_build_id){ .status = BPF_STACK_BUILD_ID_IP, .ip = ip };
+		frames[i] =
+			(struct bpf_stack_build_id){ .status = BPF_STACK_BUILD_ID_IP, .ip = ip };
 	}
 	return left;
 }

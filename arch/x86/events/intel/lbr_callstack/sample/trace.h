@@ -98,7 +98,7 @@ TRACE_EVENT(lbr_callstack_chain,
 		__entry->end = chain->end;
 	),
 
-	TP_printk("ip=0x%llx last_ip=0x%llx established=%u by_frame_pointer=%u end=%s budget_left=%d",
+	TP_printk("ip=%#llx last_ip=%#llx established=%u by_frame_pointer=%u end=%s budget_left=%d",
 		  __entry->ip, __entry->last_ip, __entry->established, __entry->by_frame_pointer,
 		  __print_symbolic(__entry->end,
 				   { LBR_CS_WHOLE, "whole" },

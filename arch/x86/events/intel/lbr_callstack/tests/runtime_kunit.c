@@ -157,14 +157,15 @@ static void takes_no_switch_for_a_return(struct kunit *test)
 }
 
 /* An interpreter that is entered as LuaJIT's is, and a trace that leaves through a far stub. */
-#define ENTERS_VM	"push %rbp; push %rbx; push %r15; push %r14; sub $40, %rsp; jmp *(%r14,%rbp,8);"
+#define ENTERS_VM	"push %rbp; push %rbx; push %r15; push %r14; sub $40, %rsp;" DISPATCH ";"
 
 PROGRAM(in_trace, ENTERS_VM "9: jne 1f; jmp 9b; 1: push $0; jmp 0b + 3 * 4096");
 
 /* Without the handler's pattern, that interpreter could be any function with a switch. */
 static void knows_a_trace_by_its_exit(struct kunit *test)
 {
-	static const char handler[] = "\x41\x55\x41\x54\x41\x53\x41\x52\x41\x51\x41\x50\x57\x56\x55";
+	static const char handler[] =
+		"\x41\x55\x41\x54\x41\x53\x41\x52\x41\x51\x41\x50\x57\x56\x55";
 	struct fake *fake = test->priv;
 	u64 ip = start_generated(fake, in_trace);
 	int i;

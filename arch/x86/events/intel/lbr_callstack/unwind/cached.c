@@ -212,7 +212,8 @@ bool lbr_cs_follow_cached_rules(struct lbr_cs_unwinder *u, struct lbr_cs_frame *
 		if (rule.base >= LBR_CS_OUTERMOST || u->depth == limit)
 			break;
 		caller = *frame;
-		if (!lbr_cs_apply_rule(u, &caller, rule, &slot) || min(slot, caller.sp) < frame->sp ||
+		if (!lbr_cs_apply_rule(u, &caller, rule, &slot) ||
+		    min(slot, caller.sp) < frame->sp ||
 		    !next_rule(u, &caller, &callers_rule, &last))
 			break;
 		*frame = caller;

@@ -121,8 +121,10 @@ static const struct method *try_methods(struct lbr_cs_unwinder *u, const struct 
 			turn = lbr_cs_search_turn(u, frame);
 		if (method->effort == SEARCH && turn >= 0)
 			method = &methods[FIRST_SEARCH + (i - FIRST_SEARCH + turn) % NR_SEARCHES];
-		if ((method->effort == SEARCH && turn < 0) || *u->code.budget <= floors[method->effort] ||
-		    (method->not_for & BIT(frame->arrival)) || (u->left_out & BIT(method - methods)))
+		if ((method->effort == SEARCH && turn < 0) ||
+		    *u->code.budget <= floors[method->effort] ||
+		    (method->not_for & BIT(frame->arrival)) ||
+		    (u->left_out & BIT(method - methods)))
 			continue;
 		walk->searched |= method->effort == SEARCH;
 		*u->code.budget -= METHOD_COST;

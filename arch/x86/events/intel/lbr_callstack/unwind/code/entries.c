@@ -80,7 +80,8 @@ bool lbr_cs_by_named_entry(struct lbr_cs_unwinder *u, const struct lbr_cs_frame 
 	lbr_cs_scan_begin(&scan, frame->sp, ~0ULL, SITE_WORDS);
 	while (sites < MAX_SITES && can_afford_path(u) && lbr_cs_scan_return(u, &scan)) {
 		/* The innermost is tried anyway: it may have come here by a tail call. */
-		if (!identify_call(u, scan.word, &call) || (sites && !may_contain(u, frame, call.to)))
+		if (!identify_call(u, scan.word, &call) ||
+		    (sites && !may_contain(u, frame, call.to)))
 			continue;
 		if (lbr_cs_try_entry(u, frame, &call, LBR_CS_WHOLE_PATH))
 			return true;

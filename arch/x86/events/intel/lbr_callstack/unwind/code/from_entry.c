@@ -212,7 +212,8 @@ static bool pass_prologue(struct attempt *a)
 
 		now = flow->path.state.regs[LBR_CS_SP];
 		has_frame = !lbr_cs_equal(now, lbr_cs_value(LBR_CS_SP, 0));
-		if (event == LBR_CS_FLOW_OVER || has_arrived(a) || (flow->path.history & LBR_CS_PATH_GAP))
+		if (event == LBR_CS_FLOW_OVER || has_arrived(a) ||
+		    (flow->path.history & LBR_CS_PATH_GAP))
 			return false;
 		if (event == LBR_CS_AT_RETURN)
 			continue;
@@ -239,7 +240,8 @@ static bool contains(struct attempt *a)
 	if (lbr_cs_place(a->frame) - entry <= size)
 		return true;
 	lbr_cs_flow_begin(flow, &a->u->code, ip, entry);
-	while (flow->steps < CASE_STEPS && lbr_cs_flow_next(flow, flow->steps + 1) != LBR_CS_FLOW_OVER) {
+	while (flow->steps < CASE_STEPS &&
+	       lbr_cs_flow_next(flow, flow->steps + 1) != LBR_CS_FLOW_OVER) {
 		struct lbr_cs_value sp = flow->path.state.regs[LBR_CS_SP];
 
 		/* A tail call comes to an entry, and has given up the frame. */

@@ -40,7 +40,8 @@ static bool describe_slot(const struct lbr_cs_machine *machine, struct lbr_cs_va
 
 /* The caller's value of @kept is @value. */
 static void describe_kept(const struct lbr_cs_machine *machine, struct lbr_cs_value slot,
-			  enum lbr_cs_kept kept, struct lbr_cs_value value, struct lbr_cs_rule *rule)
+			  enum lbr_cs_kept kept, struct lbr_cs_value value,
+			  struct lbr_cs_rule *rule)
 {
 	struct lbr_cs_value source = lbr_cs_source(machine, value);
 
@@ -108,7 +109,8 @@ static u16 as_epilogue(const struct lbr_cs_path *path, const struct lbr_cs_rule 
 		return 0;
 	/* A path that ran into the next function finds the slot 8 bytes out of line. */
 	if (rule->kind == LBR_CS_RULE_SLOT && rule->base == path->call_sp.symbol &&
-	    (rule->offset <= path->call_sp.offset || ((rule->offset ^ path->call_sp.offset) & 15) != 8))
+	    (rule->offset <= path->call_sp.offset ||
+	     ((rule->offset ^ path->call_sp.offset) & 15) != 8))
 		return LBR_CS_EPILOGUE;
 	return LBR_CS_EPILOGUE | LBR_CS_ABI;
 }
@@ -138,12 +140,13 @@ static bool propose(struct search *s, struct lbr_cs_rule rule, bool is_sure)
 	struct lbr_cs_step step;
 
 	/* No function starts with an epilogue. A label counts only once a later frame does. */
-	if (is_sure && path->history == (LBR_CS_PATH_CALLED | LBR_CS_PATH_STRAIGHT) && !path->calls &&
-	    rule.base == LBR_CS_SP && rule.offset > 0 &&
+	if (is_sure && path->history == (LBR_CS_PATH_CALLED | LBR_CS_PATH_STRAIGHT) &&
+	    !path->calls && rule.base == LBR_CS_SP && rule.offset > 0 &&
 	    lbr_cs_try_rule(s->u, s->frame, rule, &step) && step.check == LBR_CS_CHECK_UNCALLED)
 		return lbr_cs_submit(s->u, s->frame, &step, LBR_CS_RETURN_PATH | LBR_CS_THIS_STACK);
 	/* A stack pointer from another register may belong to another coroutine. */
-	if (!is_sure || path->history || !(lbr_cs_is_detached(&rule) || (BIT(rule.base) & FRAME_BASES)))
+	if (!is_sure || path->history ||
+	    !(lbr_cs_is_detached(&rule) || (BIT(rule.base) & FRAME_BASES)))
 		return evidence && !s->innermost.slot &&
 		       lbr_cs_propose(s->u, s->frame, rule,
 				      s->has_moved_return ? evidence & ~LBR_CS_ABI : evidence);
@@ -191,7 +194,8 @@ static bool as_tail_call(struct search *s)
 		       step.check == LBR_CS_CHECK_PASSED && step.caller.arrival == LBR_CS_CALLED &&
 		       propose(s, rule, true);
 	/* With no epilogue before it, a jump through a register or a table may be a switch. */
-	if (sp.symbol == LBR_CS_SP && sp.offset <= 0 && (!jump->memory || jump->rm == LBR_CS_BASE_OTHER))
+	if (sp.symbol == LBR_CS_SP && sp.offset <= 0 &&
+	    (!jump->memory || jump->rm == LBR_CS_BASE_OTHER))
 		return lbr_cs_propose(s->u, s->frame, rule, LBR_CS_EPILOGUE);
 	return propose(s, rule, false);
 }
@@ -224,7 +228,8 @@ static bool as_moved_return(struct search *s)
 	struct lbr_cs_rule rule;
 
 	if (source.symbol == LBR_CS_SP || source.symbol == LBR_CS_BP) {
-		if (!(returns || may_juggle(s)) || !lbr_cs_rule_from_path(flow, flow->target, &rule))
+		if (!(returns || may_juggle(s)) ||
+		    !lbr_cs_rule_from_path(flow, flow->target, &rule))
 			return false;
 		/* A helper may keep the address among its caller's words. */
 		if (sp.symbol == source.symbol && sp.offset <= source.offset && !builds_frame) {
@@ -232,7 +237,7 @@ static bool as_moved_return(struct search *s)
 				return false;
 			rule.dropped = (sp.offset - source.offset) / 8 - 1;
 		}
-		/* No function starts by copying a word for its ret, so a call before this returns. */
+		/* No function starts by copying a word for its ret, so any call has returned. */
 		if (returns && s->is_hand_written && !flow->path.calls &&
 		    !(flow->path.history & (SUSPECT | LBR_CS_PATH_GAP)))
 			return lbr_cs_try_rule(s->u, s->frame, rule, &step) &&
@@ -293,7 +298,8 @@ static bool as_frame_record(struct search *s)
 	if (lbr_cs_sets_frame_pointer(flow->code, &flow->insn, flow->path.ip))
 		return !flow->path.history && propose_address(s, lbr_cs_top(flow, 8), true);
 	/* In a C compiler's realigned frame, only a copy of the return address lies there. */
-	return lbr_cs_takes_sp_from_bp(&flow->insn) && lbr_cs_is_generated(flow->code, flow->path.ip) &&
+	return lbr_cs_takes_sp_from_bp(&flow->insn) &&
+	       lbr_cs_is_generated(flow->code, flow->path.ip) &&
 	       lbr_cs_rule_from_record(flow, &rule) && propose(s, rule, false);
 }
 
@@ -347,7 +353,8 @@ static bool as_locals(const struct search *s)
 	u64 bp, next;
 
 	return s->flow->lowest_local && !s->has_moved_return &&
-	       lbr_cs_register(u, frame, LBR_CS_BP, &bp) && bp + s->flow->lowest_local >= frame->sp &&
+	       lbr_cs_register(u, frame, LBR_CS_BP, &bp) &&
+	       bp + s->flow->lowest_local >= frame->sp &&
 	       lbr_cs_read_stack(u->code.memory, bp, &next) && next - bp - 1 < LARGEST_FRAME &&
 	       (!s->is_hand_written ||
 		lbr_cs_holds_no_return(u, frame->sp, min(frame->sp + 16, bp), 2)) &&

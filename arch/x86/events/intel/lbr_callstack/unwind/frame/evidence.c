@@ -124,7 +124,7 @@ static bool is_established(struct lbr_cs_unwinder *u, const struct lbr_cs_frame 
 		return true;
 	if (lbr_cs_is_frame_record(u, frame, step->slot))
 		step->evidence |= LBR_CS_RBP;
-	/* The ring gives an address. It takes an epilogue to tell which of two copies is the slot. */
+	/* The ring gives an address. Only an epilogue tells which of two copies is the slot. */
 	if (lbr_cs_hints_confirm(u, step->caller.ip) &&
 	    ((step->evidence & LBR_CS_EPILOGUE) || !lbr_cs_skips_expected(u, frame, step->slot)))
 		step->evidence |= LBR_CS_RING;
@@ -178,7 +178,8 @@ static enum lbr_cs_role role_of(struct lbr_cs_unwinder *u, const struct lbr_cs_f
 	case LBR_CS_CHECK_ABSENT:
 		/* Code that is not even in the page cache cannot be checked. */
 		if (lbr_cs_is_file(lbr_cs_region(u->code.memory, step->caller.ip - 1)) &&
-		    ((step->evidence & LBR_CS_TABLE) || lbr_cs_is_frame_record(u, frame, step->slot)))
+		    ((step->evidence & LBR_CS_TABLE) ||
+		     lbr_cs_is_frame_record(u, frame, step->slot)))
 			return LBR_CS_CALLER;
 		return lbr_cs_hints_confirm(u, step->caller.ip) ? LBR_CS_CALLER : LBR_CS_DEAD_END;
 	default:

@@ -24,7 +24,8 @@ bool lbr_cs_skips_expected(struct lbr_cs_unwinder *u, const struct lbr_cs_frame 
 static inline bool lbr_cs_hints_object(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
 				       const struct lbr_cs_step *step)
 {
-	return lbr_cs_hints_disagree(u, &step->caller) && lbr_cs_skips_expected(u, frame, step->slot);
+	return lbr_cs_hints_disagree(u, &step->caller) &&
+	       lbr_cs_skips_expected(u, frame, step->slot);
 }
 
 #endif

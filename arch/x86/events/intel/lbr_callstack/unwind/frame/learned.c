@@ -54,7 +54,10 @@ static bool find(struct lbr_cs_unwinder *u, const struct lbr_cs_key *key,
 		if (!is_same_place(&learned->key, key))
 			continue;
 		*known = (struct lbr_cs_learning){
-			learned->rule, learned->evidence, learned->awaits_table, learned->wants_hints,
+			learned->rule,
+			learned->evidence,
+			learned->awaits_table,
+			learned->wants_hints,
 		};
 		if (learned->key.code[0] != key->code[0] || learned->key.code[1] != key->code[1])
 			return false;
@@ -144,7 +147,8 @@ int lbr_cs_search_turn(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *fra
 {
 	struct lbr_cs_learning known;
 
-	if (!lbr_cs_recall(u, frame->ip, frame->arrival, &known) || known.rule.base != LBR_CS_NO_RULE)
+	if (!lbr_cs_recall(u, frame->ip, frame->arrival, &known) ||
+	    known.rule.base != LBR_CS_NO_RULE)
 		return 0;
 	if (known.rule.extra < MAX_SEARCHES)
 		return known.rule.extra;

@@ -5,11 +5,11 @@
 #include "unwind/runtimes/runtimes.h"
 #include "unwind/x86/idioms.h"
 
-/* Below an interpreted frame's rbp: its caller's rsp, its own in a call, its method, its first rsp. */
-#define SENDER_SP	8
-#define LAST_SP		16
+/* Words of an interpreted frame, in bytes below its rbp. */
+#define SENDER_SP	8	/* its caller's rsp */
+#define LAST_SP		16	/* its own during a call, and otherwise 0 */
 #define METHOD		24
-#define INITIAL_SP	72
+#define INITIAL_SP	72	/* its rsp with an empty expression stack */
 #define MAX_LOCALS	128
 
 /*
@@ -99,7 +99,8 @@ static bool enters_interpreter(struct lbr_cs_flow *flow, struct lbr_cs_rule *rul
 {
 	struct lbr_cs_value r13 = flow->path.state.regs[LBR_CS_R13];
 
-	if (flow->path.history || !lbr_cs_sets_frame_pointer(flow->code, &flow->insn, flow->path.ip) ||
+	if (flow->path.history ||
+	    !lbr_cs_sets_frame_pointer(flow->code, &flow->insn, flow->path.ip) ||
 	    !lbr_cs_matches(flow->code, flow->path.ip, "\x41\x55") ||
 	    !lbr_cs_rule_from_path(flow, lbr_cs_top(flow, 8), rule))
 		return false;

@@ -10,7 +10,8 @@
 /* makecontext() pushes __start_context: mov %rbx, %rsp; mov (%rsp), %rdi */
 static bool is_context_start(struct lbr_cs_code *code, u64 address)
 {
-	return lbr_cs_matches(code, lbr_cs_skip_endbr(code, address), "\x48\x89\xdc\x48\x8b\x3c\x24");
+	return lbr_cs_matches(code, lbr_cs_skip_endbr(code, address),
+			      "\x48\x89\xdc\x48\x8b\x3c\x24");
 }
 
 /* clone(): call *%rax; mov %rax, %rdi; mov $__NR_exit, %eax; syscall */
@@ -42,8 +43,9 @@ static bool is_process_start(struct lbr_cs_code *code, u64 address)
 static bool propose(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame)
 {
 	bool is_root = frame->arrival == LBR_CS_CALLED ?
-		       is_process_start(&u->code, frame->ip) || is_thread_start(&u->code, frame->ip) :
-		       is_context_start(&u->code, frame->ip);
+			       is_process_start(&u->code, frame->ip) ||
+				       is_thread_start(&u->code, frame->ip) :
+			       is_context_start(&u->code, frame->ip);
 
 	return is_root && lbr_cs_propose_root(u, frame, LBR_CS_PATTERN);
 }

@@ -152,7 +152,8 @@ static bool ends_path(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *fram
 	/* Behind a call that never returns lies the next function's entry. */
 	return (passes_return(flow, &rule) || (ends_link(&u->code, &flow->insn, flow->path.ip) &&
 					       lbr_cs_rule_from_record(flow, &rule))) &&
-	       lbr_cs_propose(u, frame, rule, flow->path.history ? LBR_CS_EPILOGUE : LBR_CS_PATTERN);
+	       lbr_cs_propose(u, frame, rule,
+			      flow->path.history ? LBR_CS_EPILOGUE : LBR_CS_PATTERN);
 }
 
 const struct lbr_cs_runtime lbr_cs_sbcl = {

@@ -98,7 +98,8 @@ static void restore_registers(const struct use *use, struct lbr_cs_frame *caller
 	caller->regs = regs;
 	for (kept = 0; kept < LBR_CS_NR_KEPT; kept++) {
 		if (caller->saved[kept])
-			set_register(caller, regs, lbr_cs_kept_reg(kept), caller->saved[kept], true);
+			set_register(caller, regs, lbr_cs_kept_reg(kept), caller->saved[kept],
+				     true);
 		caller->saved[kept] = 0;
 	}
 
@@ -127,7 +128,8 @@ static bool find_return_address(const struct use *use, struct lbr_cs_step *step)
 		return false;
 	/* vfork() has it in a register. Only a frame that was interrupted can be that empty. */
 	if (!is_in_memory(use->row, LBR_CS_RETURN_COLUMN))
-		return use->cfa > frame->sp || (use->cfa == frame->sp && lbr_cs_is_interrupted(frame));
+		return use->cfa > frame->sp ||
+		       (use->cfa == frame->sp && lbr_cs_is_interrupted(frame));
 
 	step->slot = caller->ip;
 	if (use->cfa <= frame->sp && (on_rsp || !lbr_cs_may_switch_stack(use->u, frame, use->cfa)))
@@ -227,7 +229,8 @@ static bool propose(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
 	restore_registers(&use, &step.caller);
 	step.rule = lbr_cs_rule_of_row(&found.row);
 	return lbr_cs_submit(u, frame, &step,
-			     LBR_CS_TABLE | (step.rule.base == LBR_CS_NO_RULE ? LBR_CS_THIS_STACK : 0));
+			     LBR_CS_TABLE |
+				     (step.rule.base == LBR_CS_NO_RULE ? LBR_CS_THIS_STACK : 0));
 }
 
 bool lbr_cs_by_table(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame)

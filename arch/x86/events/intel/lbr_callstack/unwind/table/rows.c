@@ -21,7 +21,8 @@ struct lbr_cs_rule lbr_cs_rule_of_row(const struct lbr_cs_row *row)
 		return rule;
 	if (row->recovery[LBR_CS_RETURN_COLUMN] == LBR_CS_UNDEFINED)
 		return (struct lbr_cs_rule){ .base = LBR_CS_OUTERMOST };
-	if (row->cfa_expression || (row->cfa_register != LBR_CS_SP && row->cfa_register != LBR_CS_BP) ||
+	if (row->cfa_expression ||
+	    (row->cfa_register != LBR_CS_SP && row->cfa_register != LBR_CS_BP) ||
 	    row->cfa_offset < 8 || !is_saved_below(row, LBR_CS_RETURN_COLUMN, 1))
 		return rule;
 	if (row->changed & BIT(LBR_CS_BP)) {

@@ -196,7 +196,8 @@ static bool leaves_cold_part(const struct lbr_cs_flow *flow)
 	const struct lbr_cs_path *path = &flow->path;
 	s64 distance = flow->insn.imm;
 
-	if (!(path->history & LBR_CS_PATH_CALLED) || distance < 0 || flow->insn.length == SHORT_JUMP ||
+	if (!(path->history & LBR_CS_PATH_CALLED) || distance < 0 ||
+	    flow->insn.length == SHORT_JUMP ||
 	    path->state.regs[LBR_CS_SP].offset > path->call_sp.offset)
 		return false;
 	/* Within one section, the assembler would have used the short form. */
