@@ -119,6 +119,10 @@ static const struct method *try_methods(struct lbr_cs_unwinder *u, const struct 
 		/* One search can use up the budget, so each try starts with another. */
 		if (i == FIRST_SEARCH)
 			turn = lbr_cs_search_turn(u, frame);
+		/* A compiler's function that has no return nearby often has none at all. */
+		if (i == FIRST_SEARCH && turn >= 0 && frame->arrival == LBR_CS_CALLED &&
+		    !lbr_cs_is_generated(&u->code, frame->ip))
+			turn++;
 		if (method->effort == SEARCH && turn >= 0)
 			method = &methods[FIRST_SEARCH + (i - FIRST_SEARCH + turn) % NR_SEARCHES];
 		if ((method->effort == SEARCH && turn < 0) ||
@@ -152,6 +156,8 @@ static enum lbr_cs_end why_cut(struct lbr_cs_unwinder *u, const struct lbr_cs_fr
 
 	if (dead_end && dead_end->rule.base != LBR_CS_NO_RULE)
 		return reasons[dead_end->check];
+	if (u->missed_low)
+		return LBR_CS_CUT_LOW_ADDRESS;
 	if (u->missed_stack || !lbr_cs_page(u->code.memory, frame->sp))
 		return LBR_CS_CUT_BAD_STACK;
 	if (u->code.missed || !lbr_cs_page(u->code.memory, lbr_cs_place(frame)))
@@ -179,6 +185,7 @@ static const struct method *find_caller(struct lbr_cs_unwinder *u, const struct 
 	*end = LBR_CS_WHOLE;
 	u->missed_register = false;
 	u->missed_stack = false;
+	u->missed_low = false;
 	if (frame->sp - u->sample->start_stack <= START_SLACK)
 		return NULL;
 	*u->code.budget -= STEP_COST;

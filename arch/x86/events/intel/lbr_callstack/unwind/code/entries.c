@@ -83,7 +83,7 @@ bool lbr_cs_by_named_entry(struct lbr_cs_unwinder *u, const struct lbr_cs_frame 
 		if (!identify_call(u, scan.word, &call) ||
 		    (sites && !may_contain(u, frame, call.to)))
 			continue;
-		if (lbr_cs_try_entry(u, frame, &call, LBR_CS_WHOLE_PATH))
+		if (lbr_cs_try_entry(u, frame, &call, LBR_CS_PATH_IF_IT_FITS))
 			return true;
 		sites++;
 	}
@@ -104,7 +104,7 @@ bool lbr_cs_by_nearest_prologue(struct lbr_cs_unwinder *u, const struct lbr_cs_f
 						 &has_prologue);
 		guess.to = entry ?: guess.to;
 	}
-	return guess.to && lbr_cs_try_entry(u, frame, &guess, LBR_CS_WHOLE_PATH);
+	return guess.to && lbr_cs_try_entry(u, frame, &guess, LBR_CS_PATH_IF_IT_FITS);
 }
 
 bool lbr_cs_by_likely_entry(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame)
@@ -120,7 +120,7 @@ bool lbr_cs_by_likely_entry(struct lbr_cs_unwinder *u, const struct lbr_cs_frame
 			break;
 		prologues += has_prologue;
 		if ((has_prologue || ++labels <= MAX_LABELS) &&
-		    lbr_cs_try_entry(u, frame, &guess, LBR_CS_WHOLE_PATH))
+		    lbr_cs_try_entry(u, frame, &guess, LBR_CS_PATH_IF_IT_FITS))
 			return true;
 	}
 	return false;

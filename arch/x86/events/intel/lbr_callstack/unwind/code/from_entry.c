@@ -13,6 +13,7 @@
 /* Further in, an address is not worth a search unless the prologue fits. */
 #define NEAR_ENTRY	256
 #define FUNCTION_REACH	(256 << 10)
+#define SMALL_FRAME	40
 #define LARGE_FRAME	512
 #define CASE_STEPS	100
 #define MAX_ARGUMENTS	64	/* in bytes */
@@ -167,9 +168,12 @@ static enum fit fit_prologue(struct attempt *a)
 static u16 worth_of_fit(struct attempt *a)
 {
 	bool is_near = a->frame->ip - a->flow->path.ip + NEAR_ENTRY < FUNCTION_REACH;
+	u64 size = a->step.slot - a->frame->sp;
 
-	return is_near && (a->step.slot - a->frame->sp >= LARGE_FRAME || is_named(a)) ?
-	       LBR_CS_PROLOGUE : LBR_CS_LIKELY_PROLOGUE;
+	if (is_near && (size >= LARGE_FRAME || is_named(a)))
+		return LBR_CS_PROLOGUE;
+	/* Half of all functions have a frame that small. */
+	return size >= SMALL_FRAME || a->call->from ? LBR_CS_LIKELY_PROLOGUE : 0;
 }
 
 static bool has_arrived(const struct attempt *a)
@@ -269,7 +273,7 @@ bool lbr_cs_try_entry(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *fram
 	if (fit == FITS && lbr_cs_submit(u, frame, &a.step, worth_of_fit(&a)))
 		return true;
 	if (reach == LBR_CS_PROLOGUE_ONLY ||
-	    (fit == NO_FIT && !call->from && place - call->to > NEAR_ENTRY))
+	    (reach == LBR_CS_PATH_IF_IT_FITS && fit == NO_FIT && place - call->to > NEAR_ENTRY))
 		return false;
 
 	while (lbr_cs_flow_next(a.flow, PATH_STEPS) < LBR_CS_FLOW_PAUSED && !has_arrived(&a))

@@ -6,7 +6,7 @@
 #include "unwind/frame/frame.h"
 
 /* How far an entry is followed. */
-enum lbr_cs_reach { LBR_CS_PROLOGUE_ONLY, LBR_CS_WHOLE_PATH };
+enum lbr_cs_reach { LBR_CS_PROLOGUE_ONLY, LBR_CS_PATH_IF_IT_FITS, LBR_CS_WHOLE_PATH };
 
 /*
  * Suppose that @frame is of the function that @call goes to, and propose what follows.

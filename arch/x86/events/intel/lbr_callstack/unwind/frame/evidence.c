@@ -12,6 +12,8 @@
 
 #define CHECK_COST	260
 #define ALIGNMENT_WORDS	9
+/* A smaller word is more likely a number than an address in the first page. */
+#define LOWEST_CALL	256
 #define REGISTER_COST	60
 /* The largest frame that is searched for other return addresses. */
 #define FRAME_WORDS	512
@@ -216,6 +218,8 @@ bool lbr_cs_submit(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
 	if (evidence && step->check == LBR_CS_CHECK_NO_WORD)
 		u->missed_stack |= step->slot - frame->sp < LARGEST_FRAME &&
 				   !lbr_cs_page(u->code.memory, step->slot);
+	u->missed_low |= (evidence & LBR_CS_ABI) && step->check == LBR_CS_CHECK_LOW &&
+			 step->caller.ip >= LOWEST_CALL;
 	if (!may_be_code(step) && !(evidence & PROOFS) && step->rule.base != LBR_CS_OUTERMOST)
 		return false;
 
@@ -261,8 +265,9 @@ static bool goes_outward(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *f
 {
 	if (lbr_cs_is_detached(&step->rule) || step->rule.dropped < 0)
 		return step->caller.sp >= frame->sp;
-	return step->slot >= frame->sp || (lbr_cs_is_record_rule(&step->rule) &&
-					   lbr_cs_may_switch_stack(u, frame, step->caller.sp));
+	if (!lbr_cs_is_record_rule(&step->rule))
+		return step->slot >= frame->sp;
+	return step->slot - 8 >= frame->sp || lbr_cs_may_switch_stack(u, frame, step->caller.sp);
 }
 
 bool lbr_cs_try_rule(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,

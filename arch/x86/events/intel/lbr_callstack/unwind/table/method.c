@@ -220,6 +220,7 @@ static bool propose(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
 
 	/* Tables are sometimes wrong. The code then has the last word. */
 	lbr_cs_check(u, &step);
+	u->missed_low = step.check == LBR_CS_CHECK_LOW && step.caller.ip;
 	if (step.check != LBR_CS_CHECK_PASSED &&
 	    (step.check != LBR_CS_CHECK_ABSENT ||
 	     !lbr_cs_is_file(lbr_cs_region(u->code.memory, step.caller.ip - 1))))
