@@ -262,7 +262,7 @@ def _unpacked(name: str, package: str, command: str, kind: Kind = Kind.RUNTIME) 
 
 # Runtimes and compilers that the unwinder was not written for.
 UNSEEN = (
-    _unpacked("spidermonkey", "libmozjs-128-dev", "root/usr/bin/js128 orbits.js"),
+    _unpacked("spidermonkey", "libmozjs-128-dev", f"{LIBRARIES}/mozjs-128/js128 orbits.js"),
     _unpacked("guile", "guile-3.0", "GUILE_SYSTEM_PATH=root/usr/share/guile/3.0 "
               f"GUILE_SYSTEM_COMPILED_PATH={LIBRARIES}/guile/3.0/ccache "
               "root/usr/bin/guile-3.0 --no-auto-compile -s anagrams.scm"),
