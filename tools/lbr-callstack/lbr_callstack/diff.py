@@ -42,7 +42,7 @@ class Change(NamedTuple):
     name: str
     before: int
     after: int
-    remark: str
+    caption: str
 
     @property
     def growth(self) -> int:
@@ -93,7 +93,7 @@ def changes(before: Profile, after: Profile) -> list[Change]:
         others = (new.others[name] - old.others[name] if growth > 0 else
                   old.others[name] - new.others[name])
         found.append(Change(name, old.weights[name], new.weights[name],
-                            heaviest.remark(others, max(abs(growth), sum(others.values())))))
+                            heaviest.caption(name, others, max(abs(growth), sum(others.values())))))
     return sorted(found, key=lambda change: -abs(change.growth))
 
 
@@ -119,16 +119,12 @@ def relative(before: int, after: int) -> str:
     return "new" if not before else "gone" if not after else f"{after / before - 1:+.0%}"
 
 
-def function_text(change: Change) -> str:
-    return heaviest.shorten(change.name) + f"  ({change.remark})" * bool(change.remark)
-
-
 def listing(found: list[Change], units: Units) -> Iterator[str]:
     if not found:
         yield "No function's weight has changed by more than noise."
     for heading, sign in (("Grew", 1), ("Shrank", -1)):
         rows = [(signed(change.growth, units), relative(change.before, change.after),
-                 amount(change.before, units), amount(change.after, units), function_text(change))
+                 amount(change.before, units), amount(change.after, units), change.caption)
                 for change in found if change.growth * sign > 0][:LISTED]
         if rows:
             rows.insert(0, (heading, "", "Before", "After", "Function"))
@@ -197,7 +193,7 @@ def draw(before: Profile, after: Profile, found: list[Change], totals: str, unit
     listed = [flame_graph.Listed(
         change.name, change.growth / abs(found[0].growth),
         f"{signed(change.growth, units)} {relative(change.before, change.after):>6}",
-        function_text(change)) for change in found[:DRAWN]]
+        change.caption) for change in found[:DRAWN]]
     old, new = matched_chains(before, after)
     title = options.title or " \u2192 ".join(map(inputs.name_of, (options.before, options.after)))
     subtitle = f"{totals}. A frame's width is the sum of both." + " The largest changes:" * bool(

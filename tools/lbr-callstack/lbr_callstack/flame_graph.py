@@ -33,6 +33,8 @@ LIST_TOP, LIST_ROW, LIST_BAR = 56, 17, 60
 MIN_WIDTH = 2
 # Beyond this many frames, a browser is slow, and the narrowest are left to the zoom.
 MOST_FRAMES = 8000
+# Each frame repeats its name, and a program can make that as long as it likes.
+LONGEST_NAME = 1000
 
 # The rows that hold this share of the weight must fit on the screen.
 HEAVY_SHARE = 0.05
@@ -223,7 +225,8 @@ class Drawing:
         return figures, color(node.function)
 
     def frame(self, node: Node, scale: float, y: float, height: float) -> str:
-        x, width, name = MARGIN + node.left * scale, node.weight * scale, node.function.name
+        x, width = MARGIN + node.left * scale, node.weight * scale
+        name = node.function.name[:LONGEST_NAME]
         figures, fill = self.details(node)
         fits, label = int((width - 2 * PADDING) / CHARACTER), ""
         if height == ROW and fits >= 3:

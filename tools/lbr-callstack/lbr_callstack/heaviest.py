@@ -25,8 +25,9 @@ NAME_LENGTH = 60
 NOTABLE = 0.25
 
 SYSTEM_FILE = re.compile(r"\[vdso\]|ld-(linux|musl)|lib(c|m|pthread|gcc_s|stdc\+\+|c\+\+)[-.]")
-SYSTEM_SOURCE = re.compile(r"/usr/(include|lib/gcc)/|/rustc/")
+SYSTEM_SOURCE = re.compile(r"/usr/(include|lib/gcc)/|/rustc/|.*/library/(core|alloc|std)/src/")
 SYSTEM_NAME = re.compile(r"(\S+ |<)?(std|core|alloc|__gnu_cxx)::|operator (new|delete)|runtime\.")
+CLOSURE = re.compile(r"\{\{closure\}\}|\{closure#\d+\}|\{lambda\(")
 # Text often has no files. That leaves the C library's best-known names, and bare addresses, which
 # are most often its stripped inner functions.
 LIBC_NAME = re.compile(r"0x|\[unknown\]|\[?libc\.so|__|_int_|pthread_|futex_|lll_|"
@@ -45,7 +46,7 @@ class Charge(NamedTuple):
 class Function(NamedTuple):
     name: str
     weight: int
-    remark: str
+    caption: str
 
 
 @functools.lru_cache(1 << 18)
@@ -75,8 +76,11 @@ def charge(stack: Stack, to_caller: bool) -> Charge:
     places = stack.locations
     if not places:
         return Charge(Location(UNKNOWN, ""))
-    # A standard library's inlined code is part of the function that it was compiled into.
-    leaf = next((place for place in places if not (place.inlined and is_system(place))), places[0])
+    # A closure's or a standard library's inlined code is part of the function that it is in.
+    while len(places) > 1 and places[0].inlined and (is_system(places[0])
+                                                     or CLOSURE.search(places[0].function)):
+        places = places[1:]
+    leaf = places[0]
     script = script_function(places)
     own = next((place for place in places if not is_system(place)), leaf)
     own = script or own
@@ -113,12 +117,13 @@ def shorten(name: str, length: int = NAME_LENGTH) -> str:
     return f"{name[:length - tail - 3]}...{name[-tail:]}"
 
 
-def remark(others: Counter[tuple[str, str]], weight: int) -> str:
-    for (relation, name), part in others.most_common(1):
+def caption(name: str, others: Counter[tuple[str, str]], weight: int) -> str:
+    """A function's name, with the caller or callee that has the most of its @weight."""
+    for (relation, other), part in others.most_common(1):
         if part >= NOTABLE * weight > 0:
             share = f"{part / weight:.0%} " if part < 0.995 * weight else ""
-            return f"{share}{relation} {shorten(name)}"
-    return ""
+            return f"{shorten(name)}  ({share}{relation} {shorten(other)})"
+    return shorten(name)
 
 
 class Tally:
@@ -134,7 +139,7 @@ class Tally:
             self.others[charge.place.function][charge.relation, charge.other] += weight
 
     def heaviest(self, count: int = SHOWN) -> list[Function]:
-        return [Function(name, weight, remark(self.others[name], weight))
+        return [Function(name, weight, caption(name, self.others[name], weight))
                 for name, weight in self.weights.most_common(count) if weight]
 
 

@@ -14,10 +14,8 @@ from typing import BinaryIO, NamedTuple
 
 from . import Error, firefox, flame_graph, frames, heaviest, packages, summary
 from .output_file import PRIVATE, READ_WRITE, OutputFile, caller, real_path
-from .profile import Profile
+from .profile import OFF_CPU, WALL, Profile
 from .units import units_of
-
-__all__ = ["SUFFIXES", "Output", "Style", "caller", "rescue"]
 
 STANDARD_OUTPUT = "-"
 SUFFIXES = {"svg": (".svg",), "folded": (".folded", ".collapsed", ".txt"),
@@ -37,7 +35,7 @@ def render_picture(profile: Profile, style: Style) -> bytes:
     if not total:
         raise Error("every stack weighs 0, so there is nothing to draw.")
     listed = [flame_graph.Listed(function.name, function.weight / total,
-                                 f"{function.weight / total:.1%}", summary.function_text(function))
+                                 f"{function.weight / total:.1%}", function.caption)
               for function in heaviest.tally(profile).heaviest()]
     subtitle = (summary.extent(profile) + f", {profile.lost:,} lost" * bool(profile.lost)
                 + ", truncated" * profile.truncated + ". The heaviest functions:")
@@ -105,7 +103,7 @@ class Output:
             self.copy(source)
 
 
-def rescue(raw: Path) -> str:
+def rescue(raw: Path, view: str = "") -> str:
     """Move a recording out of its temporary directory, which needs no space. Say where it is."""
     kept = raw.parent.with_name(f"lbr-callstack-{secrets.token_hex(6)}.data")
     os.chmod(raw, PRIVATE)
@@ -114,4 +112,5 @@ def rescue(raw: Path) -> str:
         with contextlib.suppress(PermissionError):
             os.chown(raw, *owner)
     raw.rename(kept)
-    return f"The recording is kept, and 'lbr-callstack report {kept}' draws it."
+    option = f" --{view}" * (view in (OFF_CPU, WALL))
+    return f"The recording is kept, and 'lbr-callstack report {kept}{option}' draws it."

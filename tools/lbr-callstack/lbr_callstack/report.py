@@ -91,7 +91,7 @@ def deliver(profile: Profile, outputs: list[Output], options: argparse.Namespace
     finally:
         is_kept = any(output.format == "data" and not output.is_stdout for output in written)
         if raw and len(written) < len(outputs) and not is_kept:
-            warn(rescue(raw))
+            warn(rescue(raw, profile.kind))
     failed = [output.name for output in outputs if output not in written]
     if failed:
         raise Error(f"not written: {', '.join(failed)}")

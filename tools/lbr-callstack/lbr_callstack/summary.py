@@ -133,10 +133,6 @@ def describe_threads(profile: Profile) -> Iterator[str]:
         yield f"  ({len(threads) - ROWS_SHOWN} more)"
 
 
-def function_text(function: heaviest.Function) -> str:
-    return heaviest.shorten(function.name) + f"  ({function.remark})" * bool(function.remark)
-
-
 def looks_unaided(profile: Profile) -> bool:
     """The kernel's own walk ends, with no marker, where the frame pointers do."""
     short = total = 0
@@ -223,7 +219,7 @@ def describe(profile: Profile, limits: Limits, notes: Iterable[str] | None = Non
     yield "Heaviest functions:"
     total = sum(profile.weights.values())
     for function in functions.heaviest():
-        yield f"  {function.weight / total:6.1%}  {function_text(function)}"
+        yield f"  {function.weight / total:6.1%}  {function.caption}"
 
     if profile.lost:
         remedies.append("perf could not keep up. Take fewer samples, with a lower -F or fewer "

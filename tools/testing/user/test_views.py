@@ -44,13 +44,16 @@ def test_the_five_heaviest_functions():
     (("main", "nap", libc("usleep"), libc("libc.so.6+0x10", named=False)), "nap  (in usleep)"),
     (("main", "save", libc("write"), kernel("vfs_write")), "vfs_write  (from save)"),
     (("main", "sum", native("std::vector<int>::at", inlined=True)), "sum"),
+    (("main", "m::sum", native("m::sum::{{closure}}", inlined=True),
+      native("<u64 as Step>::forward", source="/usr/src/rustc-1/library/core/src/a.rs",
+             inlined=True)), "m::sum"),
     (("main", native("helper", inlined=True)), "helper"),
     (("main", generated("py::f"), "evaluate"), "py::f"),
     (("main", generated("py::f"), "evaluate", "multiply"), "py::f  (in multiply)"),
     (("main", generated("py::f"), "evaluate", native("dgemm", "/libblas.so")), "dgemm"),
     ((MARKER, "main", MARKER, "f"), "f")),
-    ids=("libc", "unnamed", "kernel", "inlined_library", "inlined", "script", "runtime",
-         "extension", "cut"))
+    ids=("libc", "unnamed", "kernel", "inlined_library", "closure", "inlined", "script",
+         "runtime", "extension", "cut"))
 def test_who_answers_for_a_sample(calls, wanted):
     assert heaviest(profile((stack(*calls), 1))) == [("100.0%", wanted)]
 
