@@ -72,7 +72,9 @@ RUNTIMES = (PYTHON, NODE, JAVA, DOTNET, ERLANG)
 def node_would_log_to_stdout(command: list[str], run_as: User | None) -> bool:
     """With a perf map, V8 also writes a log: to the working directory, or else to stdout."""
     node = command[0] if re.match(NODE.file, os.path.basename(command[0])) else "node"
-    version = subprocess.run(["/bin/sh", "-c", 'test -w . || "$1" --version', "sh", node],
+    # Root passes the test in /proc and /sys too, which have no blocks and take no new files.
+    script = "test -w . || " * bool(os.statvfs(".").f_blocks) + '"$1" --version'
+    version = subprocess.run(["/bin/sh", "-c", script, "sh", node],
                              stdin=subprocess.DEVNULL, capture_output=True,
                              preexec_fn=run_as.become if run_as else None).stdout
     found = re.match(rb"v(\d+)\.", version)

@@ -72,7 +72,7 @@ static FRAME void *churn(void *unused)
 {
 	for (;;) {
 		if (!fork()) {
-			usleep(5000);
+			usleep(30000);
 			_exit(0);
 		}
 		wait(NULL);

@@ -7,6 +7,7 @@ test_quick_start.py has the module itself.
 import os
 import pty
 import re
+import shutil
 import signal
 import subprocess
 import time
@@ -192,9 +193,16 @@ def test_running_descendants():
 
 
 def test_descendants_that_end_while_perf_starts():
-    with server("spin churn churn churn") as pid:
-        sh(f"{RECORD} -p {pid} -d 200ms")
-    assert share(stacks(), "spin") > 0.3
+    Path("perf").write_text(f"""#!/bin/sh
+        kill $(cat child) 2>/dev/null
+        while [ -e /proc/$(cat child) ]; do sleep 0.1; done
+        exec {shutil.which("perf")} "$@"\n""")
+    Path("perf").chmod(0o755)
+    script = "sleep 999 & echo $! >child; ./program 1000000 & : >ready; wait"
+    with running(f"sh -c '{script}'") as pid:
+        text = sh(f"PATH=$PWD:$PATH {RECORD} -p {pid} -d 300ms")
+    expect("includes 1 running descendant", unwrapped(text))
+    assert share(stacks(), BUSY) > 0.5
 
 
 def test_wall():

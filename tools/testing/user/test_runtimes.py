@@ -95,6 +95,9 @@ def test_a_node_that_would_log_to_its_output_is_not_asked():
         os.chmod(".", mode)
         environment = runtimes.PerfMaps(True).environment(["./node"], launcher.user("nobody"))
         assert ("NODE_OPTIONS" in environment) == asked
+    node = os.path.abspath("node")
+    os.chdir("/proc")
+    assert "NODE_OPTIONS" not in runtimes.PerfMaps(True).environment([node], None)
 
 
 def test_only_the_logs_that_we_caused_are_deleted():
