@@ -94,7 +94,7 @@ def run(options: argparse.Namespace) -> int:
                 profile = recording.make(file)
         except BaseException:
             if recording.has_begun:
-                warn(output.rescue(raw))
+                warn(output.rescue(raw, options.view))
             raise
         if not profile.samples:
             recording.remove_litter()
