@@ -15,6 +15,7 @@
 #define MANY_MAPPINGS	30000
 #define IDLE_FILES	10000
 #define DELAY_MS	200
+#define SETTLE_US	200000
 /* Of a fork, an exec and an exit. */
 #define MAX_PERCENT	2
 
@@ -68,6 +69,13 @@ FIXTURE_SETUP(ended)
 
 FIXTURE_TEARDOWN(ended) {}
 
+/* The workloads inherit it. On one CPU, a worker then runs only while they all sleep. */
+static void outrank_workers(void)
+{
+	if (sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 }))
+		die("cannot become a real-time task");
+}
+
 /* It stops, and is then profiled and killed while the loader looks at its many mappings. */
 TEST_F(ended, program_can_be_written_at_once)
 {
@@ -75,6 +83,7 @@ TEST_F(ended, program_can_be_written_at_once)
 
 	ASSERT_EQ(setenv("from", beside_program("bystander_test"), 1), 0);
 	ASSERT_TRUE(shell("cp \"$from\" " PROGRAM));
+	outrank_workers();
 	for (int round = 0; round < ROUNDS; round++) {
 		pid_t pid = workload_create_command(argv);
 		struct profile *profile;
@@ -83,6 +92,7 @@ TEST_F(ended, program_can_be_written_at_once)
 		workload_resume(pid);
 		workload_wait_for_stop(pid);
 		profile = profile_silently(pid);
+		usleep(20 << round);
 		workload_kill(pid);
 		file = open(PROGRAM, O_WRONLY);
 		ASSERT_GE(file, 0);
@@ -140,29 +150,27 @@ static bool reads_as_zeroes(int file, off_t offset, size_t size)
 
 /*
  * The reader waits for the first page of a range when a hole is punched there. The punch waits
- * for that page too, gets it first for its priority, and then waits for the disk again before
- * it frees the blocks. A reader that took no lock would bring the page back meanwhile.
+ * for that page too, gets it first for its priority, and then waits for the file's last page
+ * before it frees the blocks. A reader that took no lock would bring the page back meanwhile.
  */
 TEST_F(reading, brings_no_data_back_into_a_hole)
 {
 	struct contents library = contents_of(&huge_library);
 	off_t hole = (find_segment(library, PT_GNU_EH_FRAME, 0)->p_offset & PAGE_MASK) +
 		     64 * PAGE_SIZE;
-	const size_t size = 128 * PAGE_SIZE;
+	off_t last_page = library.size & PAGE_MASK;
 	int file;
 
 	SKIP_WITHOUT_DISK();
 	install_on_disk();
 	file = open(LIBRARY, O_RDWR);
 	ASSERT_EQ(fsync(file), 0);
-	ASSERT_EQ(posix_fadvise(file, hole, 0, POSIX_FADV_DONTNEED), 0);
-	ASSERT_EQ(posix_fadvise(file, 0, 0, POSIX_FADV_RANDOM), 0);
-	ASSERT_EQ(pread(file, library.bytes, size - 8 * PAGE_SIZE, hole + 8 * PAGE_SIZE),
-		  size - 8 * PAGE_SIZE);
+	ASSERT_EQ(posix_fadvise(file, hole, PAGE_SIZE, POSIX_FADV_DONTNEED), 0);
+	ASSERT_EQ(posix_fadvise(file, last_page, 0, POSIX_FADV_DONTNEED), 0);
 	disk_delay_reads(DELAY_MS);
 	profile_silently(getpid());
 	ASSERT_TRUE(loader_comes_to_rest());
-	ASSERT_EQ(sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 }), 0);
+	outrank_workers();
 
 	map_as_code(LIBRARY);
 	usleep(DELAY_MS / 2 * 1000);
@@ -170,7 +178,7 @@ TEST_F(reading, brings_no_data_back_into_a_hole)
 	ASSERT_EQ(fallocate(file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, hole,
 			    library.size - hole - 100), 0);
 	ASSERT_TRUE(loader_comes_to_rest());
-	EXPECT_TRUE(reads_as_zeroes(file, hole, size));
+	EXPECT_TRUE(reads_as_zeroes(file, hole, last_page - hole));
 }
 
 static bool reads_nothing_again(void)
@@ -210,10 +218,10 @@ TEST_F(reading, of_idle_files_happens_once)
 }
 
 FIXTURE(unprofiled) {};
-FIXTURE_VARIANT(unprofiled) { unsigned int mappings; };
+FIXTURE_VARIANT(unprofiled) { unsigned int mappings, rounds; };
 
-FIXTURE_VARIANT_ADD(unprofiled, small) {};
-FIXTURE_VARIANT_ADD(unprofiled, with_30000_mappings) { MANY_MAPPINGS };
+FIXTURE_VARIANT_ADD(unprofiled, small) { 0, 100 };
+FIXTURE_VARIANT_ADD(unprofiled, with_30000_mappings) { MANY_MAPPINGS, 4 };
 
 FIXTURE_SETUP(unprofiled)
 {
@@ -243,24 +251,25 @@ TEST_F(unprofiled, takes_no_memory)
 	EXPECT_EQ(counter("table_bytes"), 0);
 }
 
-/* On the one CPU, that includes whatever workers do. The least of some rounds has no stray work. */
-static double instructions_with_switch(bool on)
+/* All that the one CPU runs, so that workers and RCU's callbacks count. Idle time does not. */
+static double instructions_with_switch(bool on, unsigned int rounds)
 {
-	double least = 0;
+	struct perf_event_attr attr = { .size = sizeof(attr), .config = PERF_COUNT_HW_INSTRUCTIONS };
+	int counting = open_unbuffered(attr, ALL_TASKS);
+	uint64_t before = 0, after = 0;
 
 	set_switch(on);
-	for (int round = 0; round < ROUNDS; round++) {
-		double start = seconds(), taken;
-
-		fork_exec_and_exit();
-		while (counter("table_reads_pending"))
-			sched_yield();
-		taken = (seconds() - start) * 1e9;
-		least = round && least < taken ? least : taken;
-		/* RCU frees the last round's mappings meanwhile. */
-		usleep(50000);
+	/* The first run fills the kernel's caches. */
+	for (int run = 0; run < 2; run++) {
+		before = after;
+		for (int round = 0; round < (run ? rounds : 1); round++)
+			fork_exec_and_exit();
+		usleep(SETTLE_US);
+		if (read(counting, &after, sizeof(after)) != sizeof(after))
+			die("cannot count instructions");
 	}
-	return least;
+	close(counting);
+	return (double)(after - before) / rounds;
 }
 
 TEST_F(unprofiled, takes_no_more_instructions)
@@ -268,8 +277,9 @@ TEST_F(unprofiled, takes_no_more_instructions)
 	double off, on;
 
 	SKIP_UNLESS(clock_counts_instructions(), "the clock does not count instructions");
-	off = instructions_with_switch(false);
-	on = instructions_with_switch(true);
+	SKIP_UNLESS(has_pmu(), "the CPU has no PMU");
+	off = instructions_with_switch(false, variant->rounds);
+	on = instructions_with_switch(true, variant->rounds);
 	printf("# %.0f instructions with the switch off, and %+.2f%% with it on\n", off,
 	       100 * (on - off) / off);
 	EXPECT_LE(100 * on, (100 + MAX_PERCENT) * off);
