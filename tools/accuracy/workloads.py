@@ -253,6 +253,10 @@ HELD_OUT = (
 
 LIBRARIES = "root/usr/lib/x86_64-linux-gnu"
 FREE_PASCAL = f"{LIBRARIES}/fpc/3.2.2"
+FORTH = """: fib dup 2 < if exit then dup 1- recurse swap 2 - recurse + ;
+    : rounds 300 0 do 18 fib 0 <# #s #> type loop ; rounds bye"""
+PROLOG = """(between(1, 120, _), findall(Y-X, (between(1, 300, X), Y is X * 7919 mod 101), L),
+    keysort(L, S), reverse(S, R), write_to_atom(_, R), fail ; halt)"""
 
 
 def _unpacked(name: str, package: str, command: str, kind: Kind = Kind.RUNTIME) -> Workload:
@@ -270,6 +274,13 @@ UNSEEN = (
     _unpacked("free-pascal", "fp-compiler-3.2.2", f"{FREE_PASCAL}/ppcx64 -n -s -O2 "
               f"-Fu{FREE_PASCAL}/units/x86_64-linux/rtl source.pas", Kind.SCRIPT),
     _unpacked("polyml", "polyml", "root/usr/bin/poly --script primes.sml"),
+    _unpacked("zpaq", "zpaq", "root/usr/bin/zpaq a '' source.pas items.json -m4 -t1", Kind.SCRIPT),
+    _unpacked("gforth", "gforth", f"root/usr/bin/gforth-fast -p {LIBRARIES}/gforth/0.7.3 "
+              f"-e {quote(FORTH)}", Kind.SCRIPT),
+    _unpacked("mksh-static", "mksh", f"root/usr/lib/klibc/bin/mksh -c {quote(ASH)}", Kind.SCRIPT),
+    _unpacked("gprolog", "gprolog", f"root/usr/lib/gprolog/bin/gprolog --init-goal {quote(PROLOG)}",
+              Kind.SCRIPT),
+    Workload("shellcheck", "shellcheck -S error -s sh script.sh", Kind.SCRIPT, runtime="unseen"),
 )
 
 HALVES = {"tuning": TUNING, "held-out": HELD_OUT, "unseen": UNSEEN}

@@ -41,10 +41,11 @@ PROGRAM(link_more_values, LINKING "9: mov (%rbp), %rbp; push -8(%rbx); ret; leav
 PROGRAM(retpoline, WITH_RECORD "call 9f; 1: pause; lfence; jmp 1b; 9: mov %rax, (%rsp); ret");
 PROGRAM(keeps_return, WITH_RECORD "pop 8(%rsp); 9: mov 8(%rsp), %rax; push %rax; ret");
 PROGRAM(may_leave_caller, WITH_RECORD "9: jc 1f; pop %r15; push %r15; ret; 1: leave; ret");
+PROGRAM(spills_pointer, COMPILED "push %rbp; mov %rsp, %rbp; sub $16, %rsp; 9: leave; ret");
 PROGRAM(drops_words, WITH_RECORD "9: pop %r10; lea (%rsp,%rdi,8), %rsp; push %r10; ret");
 
 /* The rest of an interpreted frame whose record is at STACK(bp). It points at itself. */
-#define INTERPRETED(bp)	1, 1, 1, 1, 1, 1, 1, STACK((bp) + 9)
+#define INTERPRETED(bp)	1, 1, 1, 1, 1, 2, 1, STACK((bp) + 9)
 
 struct shape {
 	const char *name;
@@ -74,6 +75,8 @@ static const struct shape shapes[] = {
 	{ "retpoline", retpoline, { 1, OUTER, OUTER + 7 }, STACK(2) },
 	{ "return address among the caller's words", keeps_return, { 1, OUTER, 1 }, STACK(2) },
 	{ "a helper that may leave its caller", may_leave_caller, { 1, OUTER }, STACK(2) },
+	{ "a local that looks like a saved rsp", spills_pointer,
+	  { 1, OUTER, 1, STACK(1), 1 }, STACK(4) },
 	{ "dropping arguments", drops_words, { 1, 1, OUTER }, STACK(2) },
 };
 

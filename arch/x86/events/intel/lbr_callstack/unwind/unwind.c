@@ -122,7 +122,7 @@ static const struct method *try_methods(struct lbr_cs_unwinder *u, const struct 
 		/* A compiler's function that has no return nearby often has none at all. */
 		if (i == FIRST_SEARCH && turn >= 0 && frame->arrival == LBR_CS_CALLED &&
 		    !lbr_cs_is_generated(&u->code, frame->ip))
-			turn++;
+			turn += NR_SEARCHES - 1;
 		if (method->effort == SEARCH && turn >= 0)
 			method = &methods[FIRST_SEARCH + (i - FIRST_SEARCH + turn) % NR_SEARCHES];
 		if ((method->effort == SEARCH && turn < 0) ||

@@ -8,9 +8,12 @@
 /* Words of an interpreted frame, in bytes below its rbp. */
 #define SENDER_SP	8	/* its caller's rsp */
 #define LAST_SP		16	/* its own during a call, and otherwise 0 */
-#define METHOD		24
+#define LOCALS		56
 #define INITIAL_SP	72	/* its rsp with an empty expression stack */
+
+#define MONITORS_SIZE	128
 #define MAX_LOCALS	128
+#define PROLOGUE_SIZE	192
 
 /*
  * Where the interpreter goes on after a call. It takes its stack pointer back from its frame:
@@ -37,16 +40,21 @@ static bool is_pushed_return(struct lbr_cs_code *code, u64 address)
 	       lbr_cs_is_generated(code, address);
 }
 
-/* An interpreted frame points at itself: by an address, or from JDK 22 on by a count of words. */
+/* Whether the word at @place points @low to @high bytes from @bp, or counts that in words. */
+static bool points_at(struct lbr_cs_unwinder *u, u64 place, u64 bp, s64 low, s64 high)
+{
+	u64 word;
+
+	return lbr_cs_read_stack(u->code.memory, place, &word) && word &&
+	       (word - bp - low <= high - low || 8 * word - low <= high - low);
+}
+
+/* An interpreted frame points at its own last word or monitor, and at its locals above it. */
 static bool is_interpreted(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame, u64 bp)
 {
-	u64 initial_sp;
-
-	if (bp - INITIAL_SP < frame->sp ||
-	    !lbr_cs_read_stack(u->code.memory, bp - INITIAL_SP, &initial_sp))
-		return false;
-	return (initial_sp >= frame->sp && initial_sp <= bp - INITIAL_SP) ||
-	       initial_sp == -INITIAL_SP / 8;
+	return bp - INITIAL_SP >= frame->sp &&
+	       points_at(u, bp - INITIAL_SP, bp, -INITIAL_SP - MONITORS_SIZE, -INITIAL_SP) &&
+	       points_at(u, bp - LOCALS, bp, 8, LBR_CS_MAX_SLOT_MOVE);
 }
 
 /* rbp points at an interpreted frame, whose last rsp is set only while it calls a method. */
@@ -128,18 +136,18 @@ static bool ends_path(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *fram
 	       lbr_cs_propose(u, frame, rule, LBR_CS_PATTERN);
 }
 
-/* Its first words come from registers: push %r13; push $0; ...; push %rbx */
-static bool is_being_built(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame, u64 bp,
-			   u64 sender_sp)
+/* Until all its words are pushed, only the instructions that begin it show such a frame. */
+static bool is_being_built(struct lbr_cs_code *code, const struct lbr_cs_frame *frame, u64 bp)
 {
-	u64 method;
+	int distance;
 
-	if (!lbr_cs_is_interrupted(frame) || bp - SENDER_SP - frame->sp >= INITIAL_SP - SENDER_SP)
+	if (!lbr_cs_is_interrupted(frame) || bp - SENDER_SP - frame->sp >= INITIAL_SP)
 		return false;
-	if (frame->sp > bp - METHOD)
-		return frame->sp == bp - LAST_SP || sender_sp == frame->regs[LBR_CS_R13];
-	return lbr_cs_read_stack(u->code.memory, bp - METHOD, &method) &&
-	       method == frame->regs[LBR_CS_BX];
+	*code->budget -= 20 * PROLOGUE_SIZE;
+	for (distance = PROLOGUE_SIZE; distance > 0; distance--)
+		if (lbr_cs_matches(code, frame->ip - distance, "\x55\x48\x8b\xec\x41\x55"))
+			return true;
+	return false;
 }
 
 /* A compiled caller needs its own rsp back. */
@@ -151,7 +159,7 @@ static void amend(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
 	if (lbr_cs_is_record_rule(&step->rule) &&
 	    lbr_cs_read_stack(u->code.memory, bp - SENDER_SP, &sp) &&
 	    sp - step->caller.sp <= LBR_CS_MAX_SLOT_MOVE && !(sp % 8) &&
-	    (is_being_built(u, frame, bp, sp) || is_interpreted(u, frame, bp)) &&
+	    (is_being_built(&u->code, frame, bp) || is_interpreted(u, frame, bp)) &&
 	    lbr_cs_is_generated(&u->code, frame->ip)) {
 		step->rule.sp_from = LBR_CS_SP_BELOW_RECORD;
 		step->caller.sp = sp;
