@@ -11,6 +11,8 @@ PROGRAM(tail_call, "push %rbx; 9: pop %rbx; jmp *%rax");
 PROGRAM(in_switch, "sub $24, %rsp; 9: jmp *%rax; call 6b; add $24, %rsp; ret");
 PROGRAM(endless, "sub $24, %rsp; 9: call 6b; jmp 9b");
 PROGRAM(aborts, "sub $24, %rsp; 9: call 6b; push %rbx; call 6b; pop %rbx; ret");
+PROGRAM(calls_setjmp, "sub $24, %rsp; call 6b; endbr64; test %eax, %eax;"
+	".fill 40, 1, 0xfc; 9: jmp 9b");
 PROGRAM(zero_length_call, "9: call 1f; 1: pop %rax; ret");
 PROGRAM(calls_next, "push %rbx; 9: call 1f; 1: sub $8, %rsp; call 6b; add $8, %rsp; ret");
 PROGRAM(in_retpoline, "call 9f; 1: pause; lfence; jmp 1b; 9: mov %rax, (%rsp); ret");
@@ -42,6 +44,7 @@ static const struct frame_case frame_cases[] = {
 	{ "switch", in_switch, { STALE, 1, STALE } },
 	{ "endless loop", endless, { STALE, STALE, STALE } },
 	{ "call that never returns", aborts, { STALE, STALE, STALE } },
+	{ "behind setjmp()", calls_setjmp, { STALE, STALE, STALE } },
 	{ "zero-length call", zero_length_call },
 	{ "real call to the next function", calls_next, { STALE } },
 	{ "retpoline", in_retpoline, { ENTRY + 5 } },

@@ -106,7 +106,7 @@ static bool must_start_over(const struct lbr_cs_unwinder *u, const struct walk *
 static const struct method *try_methods(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
 					struct walk *walk)
 {
-	const int floors[] = { 0, 0, u->code.reserve / 2, u->code.reserve * 3 / 2 };
+	const int floors[] = { 0, 0, u->code.reserve / 4, u->code.reserve / 2 };
 	unsigned int i;
 	int turn = 0;
 

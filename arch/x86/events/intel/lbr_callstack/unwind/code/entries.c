@@ -22,7 +22,7 @@
 /* With less than this, outer frames would not get their share. */
 static bool can_afford_path(const struct lbr_cs_unwinder *u)
 {
-	return *u->code.budget > 2 * u->code.reserve;
+	return *u->code.budget > u->code.reserve;
 }
 
 /* The call before @return_address, with its target from the ring or from the code. */

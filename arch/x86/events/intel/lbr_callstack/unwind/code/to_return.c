@@ -361,23 +361,38 @@ static bool as_locals(const struct search *s)
 	       lbr_cs_propose(u, frame, lbr_cs_frame_record_rule(), LBR_CS_EPILOGUE);
 }
 
-/* A register holds the address behind a call to a pop shortly before the frame's own. */
+/* The register that the instruction at @address pops into, or -1. */
+static int popped_register(struct lbr_cs_code *code, u64 address)
+{
+	struct lbr_cs_insn insn;
+
+	if (!lbr_cs_fetch(code, address, &insn) || insn.op != LBR_CS_OP_POP || insn.memory)
+		return -1;
+	return insn.rm;
+}
+
+/*
+ * A helper that starts by popping its return address may take long to come back to it. The
+ * call shows it: the word on top follows one to this address, or a register one to that pop.
+ */
 static bool propose_popped_return(struct search *s)
 {
 	const struct lbr_cs_frame *frame = s->frame;
+	struct lbr_cs_rule rule = lbr_cs_slot_rule(LBR_CS_SP, 0);
 	struct lbr_cs_code *code = &s->u->code;
-	struct lbr_cs_rule rule;
-	struct lbr_cs_insn insn;
-	unsigned int reg;
+	u64 top;
+	int reg;
 
+	if (lbr_cs_read_stack(code->memory, frame->sp, &top) &&
+	    lbr_cs_callee(code, top) == frame->ip && popped_register(code, frame->ip) >= 0)
+		return lbr_cs_propose(s->u, frame, rule, LBR_CS_ENTRY_PATH);
 	for (reg = 0; reg < LBR_CS_NR_REGS; reg++) {
 		u64 callee;
 
 		if (frame->regs[reg] - frame->ip + FUNCTION_REACH >= 2 * FUNCTION_REACH)
 			continue;
 		callee = lbr_cs_callee(code, frame->regs[reg]);
-		if (frame->ip - callee - 1 >= HELPER_SIZE || !lbr_cs_fetch(code, callee, &insn) ||
-		    insn.op != LBR_CS_OP_POP || insn.memory || insn.rm != reg)
+		if (frame->ip - callee - 1 >= HELPER_SIZE || popped_register(code, callee) != reg)
 			continue;
 		s->has_moved_return = true;
 		rule = lbr_cs_slot_rule(reg, -8);

@@ -20,7 +20,7 @@
 #define FAR_JUMP		(8 << 10)
 
 /* Paths that seem to have left the function get only so many. */
-#define MAX_STRAY_STEPS	40
+#define MAX_STRAY_STEPS	24
 
 #define BRANCH_COST	60
 /* For each store that a load may have to pass. */
@@ -239,10 +239,12 @@ static bool leave_call(struct lbr_cs_flow *flow)
 	/*
 	 * Padding or a function's endbr64 is what follows a call that never returns.
 	 * But a JIT may put a nop behind every call, to patch it or to keep data in it.
+	 * And setjmp() returns to an endbr64.
 	 */
 	if (!lbr_cs_fetch(flow->code, path->ip, &next) ||
 	    (next.op != LBR_CS_OP_NOP && next.op != LBR_CS_OP_ENDBR) ||
-	    lbr_cs_is_generated(flow->code, path->ip))
+	    lbr_cs_is_generated(flow->code, path->ip) ||
+	    (next.op == LBR_CS_OP_ENDBR && lbr_cs_uses_result(flow->code, path->ip + next.length)))
 		return true;
 	postpone(&flow->unlikely, path)->history |= LBR_CS_PATH_STRAYED;
 	return false;

@@ -4,6 +4,9 @@
 #define SHORT_JNE	0x75
 #define PUSH_RBP	0x55
 #define POP_REGISTER	0x58
+#define TEST		0x85
+#define MOV_FROM_REGISTER 0x89
+#define XCHG_WITH_AX	0x90
 #define PROBE_LOOP_SIZE	32
 
 /* mov $__NR_rt_sigreturn, %rax or %eax; syscall */
@@ -40,6 +43,17 @@ bool lbr_cs_is_real_call(struct lbr_cs_code *code, const struct lbr_cs_insn *ins
 		       target.op != LBR_CS_OP_POP && target.op != LBR_CS_OP_RETURN &&
 		       (target.rm != LBR_CS_SP || (target.op == LBR_CS_OP_ADD && target.imm < 0));
 	return insn->imm < 0 || insn->imm > 32 || !is_speculation_trap(code, next);
+}
+
+bool lbr_cs_uses_result(struct lbr_cs_code *code, u64 address)
+{
+	struct lbr_cs_insn insn;
+
+	if (!lbr_cs_fetch(code, address, &insn))
+		return false;
+	if (insn.opcode == TEST || insn.opcode == MOV_FROM_REGISTER)
+		return insn.reg == LBR_CS_AX;
+	return (insn.opcode & 0xf8) == XCHG_WITH_AX && insn.length <= 2 && insn.op != LBR_CS_OP_NOP;
 }
 
 bool lbr_cs_sets_frame_pointer(struct lbr_cs_code *code, const struct lbr_cs_insn *insn, u64 next)

@@ -12,6 +12,9 @@
 bool lbr_cs_ends_probe_loop(struct lbr_cs_code *code, const struct lbr_cs_insn *insn, u64 next);
 bool lbr_cs_is_real_call(struct lbr_cs_code *code, const struct lbr_cs_insn *insn, u64 next);
 
+/* Whether the instruction at @address tests or copies rax, as no function's first does. */
+bool lbr_cs_uses_result(struct lbr_cs_code *code, u64 address);
+
 /* The second of a function's "push %rbp; mov %rsp, %rbp". */
 bool lbr_cs_sets_frame_pointer(struct lbr_cs_code *code, const struct lbr_cs_insn *insn, u64 next);
 
