@@ -117,6 +117,10 @@ static bool is_established(struct lbr_cs_unwinder *u, const struct lbr_cs_frame 
 		return is_enough(step->evidence);
 	if (is_copy(u, step))
 		return false;
+	/* Only among other frame records is an address that follows no call a return address. */
+	if (step->check == LBR_CS_CHECK_UNCALLED &&
+	    !(lbr_cs_is_frame_record(u, frame, step->slot) && leads_to_record(u, step)))
+		return false;
 	/*
 	 * Where both ends of a function agree, it does not matter that the ring has dead
 	 * entries. Only a return address in a register could still come first.
