@@ -42,6 +42,7 @@ PROGRAM(retpoline, WITH_RECORD "call 9f; 1: pause; lfence; jmp 1b; 9: mov %rax, 
 PROGRAM(keeps_return, WITH_RECORD "pop 8(%rsp); 9: mov 8(%rsp), %rax; push %rax; ret");
 PROGRAM(may_leave_caller, WITH_RECORD "9: jc 1f; pop %r15; push %r15; ret; 1: leave; ret");
 PROGRAM(spills_pointer, COMPILED "push %rbp; mov %rsp, %rbp; sub $16, %rsp; 9: leave; ret");
+PROGRAM(reads_its_address, WITH_RECORD "call 9f; 9: pop %rax; ret");
 PROGRAM(drops_words, WITH_RECORD "9: pop %r10; lea (%rsp,%rdi,8), %rsp; push %r10; ret");
 
 /* The rest of an interpreted frame whose record is at STACK(bp). It points at itself. */
@@ -77,6 +78,7 @@ static const struct shape shapes[] = {
 	{ "a helper that may leave its caller", may_leave_caller, { 1, OUTER }, STACK(2) },
 	{ "a local that looks like a saved rsp", spills_pointer,
 	  { 1, OUTER, 1, STACK(1), 1 }, STACK(4) },
+	{ "zero-length call", reads_its_address, { 1, OUTER, OUTER + 7 }, STACK(2) },
 	{ "dropping arguments", drops_words, { 1, 1, OUTER }, STACK(2) },
 };
 

@@ -383,7 +383,8 @@ static bool propose_popped_return(struct search *s)
 	u64 top;
 	int reg;
 
-	if (lbr_cs_read_stack(code->memory, frame->sp, &top) &&
+	/* A call to the next instruction makes no frame. */
+	if (lbr_cs_read_stack(code->memory, frame->sp, &top) && top != frame->ip &&
 	    lbr_cs_callee(code, top) == frame->ip && popped_register(code, frame->ip) >= 0)
 		return lbr_cs_propose(s->u, frame, rule, LBR_CS_ENTRY_PATH);
 	for (reg = 0; reg < LBR_CS_NR_REGS; reg++) {
