@@ -251,8 +251,8 @@ def test_three_jobs_need_only_python():
     assert sh(f"{bare} fold", stdin="a 1 1.0: e:\n\t1 f\n") == "a;f 1\n"
     assert sh(f"{bare} label", stdin="0xfff\n") == "[cut]\n"
     expect("lbr_callstack_works [01]", sh(f"{bare} status --prometheus"))
-    expect("^lbr-callstack: not installed: pyelftools.*\n.*apt-get install python3-pyelftools\n",
-           sh(f"{bare} report", status=1))
+    expect("^lbr-callstack: not installed: protobuf.*\n.*apt-get install python3-protobuf\n",
+           sh(f"{bare} report -o a.pb.gz", status=1))
 
 
 def test_command_line():
