@@ -10,8 +10,6 @@
 
 #define TIMEOUT_SECONDS	60
 
-extern struct kunit_suite *__start_suites[], *__stop_suites[];
-
 static const char *wanted = "";
 static unsigned int nr_run, nr_failed;
 /* In the process of one case. */

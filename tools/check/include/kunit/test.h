@@ -57,6 +57,8 @@ struct kunit_suite {
 	}
 
 /* The linker gathers the suites of all files into one array. */
+extern struct kunit_suite *__start_suites[], *__stop_suites[];
+
 #define kunit_test_suite(suite)	\
 	static struct kunit_suite *suite##_entry __attribute__((used, section("suites"))) = &(suite)
 

@@ -81,7 +81,9 @@ void interrupt_meter_read(struct interrupt_meter *meter)
 		if (word_at(buffer, record, ID) == meter->entry_id) {
 			meter->began = word_at(buffer, record, COUNT);
 		} else if (meter->began) {
-			meter->peak = MAX(meter->peak, word_at(buffer, record, COUNT) - meter->began);
+			uint64_t ended = word_at(buffer, record, COUNT);
+
+			meter->peak = MAX(meter->peak, ended - meter->began);
 			meter->began = 0;
 		}
 	}

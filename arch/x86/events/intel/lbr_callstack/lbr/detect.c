@@ -60,7 +60,7 @@ static const char *__init detect_legacy(void)
 	if (!format || format > FORMAT_GOLDMONT_PLUS)
 		return "this CPU reports no known LBR format; a hypervisor may be hiding it";
 	if (format < FORMAT_HASWELL)
-		return "this CPU's LBR has no call-stack mode, which came with Haswell and Goldmont";
+		return "this LBR has no call-stack mode, which came with Haswell and Goldmont";
 	if (!identify_legacy_model())
 		return "this CPU's model does not match its LBR; a hypervisor may have changed it";
 

@@ -62,7 +62,7 @@ static bool agrees_with_chain(struct lbr_cs_buffer *buffer, const struct lbr_cs_
 u64 lbr_cs_undo_skid(struct lbr_cs_buffer *buffer, struct pt_regs *regs, struct lbr_cs_skid *skid)
 {
 	struct pt_regs *interrupted = this_cpu_read(lbr_cs_nmi.regs);
-	/* An exact IP is that of the sampled instruction, which has run. Any other is the next's. */
+	/* An exact IP names the sampled instruction, which has run. Any other names the next. */
 	bool executed = user_mode(regs) && (regs->flags & PERF_EFLAGS_EXACT);
 	u8 opcode;
 

@@ -51,7 +51,8 @@ static void copy(struct lbr_cs_sample *sample, const struct pt_regs *regs)
 static void complete_frame(struct pt_regs *whole, const struct pt_regs *frame,
 			   const struct pt_regs *live)
 {
-	unsigned long unpushed = max(live->sp, (unsigned long)frame) - (unsigned long)frame;
+	unsigned long bottom = (unsigned long)frame;
+	unsigned long unpushed = live->sp > bottom ? live->sp - bottom : 0;
 
 	*whole = *frame;
 	memcpy(whole, live, min(unpushed, sizeof(*whole)));
@@ -89,9 +90,6 @@ static struct pt_regs *frame_on_stack(unsigned long sp, unsigned long top, size_
 	return is_between(sp, (void *)(top - size), &frame->ip) ? frame : NULL;
 }
 
-#define frame_on_ist_stack(sp, stacks, name) \
-	frame_on_stack(sp, CEA_ESTACK_TOP(stacks, name), CEA_ESTACK_SIZE(name))
-
 /* The frame of an entry whose stack pointer is not on the task's stack yet, or NULL. */
 static struct pt_regs *frame_in_entry_area(unsigned long sp)
 {
@@ -101,8 +99,10 @@ static struct pt_regs *frame_in_entry_area(unsigned long sp)
 			 offsetofend(struct cea_exception_stacks, DB_stack));
 
 	return frame_on_stack(sp, this_cpu_read(cpu_tss_rw.x86_tss.sp0), PAGE_SIZE) ?:
-	       frame_on_ist_stack(sp, stacks, DB) ?: frame_on_ist_stack(sp, stacks, MCE) ?:
-	       frame_on_ist_stack(sp, stacks, VC) ?: frame_on_ist_stack(sp, stacks, VC2);
+	       frame_on_stack(sp, CEA_ESTACK_TOP(stacks, DB), CEA_ESTACK_SIZE(DB)) ?:
+	       frame_on_stack(sp, CEA_ESTACK_TOP(stacks, MCE), CEA_ESTACK_SIZE(MCE)) ?:
+	       frame_on_stack(sp, CEA_ESTACK_TOP(stacks, VC), CEA_ESTACK_SIZE(VC)) ?:
+	       frame_on_stack(sp, CEA_ESTACK_TOP(stacks, VC2), CEA_ESTACK_SIZE(VC2));
 }
 
 /* Out of line, so that a sample in user mode does not pay for this stack frame. */
