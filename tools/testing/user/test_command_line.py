@@ -32,7 +32,7 @@ def test_the_man_page_has_each_job_and_option_and_no_other():
     page = COMMAND.with_suffix(".1").read_text().replace("\\-", "-")
     assert set(re.findall(r"^\.B lbr-callstack (\w+)", page, re.MULTILINE)) == set(JOBS)
     options = {option for job in JOBS for option in
-               re.findall(r"^  (?:-\w[^,\n]*, )?(--[\w-]+)", sh(f"'{COMMAND}' {job} --help"),
+               re.findall(r"^  (?:-\w.*?, )?(--[\w-]+)", sh(f"'{COMMAND}' {job} --help"),
                           re.MULTILINE)}
     described = re.findall(r"^\.T[PQ]\n.*?(--[\w-]+)", page, re.MULTILINE)
     assert set(described) == options - {"--help", "--version"}
