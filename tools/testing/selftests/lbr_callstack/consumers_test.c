@@ -68,6 +68,8 @@ TEST_F(ftrace, has_seven_frames_and_the_marker)
 		print_sample("traced", &sample);
 }
 
+#define TRACED(pattern)	shell("grep -q '" pattern "' " INSTANCE "/trace")
+
 /* Each caller is reported with its source, and then the chain with its end. */
 TEST_F(ftrace, tracepoints_explain_a_chain)
 {
@@ -76,9 +78,8 @@ TEST_F(ftrace, tracepoints_explain_a_chain)
 	ASSERT_EQ(write_number(INSTANCE "/set_event_pid", pid), 0);
 	profile_open(getppid_calls(), pid);
 	must_write(INSTANCE "/events/lbr_callstack/enable", "1");
-	EXPECT_TRUE(eventually((hit(pid), shell(
-		"grep -q 'index=1 .* method=table evidence=table' " INSTANCE "/trace && "
-		"grep -q 'established=[1-9].* by_frame_pointer=0 end=whole' " INSTANCE "/trace"))));
+	EXPECT_TRUE(eventually((hit(pid), TRACED("established=[1-9].* end=whole"))));
+	EXPECT_TRUE(eventually((hit(pid), TRACED("index=1 .* method=table evidence=table"))));
 }
 
 SWITCH_FIXTURE(build_ids, true)

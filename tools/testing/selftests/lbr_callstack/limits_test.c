@@ -313,12 +313,13 @@ static FRAME void spins_in_opaque_code(void)
 		"\xe8\x01\x00\x00\x00\xcc"	/* call 1f; int3 */
 		"\xff\x34\x24\x48\x29\xfc"	/* 1: push (%rsp); sub %rdi, %rsp */
 		"\xeb\xfe";			/* jmp . */
-	void (*outer)(long size) = mmap(NULL, PAGE_SIZE, PROT_READ | PROT_WRITE | PROT_EXEC,
-					MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	char *page = mmap(NULL, PAGE_SIZE, PROT_READ | PROT_WRITE | PROT_EXEC,
+			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	void (*outer)(long size);
 
-	if (outer == MAP_FAILED)
+	if (page == MAP_FAILED)
 		die("cannot map a page for code");
-	memcpy(outer, code, sizeof(code));
+	outer = memcpy(page, code, sizeof(code));
 	outer(16);
 	NO_TAIL_CALL();
 }
