@@ -106,11 +106,16 @@ static noinline bool enter_region_of(struct lbr_cs_unwinder *u, u64 ip, struct l
 	return *u->code.budget > 0 && enter_region(u, lbr_cs_region(u->code.memory, ip - 1), last);
 }
 
+static __always_inline struct lbr_cs_rule as_rule(u64 usual)
+{
+	return (struct lbr_cs_rule){ .usual = usual };
+}
+
 /* With a constant @base, little is left of lbr_cs_apply_rule(). */
 static __always_inline bool apply_row(struct lbr_cs_unwinder *u, struct lbr_cs_frame *frame,
 				      u64 usual, unsigned int base)
 {
-	struct lbr_cs_rule rule = { .usual = usual };
+	struct lbr_cs_rule rule = as_rule(usual);
 	u64 sp = frame->sp, slot;
 
 	rule.base = base;
@@ -126,7 +131,7 @@ static noinline u64 follow_rows(struct lbr_cs_unwinder *u, struct lbr_cs_frame *
 
 	for (next = first; next < end; next++) {
 		struct lbr_cs_frame caller = { 0, sp, { bp_slot }, frame->regs, frame->spilled };
-		u8 base = (struct lbr_cs_rule){ .usual = usual }.base;
+		u8 base = as_rule(usual).base;
 		u64 callers_rule;
 
 		if (likely(base == LBR_CS_SP) ? !apply_row(u, &caller, usual, LBR_CS_SP) :
@@ -150,7 +155,7 @@ static noinline u64 follow_rows(struct lbr_cs_unwinder *u, struct lbr_cs_frame *
 		frame->ip = next[-1];
 		frame->sp = sp;
 		frame->saved[LBR_CS_KEPT_BP] = bp_slot;
-		frame->lost |= (struct lbr_cs_rule){ .usual = all_rules }.lost;
+		frame->lost |= as_rule(all_rules).lost;
 		frame->arrival = LBR_CS_CALLED;
 	}
 	return usual;

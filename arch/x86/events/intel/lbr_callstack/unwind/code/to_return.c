@@ -15,7 +15,7 @@
 #define NEAR_STEPS	48
 #define FAR_STEPS	400
 #define HELPER_SIZE	256
-#define LARGEST_FRAME	(1 << 20)
+#define LARGEST_FRAME	(1024 << 10)
 #define FUNCTION_REACH	(64 << 10)
 
 /* Realigned frames are based on r10 for a while, and probed ones on r11. */

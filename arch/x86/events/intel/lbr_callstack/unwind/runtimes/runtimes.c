@@ -12,27 +12,24 @@ static const struct lbr_cs_runtime *const runtimes[] = {
 	&lbr_cs_libgcc, &lbr_cs_luajit, &lbr_cs_sbcl,
 };
 
-#define for_each_runtime(runtime) \
-	for (runtime = runtimes; runtime < runtimes + ARRAY_SIZE(runtimes); runtime++)
-
 bool lbr_cs_by_runtime(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame)
 {
-	const struct lbr_cs_runtime *const *runtime;
+	int i;
 
 	*u->code.budget -= 2 * ROUND_COST;
-	for_each_runtime(runtime)
-		if ((*runtime)->propose && (*runtime)->propose(u, frame))
+	for (i = 0; i < ARRAY_SIZE(runtimes); i++)
+		if (runtimes[i]->propose && runtimes[i]->propose(u, frame))
 			return true;
 	return false;
 }
 
 bool lbr_cs_is_pushed_return(struct lbr_cs_code *code, u64 address)
 {
-	const struct lbr_cs_runtime *const *runtime;
+	int i;
 
 	*code->budget -= ROUND_COST;
-	for_each_runtime(runtime)
-		if ((*runtime)->is_pushed_return && (*runtime)->is_pushed_return(code, address))
+	for (i = 0; i < ARRAY_SIZE(runtimes); i++)
+		if (runtimes[i]->is_pushed_return && runtimes[i]->is_pushed_return(code, address))
 			return true;
 	return false;
 }
@@ -40,11 +37,11 @@ bool lbr_cs_is_pushed_return(struct lbr_cs_code *code, u64 address)
 bool lbr_cs_runtime_ends_path(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
 			      struct lbr_cs_flow *flow)
 {
-	const struct lbr_cs_runtime *const *runtime;
+	int i;
 
 	*u->code.budget -= ROUND_COST;
-	for_each_runtime(runtime)
-		if ((*runtime)->ends_path && (*runtime)->ends_path(u, frame, flow))
+	for (i = 0; i < ARRAY_SIZE(runtimes); i++)
+		if (runtimes[i]->ends_path && runtimes[i]->ends_path(u, frame, flow))
 			return true;
 	return false;
 }
@@ -52,10 +49,10 @@ bool lbr_cs_runtime_ends_path(struct lbr_cs_unwinder *u, const struct lbr_cs_fra
 void lbr_cs_runtime_amend(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
 			  struct lbr_cs_step *step)
 {
-	const struct lbr_cs_runtime *const *runtime;
+	int i;
 
 	*u->code.budget -= ROUND_COST;
-	for_each_runtime(runtime)
-		if ((*runtime)->amend)
-			(*runtime)->amend(u, frame, step);
+	for (i = 0; i < ARRAY_SIZE(runtimes); i++)
+		if (runtimes[i]->amend)
+			runtimes[i]->amend(u, frame, step);
 }

@@ -15,7 +15,7 @@
 /* A table that forgets a dump of the registers is off by no more than this. */
 #define FORGOTTEN_WORDS	64
 /* A CFA further above rsp than this lies on another stack. */
-#define LARGEST_FRAME	(1 << 20)
+#define LARGEST_FRAME	(1024 << 10)
 
 /* A row, and what it is being applied to. */
 struct use {
