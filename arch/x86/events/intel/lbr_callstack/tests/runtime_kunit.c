@@ -45,9 +45,6 @@ PROGRAM(spills_pointer, COMPILED "push %rbp; mov %rsp, %rbp; sub $16, %rsp; 9: l
 PROGRAM(reads_its_address, WITH_RECORD "call 9f; 9: pop %rax; ret");
 PROGRAM(drops_words, WITH_RECORD "9: pop %r10; lea (%rsp,%rdi,8), %rsp; push %r10; ret");
 
-/* The rest of an interpreted frame whose record is at STACK(bp). It points at itself. */
-#define INTERPRETED(bp)	1, 1, 1, 1, 1, 2, 1, STACK((bp) + 9)
-
 struct shape {
 	const char *name;
 	const u8 *program;
@@ -62,8 +59,9 @@ static const struct shape shapes[] = {
 	{ "landing", from_interpreter, { 1, 1, STACK(4), OUTER, STACK(2), STALE, 1 }, STACK(2) },
 	{ "return barrier", thawed, { 1, OUTER, STACK(2), STALE, 1 }, STACK(2) },
 	{ "making room", making_room, { 1, STALE }, STACK(2), OUTER, .r13 = STACK(2) },
-	{ "room made", has_made_room, { 1, 1, 1, OUTER, STACK(2), STACK(2), INTERPRETED(6) },
-	  STACK(6) },
+	/* An interpreted frame points at its locals, and with its last word at itself. */
+	{ "room made", has_made_room,
+	  { 1, 1, 1, OUTER, STACK(2), STACK(2), 1, 1, 1, 1, 1, 2, 1, STACK(15) }, STACK(6) },
 	{ "return through a register", leaving, { 1, STALE, 1 }, STACK(2), 0, STACK(2), OUTER },
 	{ "far from the return", far_from_return, { 1, OUTER, STACK(2), STALE }, STACK(4) },
 	{ "linked: entry", link_entry, { 1, 1, STACK(2), OUTER }, STACK(4) },
