@@ -80,6 +80,17 @@ static void take_kernel_symbol(struct cursor body)
 			      flags & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER);
 }
 
+/* In a container, all processes outside it have the ID 0, so their mappings would be mixed up. */
+static bool is_of_outsider(const struct perf_event_header *record, const struct sample *sample)
+{
+	struct cursor body = body_of(record);
+
+	if (record->type != PERF_RECORD_MMAP && record->type != PERF_RECORD_MMAP2 &&
+	    record->type != PERF_RECORD_COMM && record->type != PERF_RECORD_FORK)
+		return false;
+	return !take_u32(&body) && sample->cpu_mode != PERF_RECORD_MISC_KERNEL;
+}
+
 void take_record(const struct perf_event_header *record)
 {
 	struct cursor body = body_of(record);
@@ -93,6 +104,8 @@ void take_record(const struct perf_event_header *record)
 		recording.last_time = MAX(recording.last_time, sample.time);
 		forget_exited_tasks(sample.time);
 	}
+	if (is_of_outsider(record, &sample))
+		return;
 
 	switch (record->type) {
 	case PERF_RECORD_SAMPLE:

@@ -207,6 +207,12 @@ def test_records_count_in_order_of_time():
         (1 * SECOND, TWO), (3 * SECOND, TWO), (5 * SECOND, ONE)]
 
 
+def test_processes_outside_our_namespace_get_no_names():
+    it = Program(0)
+    it.made.sample(1, 0, [it.work])
+    assert folded_stacks(read(it.made)) == {"swapper;[unknown]": 1}
+
+
 def test_waits():
     it = Program(ONE, TWO, FOUR, FIVE, events=(CPU_CLOCK, CONTEXT_SWITCHES))
     made = it.made
