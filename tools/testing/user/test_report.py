@@ -134,8 +134,7 @@ def test_a_truncated_recording_gives_what_it_has(options):
     record(f"{CLOCK} --buildid-mmap {options}")
     data, whole = Path("perf.data").read_bytes(), reader.read(Path("perf.data"), QUIET)
     first, last = data.index(b"/program\0"), data.rindex(CONTEXT_USER.to_bytes(8, "little"))
-    # Some of these end between two records.
-    for end in range((first + last) // 16 * 8, last, 8)[:16]:
+    for end in range((first + last) // 16 * 8, last, 8)[:3]:
         Path("cut.data").write_bytes(data[:end])
         part = reader.read(Path("cut.data"), QUIET)
         assert part.truncated and 0 < sum(part.samples.values()) < sum(whole.samples.values())
@@ -172,6 +171,14 @@ class Program:
 
 # No process has such a number.
 ONE, TWO, THREE, FOUR, FIVE = range(1 << 23, (1 << 23) + 5)
+
+
+def test_a_pipe_that_ends_between_two_records_is_truncated():
+    it = Program(ONE)
+    it.made.end_round()
+    it.made.sample(1, ONE, [it.work])
+    Path("cut.data").write_bytes(it.made.data)
+    assert reader.read(Path("cut.data"), QUIET).truncated and not read(it.made).truncated
 
 
 def test_markers_and_return_addresses():
