@@ -90,9 +90,9 @@ static bool copy(const struct lbr_cs_view *view, size_t offset, u8 *buffer, size
 	return !failed && lbr_cs_page_stayed(&view->page);
 }
 
-bool lbr_cs_read(struct lbr_cs_memory *memory, u64 address, void *buffer, size_t size)
+static noinline bool read_by_pages(struct lbr_cs_memory *memory, u64 address, void *buffer,
+				   size_t size)
 {
-	memory->budget -= READ_COST + 2 * size;
 	while (size) {
 		size_t part = min_t(size_t, size, PAGE_SIZE - offset_in_page(address));
 
@@ -105,6 +105,26 @@ bool lbr_cs_read(struct lbr_cs_memory *memory, u64 address, void *buffer, size_t
 	return true;
 }
 
+/* Each cached rule for generated code is checked against 16 bytes of it, so those are quick. */
+bool lbr_cs_read(struct lbr_cs_memory *memory, u64 address, void *buffer, size_t size)
+{
+	const struct lbr_cs_view *view = &memory->pages[PHYS_PFN(address) % LBR_CS_RECENT_PAGES];
+	size_t offset = offset_in_page(address);
+	int failed = 0;
+	u64 words[2];
+
+	memory->budget -= READ_COST + 2 * size;
+	if (size != sizeof(words) || offset > PAGE_SIZE - sizeof(words) ||
+	    view->number != PHYS_PFN(address) + 1 || !view->data)
+		return read_by_pages(memory, address, buffer, size);
+	/* Not even a mispredicted check lets a load leave the page. */
+	offset = array_index_nospec(offset, PAGE_SIZE - sizeof(words) + 1);
+	load(words[0], view->data + offset, failed);
+	load(words[1], view->data + offset + sizeof(u64), failed);
+	memcpy(buffer, words, sizeof(words));
+	return !failed && lbr_cs_page_stayed(&view->page);
+}
+
 static __always_inline bool read_aligned(const struct lbr_cs_view *view, u64 address, u64 *word)
 {
 	int failed = 0;
@@ -112,7 +132,7 @@ static __always_inline bool read_aligned(const struct lbr_cs_view *view, u64 add
 
 	load(value, view->data + (address & (PAGE_SIZE - sizeof(value))), failed);
 	*word = value;
-	return !failed && lbr_cs_page_stayed(&view->page);
+	return likely(!failed) && lbr_cs_page_stayed(&view->page);
 }
 
 static noinline bool read_stack_slowly(struct lbr_cs_memory *memory, u64 address, u64 *word)
