@@ -29,34 +29,44 @@ MACHINES = {
 SECTIONS = {
     "switches": (tables.switches, limits.switches),
     "samples": (tables.samples, limits.samples),
+    "warm": (tables.warm, limits.warm),
     "processes": (tables.processes, limits.processes),
     "threads": (tables.threads, limits.threads),
     "bystanders": (tables.bystanders, limits.bystanders),
     "memory": (lambda results: None, limits.memory),
 }
 # The other sections count all that the machine does, by a clock that needs a single CPU.
-ON_TWO_CPUS = ("processes",)
+ON_TWO_CPUS = ("warm", "processes")
+# It counts only within NMIs, and a JVM would take many minutes to start under --icount.
+ON_THE_HOSTS_CLOCK = ("warm",)
 TIMEOUT = 3600
 COMPILE = """
     cd tools/bench
     gcc -O2 -Wall -pthread -o /mnt/workload workload.c
     gcc -O2 -Wall -o /mnt/workers workers.c handlers.S
     gcc -O2 -Wall -o /mnt/nmis nmis.c
+    gcc -O2 -Wall -o /mnt/deep warm/deep.c
+    gcc -O2 -Wall -fno-omit-frame-pointer -o /mnt/deep-with-frame-pointers warm/deep.c
 """
+COMPILE_JAVA = "javac -d /mnt warm/Deep.java"
+
+
+def guest_options(section: str) -> tuple[str, ...]:
+    return ("--smp", "2" if section in ON_TWO_CPUS else "1",
+            *["--icount"] * (section not in ON_THE_HOSTS_CLOCK))
 
 
 def measure(machine: str, sections: Sequence[str], directory: Path) -> None:
     directory.mkdir(parents=True, exist_ok=True)
     for section in sections:
         (directory / section).unlink(missing_ok=True)
-    subprocess.run([LAB / "lab", "run", "--share", directory, "--", "sh", "-ec", COMPILE],
-                   check=True)
-    for cpus in (1, 2):
-        names = [name for name in sections if (name in ON_TWO_CPUS) == (cpus == 2)]
-        if names:
-            subprocess.run([LAB / "vm", *MACHINES[machine], "--smp", str(cpus), "--icount",
-                            "--timeout", str(TIMEOUT), "--share", directory, "--",
-                            "sh", "/src/tools/bench/guest.sh", *names], check=True)
+    subprocess.run([LAB / "lab", "run", "--share", directory, "--", "sh", "-ec",
+                    COMPILE + COMPILE_JAVA * ("warm" in sections)], check=True)
+    for options in dict.fromkeys(map(guest_options, sections)):
+        names = [name for name in sections if guest_options(name) == options]
+        subprocess.run([LAB / "vm", *MACHINES[machine], *options, "--timeout", str(TIMEOUT),
+                        "--share", directory, "--", "sh", "/src/tools/bench/guest.sh", *names],
+                       check=True)
 
 
 def judge(machine: str, section: str, path: Path) -> Iterator[tap.Result]:

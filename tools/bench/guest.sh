@@ -17,7 +17,7 @@ cd /tmp
 # Whether a huge page happens to be free would change the count by millions.
 echo never >/sys/kernel/mm/transparent_hugepage/enabled
 
-loaded=auto counter=
+loaded=auto counter= target=
 load()
 {
 	if [ "$1" != "$loaded" ]; then
@@ -33,6 +33,7 @@ record()
 	mode=$1 every=$2 buffer=-m8M lbr=auto scope=
 	shift 2
 	[ "$mode" = "${mode%-a}" ] || scope=-a
+	[ -z "$target" ] || scope=-p$target
 	case ${mode%-a} in
 	none) on=0 graph= ;;
 	idle) on=1 graph= ;;
@@ -154,9 +155,54 @@ processes()
 	# The brief run shows what a recording pays at its start: cold rows, and the scan of processes.
 	job brief-script $SPARSE 10 sh jobs.sh script
 	job script $SPARSE 50 sh jobs.sh script
+	job tools $SPARSE 10 sh jobs.sh tools
 	job build $SPARSE 2 sh jobs.sh build
 	job workers-10 $((SPARSE / 5)) 5 ./workers 10
 	job workers-100 $((SPARSE / 5)) 5 ./workers 100
+}
+
+# attached MODE NAME: sample the last background job, first unmeasured, and then for 1,000 samples.
+attached()
+{
+	for wanted in 300 1000; do
+		before=$(./nmis)
+		target=$!
+		# shellcheck disable=SC2016
+		record "$1" $PERIOD sh -c 'kill -CONT "$1"
+			until [ "$(./nmis | cut -d " " -f 1)" -gt "$2" ]; do sleep 0.1; done
+			kill -STOP "$1"' sh $! $((${before% *} + wanted))
+		target=
+		after=$(./nmis)
+	done
+	echo "$1 $2 $((${after% *} - ${before% *})) 0 0 $((${after#* } - ${before#* }))" \
+		"$(samples_taken) $(stat -c %s perf.data)"
+}
+
+# once_warm NAME MODES COMMAND...: the command prints a line when it is warm, and never ends.
+once_warm()
+{
+	name=$1 modes=$2
+	shift 2
+	rm -f output
+	"$@" >output &
+	until [ -s output ]; do sleep 0.5; done
+	kill -STOP $!
+	for each in $modes; do
+		attached "$each" "$name"
+	done
+	kill -KILL $!
+}
+
+# "fp" is the limit here: the same program with frame pointers, and so at the same depth.
+warm()
+{
+	cp /mnt/deep /mnt/deep-with-frame-pointers /mnt/Deep.class /src/tools/bench/warm/deep.* .
+	once_warm tables fp ./deep-with-frame-pointers
+	once_warm tables "module no-lbr" ./deep
+	once_warm python "fp module no-lbr" python3 -X perf deep.py
+	once_warm node "fp module no-lbr" node deep.js
+	once_warm java fp java -XX:+PreserveFramePointer Deep
+	once_warm java "module no-lbr" java Deep
 }
 
 threads()
@@ -205,7 +251,7 @@ memory()
 
 for section; do
 	case $section in
-	switches | samples | processes | threads | bystanders | memory)
+	switches | samples | warm | processes | threads | bystanders | memory)
 		"$section" >"/mnt/$section" ;;
 	*) echo "there is no section '$section'" >&2; exit 2 ;;
 	esac

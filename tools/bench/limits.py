@@ -10,6 +10,8 @@ from results import JOBS, LOOPS, PROGRAMS, RETURNS, THREADS, Results
 UNTRACKED_MODES = ("module", "module-a", "no-lbr")
 UNTRACKED_SWITCH_INSTRUCTIONS = 100
 SAMPLE_INSTRUCTIONS = 10_000
+WARM_OVER_FRAME_POINTERS = {"tables": 1.5, "node": 3, "java": 3}
+PYTHON_INSTRUCTIONS = 14_000
 SPARSE_OVER_FRAME_POINTERS = 2.5
 SPARSE_SAMPLES = 500
 TEN_TIMES_THE_WORKERS = 1.2
@@ -83,6 +85,15 @@ def samples(results: Results, cpu: str) -> Iterator[Limit]:
     for mode in ("module", "module-lbr", "no-lbr"):
         yield Limit(f"{mode}: bytes a sample", results.bytes_per_sample(mode, *PROGRAMS),
                     results.bytes_per_sample("dwarf", *PROGRAMS) / 15)
+
+
+def warm(results: Results, cpu: str) -> Iterator[Limit]:
+    for mode in ("module", "no-lbr"):
+        for name, factor in WARM_OVER_FRAME_POINTERS.items():
+            yield Limit(f"{mode} {name}: instructions a warm sample",
+                        results.instructions(mode, name), factor * results.instructions("fp", name))
+        yield Limit(f"{mode} python: instructions a warm sample",
+                    results.instructions(mode, "python"), PYTHON_INSTRUCTIONS)
 
 
 def processes(results: Results, cpu: str) -> Iterator[Limit]:

@@ -7,7 +7,8 @@ LOOPS = ("loop-2", "loop-12", "loop-40")
 RETURNS = ("return-2", "return-12", "return-40")
 THREADS = ("threads-100", "threads-1000")
 PROGRAMS = ("sqlite3", "python3", "xz")
-JOBS = ("brief-script", "script", "build", "workers-10", "workers-100")
+WARM = ("tables", "python", "node", "java")
+JOBS = ("brief-script", "script", "tools", "build", "workers-10", "workers-100")
 
 # The task table has 8-byte buckets, and shrinks below 30% full.
 TABLE_BYTES_PER_TASK = 27

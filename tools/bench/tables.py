@@ -3,7 +3,7 @@
 
 from collections.abc import Callable, Sequence
 
-from results import JOBS, LOOPS, PROGRAMS, RETURNS, THREADS, Results
+from results import JOBS, LOOPS, PROGRAMS, RETURNS, THREADS, WARM, Results
 
 MODES = ("mainline", "module", "no-lbr", "module-lbr")
 
@@ -36,6 +36,13 @@ def samples(results: Results) -> None:
                           ("Bytes of perf.data a sample", results.bytes_per_sample)):
         _table(title, (*PROGRAMS, "all"), ("fp", "dwarf", *MODES),
                lambda mode, row: figure(mode, *(PROGRAMS if row == "all" else [row])))
+
+
+def warm(results: Results) -> None:
+    modes = ("fp", "module", "no-lbr")
+    _table("Instructions in a sample's NMI", WARM, modes, results.instructions)
+    _table("Bytes of perf.data a sample, eight for each frame", WARM, modes,
+           results.bytes_per_sample)
 
 
 def processes(results: Results) -> None:
