@@ -21,6 +21,9 @@ GRACE_SECONDS = 2
 # The shell's status for a command that cannot be run.
 EXIT_CANNOT_RUN = 126
 READY = b"\0"
+# We handle these even if our caller ignores them, as a shell's background job does SIGINT.
+IGNORED = [number for number in (signal.SIGINT, signal.SIGTERM)
+           if signal.getsignal(number) == signal.SIG_IGN]
 SUDO_VARIABLES = ("SUDO_COMMAND", "SUDO_GID", "SUDO_HOME", "SUDO_UID", "SUDO_USER", "MAIL")
 
 
@@ -97,9 +100,9 @@ class Command:
 
     def prepare(self) -> str:
         """In the child: take on the command's identity, and find its file as that user."""
-        # Python ignores two of these, and an ignored signal would stay so across exec.
-        for number in (signal.SIGINT, signal.SIGPIPE, signal.SIGXFSZ):
-            signal.signal(number, signal.SIG_DFL)
+        # Python ignores the last two, and an ignored signal would stay so across exec.
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGPIPE, signal.SIGXFSZ):
+            signal.signal(number, signal.SIG_IGN if number in IGNORED else signal.SIG_DFL)
         if self.output_to_stderr:
             os.dup2(2, 1)
         if self.run_as:

@@ -131,11 +131,13 @@ def test_a_command_that_outlasts_the_time_is_in_the_summary():
     assert "still running" not in sh(f"{RECORD} -d 1m -- ./program 5")
 
 
-def test_the_launcher_leaves_no_trace():
+@pytest.mark.parametrize("signals", ["--default-signal=INT,TERM", "--ignore-signal=INT,TERM"])
+def test_the_launcher_leaves_no_trace(signals):
     """Neither in the profile, nor in what the command inherits. The script has no "#!"."""
     Path("script").write_text("grep SigIgn /proc/self/status; ls /proc/self/fd; exec ./program 5")
     Path("script").chmod(0o755)
-    assert sh(f"{RECORD} -q -F 20000 ./script 7</dev/null") == sh("./script 7</dev/null")
+    assert (sh(f"env {signals} {RECORD} -q -F 20000 ./script 7</dev/null")
+            == sh(f"env {signals} ./script 7</dev/null"))
     assert {stack.split(";")[0] for stack in stacks()} <= {"sh", "grep", "ls", "program"}
 
 
@@ -206,10 +208,11 @@ def test_descendants_that_end_while_perf_starts():
 
 
 def test_wall():
-    text = sh("./lbr-callstack record --wall -o out.folded -- ./program 50")
+    """The summary gives tenths of a second, so the program has to run for many of them."""
+    text = sh("./lbr-callstack record --wall -o out.folded -- ./program 300")
     asleep, busy = (sum(weight for stack, weight in stacks().items() if name in stack) / 1e9
                     for name in ("nanosleep", BUSY))
-    assert asleep > 0.24 and busy > 0.01, text
+    assert asleep > 1.44 and busy > 0.06, text
     assert 0.8 < sum(stacks().values()) / 1e9 / float(re.search(r"in ([\d.]+) s", text)[1]) < 1.25
 
 
