@@ -14,6 +14,8 @@
 #include "sample/budget.h"
 
 #define FULL		(IS_ENABLED(CONFIG_PREEMPT_RT) ? 64000 : LBR_CS_BUDGET)
+/* After a long timer interrupt the kernel puts all timers off for as long again. */
+#define IN_AN_IRQ	min(FULL, 300000)
 /* Enough for a chain from cached rows, even when the budget is spent. */
 #define MINIMUM		16000
 /* Frame pointers on a dozen pages of stack, for each further chain of a stretch. */
@@ -62,7 +64,7 @@ static struct lbr_cs_allowance allowance_for(const struct lbr_cs_sample *sample,
 {
 	struct budget *budget = this_cpu_ptr(&cpu_budget);
 	/* A context switch is one stretch, with two tasks in it. */
-	int full = irqs_were_off ? FULL / 2 : FULL;
+	int full = irqs_were_off ? FULL / 2 : in_hardirq() && !in_nmi() ? IN_AN_IRQ : FULL;
 	u64 state;
 
 	if (this_cpu_inc_return(cpu_budget.depth) > 1)
