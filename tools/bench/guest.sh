@@ -17,7 +17,7 @@ cd /tmp
 # Whether a huge page happens to be free would change the count by millions.
 echo never >/sys/kernel/mm/transparent_hugepage/enabled
 
-loaded=auto counter= target=
+loaded=auto counter='' target=''
 load()
 {
 	if [ "$1" != "$loaded" ]; then

@@ -283,8 +283,8 @@ static void mount_new_disk(void)
 {
 	enter_scratch_dir();
 	if (setenv("library", beside_program("plugin_small_frames.so"), 1) ||
-	    !shell("mkdir files && truncate -s 4M disk && busybox mke2fs -F disk >/dev/null && "
-		   "mount -t ext4 -o loop disk files && cp /bin/true $library files && sync -f files"))
+	    !shell("mkdir files && truncate -s 4M disk && busybox mke2fs -F disk >/dev/null") ||
+	    !shell("mount -t ext4 -o loop disk files && cp /bin/true $library files"))
 		die("cannot make a disk");
 }
 
@@ -312,7 +312,8 @@ static unsigned int punch_hole_under_reader(unsigned int number)
 	if (mmap(NULL, PAGE_SIZE, PROT_EXEC, MAP_PRIVATE, file, 0) == MAP_FAILED)
 		die("cannot map a library");
 	rest(0.02);
-	if (fallocate(file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, PAGE_SIZE, size - PAGE_SIZE))
+	if (fallocate(file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, PAGE_SIZE,
+		      size - PAGE_SIZE))
 		die("cannot punch a hole");
 	rest(0.1);
 	for (off_t offset = PAGE_SIZE; offset < size; offset += PAGE_SIZE) {

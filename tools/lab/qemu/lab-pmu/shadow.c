@@ -106,7 +106,8 @@ void shadow_follow_top(CPUX86State *env, uint64_t sp, bool may_be_on_top)
 	const struct shadow_frame *top = thread->top;
 	uint64_t place;
 
-	if (!has_frame_here(thread) || top->origin == SHADOW_UNKNOWN || top->origin == SHADOW_KEPT ||
+	if (!has_frame_here(thread) || top->origin == SHADOW_UNKNOWN ||
+	    top->origin == SHADOW_KEPT ||
 	    (!top_is_passed(thread, sp) && shadow_peek(env, top->slot) == top->ret))
 		return;
 	place = shadow_find_top(env, sp, may_be_on_top);

@@ -254,7 +254,9 @@ TEST_F(unprofiled, takes_no_memory)
 /* All that the one CPU runs, so that workers and RCU's callbacks count. Idle time does not. */
 static double instructions_with_switch(bool on, unsigned int rounds)
 {
-	struct perf_event_attr attr = { .size = sizeof(attr), .config = PERF_COUNT_HW_INSTRUCTIONS };
+	struct perf_event_attr attr = {
+		.size = sizeof(attr), .config = PERF_COUNT_HW_INSTRUCTIONS,
+	};
 	int counting = open_unbuffered(attr, ALL_TASKS);
 	uint64_t before = 0, after = 0;
 

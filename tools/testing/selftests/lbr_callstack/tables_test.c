@@ -458,7 +458,7 @@ static void relink(const char *path)
 static void touch(const char *path)
 {
 	if (utimensat(AT_FDCWD, path, NULL, 0))
-		die("cannot touch %s", path);
+		die("cannot set the times of %s", path);
 }
 
 TEST_F(changed, in_its_links_alone_keeps_its_table)

@@ -98,8 +98,8 @@ void disk_delay_reads(unsigned int milliseconds)
 	snprintf(delay, sizeof(delay), "%u", milliseconds);
 	if (setenv("delay", delay, 1) ||
 	    !shell("set -e; loop=$(dmsetup table " DISK " | cut -d' ' -f4); "
-		   DMSETUP "reload " DISK " --table "
-		   "\"0 " DISK_SECTORS " delay $loop 0 $delay $loop 0 0\"; "
+		   DMSETUP "reload " DISK " --table \"0 " DISK_SECTORS
+		   " delay $loop 0 $delay $loop 0 0\"; "
 		   DMSETUP "resume --nolockfs " DISK))
 		die("cannot slow the disk down");
 }

@@ -225,7 +225,7 @@ int lbr_cs_hooks_start(void)
 
 void lbr_cs_hooks_stop(void)
 {
-	/* Stop chains first: they use cached inodes, and rely on a hook to learn of their freeing. */
+	/* Stop chains first: they use cached inodes, and rely on a hook to see those freed. */
 	stop_replacing();
 	unregister_ftrace_function(&watching.ops);
 }

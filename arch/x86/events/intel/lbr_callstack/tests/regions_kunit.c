@@ -54,7 +54,8 @@ void lbr_cs_find_mapped_page(const struct lbr_cs_ptes *ptes, u64 address,
 	world->folio->index = PHYS_PFN(CODE_OFFSET + address - CODE);
 	*page = (struct lbr_cs_user_page){ folio_pfn(world->folio), 0, &pte, pte };
 	if (world->page != ABSENT)
-		page->flags = LBR_CS_PAGE_PRESENT | (world->page == DATA ? 0 : LBR_CS_PAGE_EXECUTABLE);
+		page->flags = LBR_CS_PAGE_PRESENT |
+			      (world->page == DATA ? 0 : LBR_CS_PAGE_EXECUTABLE);
 }
 
 unsigned long lbr_cs_quota_used(void)
@@ -118,7 +119,9 @@ static struct lbr_cs_code_file *read_file(struct kunit *test)
 	rcu_read_unlock();
 	contents = lbr_cs_quota_alloc(sizeof(*contents), LBR_CS_SOON, &bytes);
 	KUNIT_ASSERT_TRUE(test, file && contents);
-	*contents = (struct lbr_cs_contents){ lbr_cs_stamp(file), .table.count = 1, .bytes = bytes };
+	*contents = (struct lbr_cs_contents){
+		lbr_cs_stamp(file), .table.count = 1, .bytes = bytes,
+	};
 	lbr_cs_set_contents(file, contents);
 	return file;
 }
