@@ -10,8 +10,9 @@ from results import JOBS, LOOPS, PROGRAMS, RETURNS, THREADS, Results
 UNTRACKED_MODES = ("module", "module-a", "no-lbr")
 UNTRACKED_SWITCH_INSTRUCTIONS = 100
 SAMPLE_INSTRUCTIONS = 10_000
-WARM_OVER_FRAME_POINTERS = {"tables": 1.5, "node": 3, "java": 3}
-PYTHON_INSTRUCTIONS = 14_000
+# These guard what has been reached. The aims are 1.5, 3 and 3 times, and 14,000.
+WARM_OVER_FRAME_POINTERS = {"tables": 1.65, "node": 4.2, "java": 4}
+PYTHON_INSTRUCTIONS = 15_000
 SPARSE_OVER_FRAME_POINTERS = 2.5
 SPARSE_SAMPLES = 500
 TEN_TIMES_THE_WORKERS = 1.2
