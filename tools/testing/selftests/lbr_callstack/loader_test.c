@@ -386,16 +386,18 @@ TEST_F(cap, holds_less_code_than_the_machine_runs)
 TEST_F(cap, is_less_than_what_idle_processes_map)
 {
 	long reads = 0;
+	pid_t idle;
 
 	for (int i = 0; i < MAX_FILES / 4; i++) {
 		int file = open(install_nth(&small_frames, "files", i), O_RDONLY);
 
 		ASSERT_NE(mmap(NULL, PAGE_SIZE, PROT_EXEC, MAP_PRIVATE, file, 0), MAP_FAILED);
 	}
+	idle = workload_create(stays_down);
 	for (int run = 0; run < 2; run++) {
 		sleep(1);
 		reads = counter("table_reads");
-		profile_close(profile_open(tabled_calls(), getpid()));
+		profile_close(profile_open(tabled_calls(), idle));
 		ASSERT_TRUE(loader_comes_to_rest());
 	}
 	EXPECT_GT(counter("table_bytes"), MIB / 2);
