@@ -43,6 +43,7 @@ PROGRAM(keeps_return, WITH_RECORD "pop 8(%rsp); 9: mov 8(%rsp), %rax; push %rax;
 PROGRAM(may_leave_caller, WITH_RECORD "9: jc 1f; pop %r15; push %r15; ret; 1: leave; ret");
 PROGRAM(spills_pointer, COMPILED "push %rbp; mov %rsp, %rbp; sub $16, %rsp; 9: leave; ret");
 PROGRAM(reads_its_address, WITH_RECORD "call 9f; 9: pop %rax; ret");
+PROGRAM(reads_it_twice, WITH_RECORD "call 1f; 1: pop %rax; call 9f; 9: pop %rax; ret");
 PROGRAM(drops_words, WITH_RECORD "9: pop %r10; lea (%rsp,%rdi,8), %rsp; push %r10; ret");
 
 struct shape {
@@ -77,6 +78,7 @@ static const struct shape shapes[] = {
 	{ "a local that looks like a saved rsp", spills_pointer,
 	  { 1, OUTER, 1, STACK(1), 1 }, STACK(4) },
 	{ "zero-length call", reads_its_address, { 1, OUTER, OUTER + 7 }, STACK(2) },
+	{ "after another", reads_it_twice, { 1, OUTER, OUTER + 13 }, STACK(2), OUTER + 7 },
 	{ "dropping arguments", drops_words, { 1, 1, OUTER }, STACK(2) },
 };
 

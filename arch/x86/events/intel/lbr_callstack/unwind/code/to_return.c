@@ -383,7 +383,7 @@ static bool propose_popped_return(struct search *s)
 	u64 top;
 	int reg;
 
-	/* A call to the next instruction makes no frame. */
+	/* Here and below, a call to the next instruction makes no frame. */
 	if (lbr_cs_read_stack(code->memory, frame->sp, &top) && top != frame->ip &&
 	    lbr_cs_callee(code, top) == frame->ip && popped_register(code, frame->ip) >= 0)
 		return lbr_cs_propose(s->u, frame, rule, LBR_CS_ENTRY_PATH);
@@ -393,7 +393,8 @@ static bool propose_popped_return(struct search *s)
 		if (frame->regs[reg] - frame->ip + FUNCTION_REACH >= 2 * FUNCTION_REACH)
 			continue;
 		callee = lbr_cs_callee(code, frame->regs[reg]);
-		if (frame->ip - callee - 1 >= HELPER_SIZE || popped_register(code, callee) != reg)
+		if (callee == frame->regs[reg] || frame->ip - callee - 1 >= HELPER_SIZE ||
+		    popped_register(code, callee) != reg)
 			continue;
 		s->has_moved_return = true;
 		rule = lbr_cs_slot_rule(reg, -8);
