@@ -18,6 +18,15 @@ static bool lab_loads_stack_pointer(DisasContext *s, X86DecodedInsn *decode)
 	       target->ot == MO_64;
 }
 
+static bool lab_sets_frame_pointer(X86DecodedInsn *decode)
+{
+	X86DecodedOp *target = &decode->op[0], *source = &decode->op[1];
+
+	return decode->e.gen == gen_MOV && target->unit == X86_OP_INT && !target->has_ea &&
+	       target->n == R_EBP && target->ot == MO_64 && source->unit == X86_OP_INT &&
+	       !source->has_ea && source->n == R_ESP;
+}
+
 /* What the shadow stack needs besides branches. The instruction's result is still in T0. */
 static void lab_gen_stack_use(DisasContext *s, X86DecodedInsn *decode)
 {
@@ -25,6 +34,8 @@ static void lab_gen_stack_use(DisasContext *s, X86DecodedInsn *decode)
 
 	if (lab_loads_stack_pointer(s, decode)) {
 		lab_gen_computed(LAB_STACK_LOAD, cpu_regs[R_ESP], s->T0);
+	} else if (lab_sets_frame_pointer(decode)) {
+		lab_gen_computed(LAB_FRAME_LINK, cpu_regs[R_EBP], s->T0);
 	} else if (decode->e.gen == gen_POP && decode->op[0].has_ea) {
 		lab_gen_computed(LAB_POP_TO_MEMORY, cpu_regs[R_ESP], s->A0);
 	} else if (decode->e.gen == gen_PUSH) {

@@ -45,6 +45,7 @@ enum lab_branch {
 	LAB_ZERO_LENGTH_CALL,
 	LAB_STACK_LOAD,		/* no branch: a MOV or LEA to RSP, from its old value to the new */
 	LAB_POP_TO_MEMORY,	/* no branch either: from the new RSP to the word's new place */
+	LAB_FRAME_LINK,		/* nor this: a MOV of RSP to RBP, from RBP's old value to the new */
 };
 
 enum lab_access { LAB_NOT_OURS, LAB_DONE, LAB_FAULT };

@@ -5,6 +5,7 @@
 
 /* A load that lowers RSP by less than this allocates; by more, it may change stacks. */
 #define ALLOCA_LIMIT	4096
+#define INLINE_DATA	4
 
 /* The innermost frames of the stacks that threads have left, by RSP and by slot. */
 static GHashTable *parked;
@@ -138,9 +139,10 @@ static bool resume(CPUX86State *env, const struct shadow_frame *frame, uint64_t 
 	return true;
 }
 
+/* A callee may return behind a few bytes of data that follow its call. */
 static bool returns_to(const struct shadow_frame *frame, uint64_t ip)
 {
-	return frame && frame->caller && frame->ret == ip;
+	return frame && frame->caller && ip - frame->ret <= INLINE_DATA;
 }
 
 static bool resume_in_place(CPUX86State *env, uint64_t loaded_sp, uint64_t ip, uint64_t sp)

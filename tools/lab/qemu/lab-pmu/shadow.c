@@ -187,6 +187,21 @@ static void follow_pop(struct shadow_thread *thread, uint64_t sp, uint64_t place
 		shadow_move_top(thread, place);
 }
 
+/*
+ * A function that has a frame record may push a label and make another record below it. It has
+ * then done all that a call and a prologue do, as where a JIT enters a running loop.
+ */
+static void follow_link(CPUX86State *env, uint64_t old_bp, uint64_t sp)
+{
+	struct shadow_thread *thread = shadow_of(env);
+	uint64_t label = shadow_peek(env, sp + WORD);
+
+	if (has_frame_here(thread) && thread->pushed_at == sp && shadow_peek(env, sp) == old_bp &&
+	    old_bp + WORD == thread->top->slot && sp + WORD < old_bp && label != thread->top->ret &&
+	    shadow_is_code(env, label))
+		shadow_plant(thread, SHADOW_PLANTED, label, sp + WORD);
+}
+
 /* "call 1f; 1: pop" only reads RIP. */
 static bool is_pop(uint64_t code)
 {
@@ -227,6 +242,9 @@ void shadow_branch(CPUX86State *env, enum lab_branch kind, uint64_t from, uint64
 		break;
 	case LAB_POP_TO_MEMORY:
 		follow_pop(thread, from, to);
+		break;
+	case LAB_FRAME_LINK:
+		follow_link(env, from, to);
 		break;
 	default:
 		break;
