@@ -29,7 +29,8 @@ CONVERT = f"""
 """
 
 SAMPLE = re.compile(r"^ *(\d+) +(\w+): *\n((?:\t.*\n)*) ABI:\d(.*)", re.MULTILINE)
-MAPPING = re.compile(r"MMAP2 .*\[(\w+)\((\w+)\) @ (\w+) .*\]: r.x. (/usr/.*|/tmp/inputs/.*)")
+MAPPING = re.compile(r"MMAP2 .*\[(\w+)\((\w+)\) @ (\w+) .*\]: r.x. "
+                     r"(/usr/.*|/tmp/inputs/.*|\[vdso])")
 
 
 class Sample(NamedTuple):
@@ -58,6 +59,6 @@ def samples(path: Path) -> list[Sample]:
 
 
 def mappings(path: Path) -> list[Mapping]:
-    """The files that are mapped as code, the latest first."""
+    """The vDSO and the files that are mapped as code, the latest first."""
     return [Mapping(int(start, 0), int(size, 0), int(offset, 0), name)
             for start, size, offset, name in reversed(MAPPING.findall(path.read_text()))]

@@ -121,7 +121,7 @@ static u64 read_from_file(struct lbr_cs_memory *memory, u64 address)
 	u8 data[LBR_CS_PAGE_SIZE] = {};
 	u64 page;
 
-	if (!mapping ||
+	if (!mapping || !mapping->file ||
 	    pread(mapping->file->fd, data, sizeof(data), address - mapping->region.bias) <= 0)
 		return 0;
 	spare += LBR_CS_PAGE_SIZE;
@@ -177,11 +177,9 @@ const struct lbr_cs_region *lbr_cs_region(struct lbr_cs_memory *memory, u64 addr
 	else if (mapping && recording_has_tables)
 		return &mapping->region;
 	else if (mapping)
-		region->kind = LBR_CS_REGION_FILE;
-	else if (page & LBR_CS_PAGE_ANONYMOUS)
-		region->kind = LBR_CS_REGION_GENERATED;
+		region->kind = mapping->region.kind;
 	else
-		region->kind = LBR_CS_REGION_SPECIAL;
+		region->kind = LBR_CS_REGION_GENERATED;
 	return region;
 }
 
@@ -193,11 +191,13 @@ unsigned int lbr_cs_read_hints(struct lbr_cs_memory *memory, const struct lbr_cs
 
 void recording_add_file(u64 start, u64 size, u64 offset, const char *path)
 {
+	const struct lbr_cs_region vdso = { start, size, .kind = LBR_CS_REGION_SPECIAL };
 	struct lbr_cs_file *file = file_get(path);
 
-	if (!file || nr_mappings == MAX_FILES)
+	if ((!file && strcmp(path, "[vdso]")) || nr_mappings == MAX_FILES)
 		error(1, errno, "cannot add %s", path);
-	mappings[nr_mappings++] = (struct mapping){ file_region(file, start, size, offset), file };
+	mappings[nr_mappings++] =
+		(struct mapping){ file ? file_region(file, start, size, offset) : vdso, file };
 }
 
 void recording_forget_files(void)

@@ -31,6 +31,9 @@ static void far_branch(struct lab_pmu *pmu, uint64_t from, uint64_t from_sp)
 		shadow_enter_kernel(pmu->env, from, from_sp);
 	if (lab_config.truth && !from_user && pmu->user)
 		shadow_leave_kernel(pmu->env);
+	/* A program may load a whole context by IRET. */
+	if (lab_config.truth && from_user && pmu->user)
+		shadow_branch(pmu->env, LAB_INDIRECT_JUMP, from, pmu->env->eip);
 }
 
 void helper_lab_far_branch(CPUX86State *env, target_ulong from)

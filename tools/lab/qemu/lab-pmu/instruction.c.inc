@@ -69,8 +69,13 @@ static void lab_gen_instruction(DisasContext *s, X86DecodedInsn *decode)
 				 gen == gen_JMP_m ? LAB_INDIRECT_JUMP : LAB_INDIRECT_CALL,
 				 from, cpu_eip);
 	} else if (lab_is_far(gen)) {
+		TCGv old_sp = tcg_temp_new();
+
 		from = eip_cur_tl(s);
+		tcg_gen_mov_tl(old_sp, cpu_regs[R_ESP]);
 		gen(s, decode);
+		if (gen == gen_IRET && lab_config.truth && CPL(s) == 3)
+			lab_gen_computed(LAB_STACK_LOAD, old_sp, cpu_regs[R_ESP]);
 		gen_helper_lab_far_branch(tcg_env, from);
 	} else {
 		gen(s, decode);

@@ -26,6 +26,14 @@ void truth_write(uint64_t type, const void *data, size_t size)
 	}
 }
 
+/* A runtime may make a callee return to another place in its caller. */
+static bool is_redirected(CPUX86State *env, const struct shadow_frame *frame)
+{
+	uint64_t word = shadow_peek(env, frame->slot);
+
+	return word != frame->ret && word - frame->ret + TARGET_PAGE_SIZE < 2 * TARGET_PAGE_SIZE;
+}
+
 /* The word at @inner_slot is the callee's, whatever it holds. */
 static bool is_in_memory(CPUX86State *env, const struct shadow_frame *frame, uint64_t inner_slot)
 {
@@ -72,6 +80,8 @@ static bool is_certain(CPUX86State *env, const struct shadow_frame *frame, uint6
 		return false;
 	if (frame->origin == SHADOW_KEPT)
 		return is_still_kept(env, frame);
+	if (frame->slot >= env->regs[R_ESP] && frame->slot != inner_slot && is_redirected(env, frame))
+		return false;
 	return inner_slot ? is_in_memory(env, frame, inner_slot) : top_is_held(env);
 }
 
