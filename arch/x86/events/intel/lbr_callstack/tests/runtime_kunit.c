@@ -182,6 +182,21 @@ static void knows_a_trace_by_its_exit(struct kunit *test)
 	EXPECT_CHAIN(test, LBR_CS_WHOLE, ip, IN_START);
 }
 
+PROGRAM(saves_sp, THROUGH_ADAPTER "9: mov %rbp, %rsp; test %eax, %eax; ret");
+
+/* rbp only holds the stack pointer of a helper that runs on another stack. */
+static void takes_no_saved_sp_for_a_record(struct kunit *test)
+{
+	struct fake *fake = test->priv;
+	u64 ip = start_generated(fake, saves_sp);
+
+	lbr_cs_fake_push(fake, STALE);
+	lbr_cs_fake_push(fake, OUTER);
+	fake->sample.regs[LBR_CS_BP] = fake->sample.regs[LBR_CS_SP];
+	lbr_cs_fake_push(fake, 1);
+	EXPECT_CHAIN(test, LBR_CS_WHOLE, ip, OUTER, IN_START);
+}
+
 PROGRAM(goroutine, ".org 0b + 79, 0xcc; nop; call 6b; nop; 9: ret");
 PROGRAM(fiber, ".org 0b + 80, 0xcc; xor %rdi, %rdi; call 6b; hlt; 9: ret");
 PROGRAM(go_scheduler, ".org 0b + 67, 0xcc; mov 56(%rbx), %rsp; mov 104(%rbx), %rbp; call 9f;"
@@ -210,6 +225,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(learns_no_frame_pointer_by_chance),
 	KUNIT_CASE(takes_no_switch_for_a_return),
 	KUNIT_CASE(knows_a_trace_by_its_exit),
+	KUNIT_CASE(takes_no_saved_sp_for_a_record),
 	KUNIT_CASE(ends_at_a_runtimes_root),
 	{}
 };

@@ -141,10 +141,14 @@ static bool is_named(struct attempt *a)
 	return callee && (callee == a->call->to || lbr_cs_skip_stubs(code, callee) == a->call->to);
 }
 
-/* A guess may lie behind the first pushes of a prologue, and would miss those words. */
-static bool starts_function(struct attempt *a)
+/*
+ * A guessed entry may lie behind the first pushes of a prologue, and would miss those words.
+ * Nor does it count if the call names another function, although that may have jumped here.
+ */
+static bool is_likely_entry(struct attempt *a)
 {
-	return lbr_cs_may_follow_function(&a->u->code, a->call->to);
+	return lbr_cs_may_follow_function(&a->u->code, a->call->to) &&
+	       (!lbr_cs_callee(&a->u->code, a->step.caller.ip) || is_named(a));
 }
 
 /* How a prologue agrees with the frame, if what it builds holds for the whole body. */
@@ -195,7 +199,7 @@ static bool propose_path(struct attempt *a)
 	/* A path through the end of another function misplaces the slot by 8 modulo 16. */
 	if (is_named(a))
 		evidence = suspect ? LBR_CS_PROLOGUE | LBR_CS_ABI : LBR_CS_ENTRY_PATH;
-	else if (!suspect && starts_function(a))
+	else if (!suspect && is_likely_entry(a))
 		evidence |= LBR_CS_ABI;
 	return lbr_cs_submit(a->u, a->frame, &a->step, evidence);
 }
@@ -239,7 +243,7 @@ static bool contains(struct attempt *a)
 	u64 entry = a->call->to, size = a->flow->highest - entry, ip = a->frame->ip;
 	struct lbr_cs_flow *flow = a->flow;
 
-	if (ip - entry > FUNCTION_REACH || (!a->call->from && !starts_function(a)))
+	if (ip - entry > FUNCTION_REACH || (!a->call->from && !is_likely_entry(a)))
 		return false;
 	if (lbr_cs_place(a->frame) - entry <= size)
 		return true;

@@ -215,6 +215,23 @@ static bool describe_context(const struct lbr_cs_flow *flow, struct lbr_cs_value
 	return source.symbol < LBR_CS_NR_REGS && source.offset == rule->extra;
 }
 
+/*
+ * A jump is a return only if it goes behind a call that may have come here. A case of a switch
+ * may follow a call too, and so may the place where a JIT's function is resumed.
+ */
+static bool jump_returns(struct search *s, const struct lbr_cs_step *step)
+{
+	struct lbr_cs_code *code = s->flow->code;
+	u64 callee;
+
+	if (step->check != LBR_CS_CHECK_PASSED)
+		return false;
+	if (!lbr_cs_is_generated(code, s->frame->ip))
+		return step->caller.ip - s->frame->ip + FUNCTION_REACH >= 2 * FUNCTION_REACH;
+	callee = lbr_cs_callee(code, step->caller.ip);
+	return !callee || lbr_cs_is_generated(code, callee);
+}
+
 /* A ret or a jump takes an address that has left its slot, as vfork()'s does. */
 static bool as_moved_return(struct search *s)
 {
@@ -258,11 +275,7 @@ static bool as_moved_return(struct search *s)
 		return false;
 	}
 
-	/* A jump is a return only if it goes behind a call, and not to a case of a switch. */
-	if (!lbr_cs_try_rule(s->u, s->frame, rule, &step) ||
-	    (!returns && (step.check != LBR_CS_CHECK_PASSED ||
-			  (step.caller.ip - s->frame->ip + FUNCTION_REACH < 2 * FUNCTION_REACH &&
-			   !lbr_cs_is_generated(flow->code, s->frame->ip)))))
+	if (!lbr_cs_try_rule(s->u, s->frame, rule, &step) || (!returns && !jump_returns(s, &step)))
 		return false;
 	return lbr_cs_submit(s->u, s->frame, &step,
 			     LBR_CS_RETURN_PATH | (returns ? 0 : LBR_CS_THIS_STACK));
@@ -298,7 +311,7 @@ static bool as_frame_record(struct search *s)
 	if (lbr_cs_sets_frame_pointer(flow->code, &flow->insn, flow->path.ip))
 		return !flow->path.history && propose_address(s, lbr_cs_top(flow, 8), true);
 	/* In a C compiler's realigned frame, only a copy of the return address lies there. */
-	return lbr_cs_takes_sp_from_bp(&flow->insn) &&
+	return lbr_cs_takes_sp_from_record(flow->code, &flow->insn, flow->path.ip) &&
 	       lbr_cs_is_generated(flow->code, flow->path.ip) &&
 	       lbr_cs_rule_from_record(flow, &rule) && propose(s, rule, false);
 }
@@ -328,13 +341,6 @@ static bool read_event(struct search *s)
 		return flow->path.ip != s->frame->ip &&
 		       lbr_cs_recall(s->u, flow->path.ip, LBR_CS_CALLED, &known) &&
 		       as_known_place(s, known.rule);
-	case LBR_CS_AT_FAR_JUMP:
-		/* Generated code may run in the frame of a function that has a table. */
-		if (!lbr_cs_is_generated(flow->code, s->frame->ip) ||
-		    !lbr_cs_table_rule(s->u, flow->path.ip, &known.rule))
-			return false;
-		lbr_cs_flow_end_path(flow);
-		return as_known_place(s, known.rule);
 	case LBR_CS_AT_FRAME_CHANGE:
 		return as_frame_record(s);
 	default:

@@ -109,6 +109,14 @@ static bool is_copy(struct lbr_cs_unwinder *u, const struct lbr_cs_step *step)
 	return false;
 }
 
+/* A dead entry's address lies below the stack pointer, so one that @step skips is live. */
+static bool ring_objects(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
+			 const struct lbr_cs_step *step)
+{
+	return lbr_cs_hints_disagree(u, &step->caller) &&
+	       lbr_cs_skips_expected(u, frame, step->slot);
+}
+
 /* Add what rbp, the ring and the stack say, as far as it is needed, and judge. */
 static bool is_established(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
 			   struct lbr_cs_step *step)
@@ -134,7 +142,7 @@ static bool is_established(struct lbr_cs_unwinder *u, const struct lbr_cs_frame 
 	if (lbr_cs_hints_confirm(u, step->caller.ip) &&
 	    ((step->evidence & LBR_CS_EPILOGUE) || !lbr_cs_skips_expected(u, frame, step->slot)))
 		step->evidence |= LBR_CS_RING;
-	else if (has_rival(u, step->slot) || lbr_cs_hints_object(u, frame, step))
+	else if (has_rival(u, step->slot) || ring_objects(u, frame, step))
 		return false;
 	if (!lbr_cs_is_aligned_slot(step->slot) || step->check != LBR_CS_CHECK_PASSED ||
 	    (!(step->evidence & LBR_CS_PROLOGUE) && lbr_cs_hints_disagree(u, &step->caller)))

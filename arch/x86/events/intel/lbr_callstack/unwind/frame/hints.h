@@ -20,12 +20,4 @@ bool lbr_cs_hints_disagree(struct lbr_cs_unwinder *u, const struct lbr_cs_frame 
 /* Whether the return address that the ring expects lies on the stack before @slot. */
 bool lbr_cs_skips_expected(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame, u64 slot);
 
-/* A dead entry's address lies below the stack pointer, so one that @step skips is live. */
-static inline bool lbr_cs_hints_object(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
-				       const struct lbr_cs_step *step)
-{
-	return lbr_cs_hints_disagree(u, &step->caller) &&
-	       lbr_cs_skips_expected(u, frame, step->slot);
-}
-
 #endif

@@ -36,7 +36,7 @@ static bool ends_path(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *fram
 		lbr_cs_rule_save(&rule, LBR_CS_KEPT_BX, LBR_CS_BY_SLOT, -16);
 		return lbr_cs_propose(u, frame, rule, LBR_CS_PATTERN);
 	}
-	/* The handler's table knows nothing of a trace's words. */
+	/* The handler's code knows nothing of a trace's words. */
 	lbr_cs_flow_end_path(flow);
 	return false;
 }

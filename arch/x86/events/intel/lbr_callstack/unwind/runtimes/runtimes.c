@@ -9,7 +9,7 @@
 
 static const struct lbr_cs_runtime *const runtimes[] = {
 	&lbr_cs_hotspot, &lbr_cs_v8, &lbr_cs_libc, &lbr_cs_go, &lbr_cs_boost, &lbr_cs_erlang,
-	&lbr_cs_libgcc, &lbr_cs_luajit, &lbr_cs_sbcl,
+	&lbr_cs_libgcc, &lbr_cs_luajit, &lbr_cs_sbcl, &lbr_cs_dotnet, &lbr_cs_wine,
 };
 
 bool lbr_cs_by_runtime(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame)

@@ -25,8 +25,9 @@ struct lbr_cs_runtime {
 		      struct lbr_cs_step *step);
 };
 
-extern const struct lbr_cs_runtime lbr_cs_boost, lbr_cs_erlang, lbr_cs_go, lbr_cs_hotspot,
-	lbr_cs_libc, lbr_cs_libgcc, lbr_cs_luajit, lbr_cs_sbcl, lbr_cs_v8;
+extern const struct lbr_cs_runtime lbr_cs_boost, lbr_cs_dotnet, lbr_cs_erlang, lbr_cs_go,
+	lbr_cs_hotspot, lbr_cs_libc, lbr_cs_libgcc, lbr_cs_luajit, lbr_cs_sbcl, lbr_cs_v8,
+	lbr_cs_wine;
 
 /* Say that the frame's caller cannot be known, so that no later method guesses one. */
 static inline bool lbr_cs_give_up(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame)

@@ -494,7 +494,7 @@ bool lbr_cs_find_row(const struct lbr_cs_table *table, u64 offset, int *budget,
 	    table->nr_checkpoints)
 		resume(&p, &fde.instructions, address);
 	found->before = address - run_within(&p, &fde.instructions, address, budget);
-	found->is_first = found->before == address - fde.start;
+	found->from_start = address - fde.start;
 	found->after = fde.start + fde.size - address;
 	if (p.location > address)
 		found->after = min_t(u64, found->after, p.location - address);

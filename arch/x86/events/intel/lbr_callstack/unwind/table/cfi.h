@@ -45,13 +45,13 @@ struct lbr_cs_row {
  * @row: the row
  * @before: bytes of code before the address that it also holds for
  * @after: bytes from the address on
- * @is_first: the row holds from the function's start
+ * @from_start: bytes from the function's start to the address
  * @rewrites_frame: the function is one of libgcc's ways into an exception's handler
  */
 struct lbr_cs_found_row {
 	struct lbr_cs_row row;
-	u64 before, after;
-	bool is_first, rewrites_frame;
+	u64 before, after, from_start;
+	bool rewrites_frame;
 };
 
 /**

@@ -174,26 +174,17 @@ static const struct lbr_cs_table *find_row(struct lbr_cs_unwinder *u, u64 place,
 	       (found->row.changed & BIT(LBR_CS_RETURN_COLUMN)) ? table : NULL;
 }
 
-bool lbr_cs_table_rule(struct lbr_cs_unwinder *u, u64 place, struct lbr_cs_rule *rule)
-{
-	struct lbr_cs_found_row found;
-
-	if (!find_row(u, place, &found))
-		return false;
-	*rule = lbr_cs_rule_of_row(&found.row);
-	return rule->base != LBR_CS_NO_RULE;
-}
-
 /*
  * A row that is written by hand may lead past frames on purpose, as where Wine goes from a
- * system call's stack to the thread's own. The ring still has those frames.
+ * system call's stack to the thread's own. The ring then has another call to this function.
  */
-static bool skips_frames(const struct use *use, const struct lbr_cs_step *step)
+static bool skips_frames(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
+			 const struct lbr_cs_found_row *found, const struct lbr_cs_step *step)
 {
-	bool is_plain = !use->row->cfa_expression && use->cfa - use->frame->sp <= LARGEST_FRAME;
+	bool is_plain = step->rule.base != LBR_CS_NO_RULE && step->slot - frame->sp < LARGEST_FRAME;
 
-	return !is_plain && step->slot - use->frame->sp > 16 &&
-	       lbr_cs_hints_object(use->u, use->frame, step);
+	return !is_plain && step->slot - frame->sp > 16 && lbr_cs_hints_disagree(u, &step->caller) &&
+	       lbr_cs_place(frame) - lbr_cs_expected_call(u)->to <= found->from_start;
 }
 
 static bool propose(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame, bool doubted)
@@ -215,7 +206,7 @@ static bool propose(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
 	    !find_cfa(&use) || !find_return_address(&use, &step))
 		return false;
 	/* A table that describes no prologue is written by hand, and may not fit every call. */
-	if (!found.is_first && is_called_from_zero(u, frame, &step.caller))
+	if (found.before < found.from_start && is_called_from_zero(u, frame, &step.caller))
 		return lbr_cs_propose_root(u, frame, LBR_CS_TABLE | LBR_CS_THIS_STACK);
 
 	/* Tables are sometimes wrong. The code then has the last word. */
@@ -225,10 +216,10 @@ static bool propose(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
 	    (step.check != LBR_CS_CHECK_ABSENT ||
 	     !lbr_cs_is_file(lbr_cs_region(u->code.memory, step.caller.ip - 1))))
 		return false;
-	if (skips_frames(&use, &step))
+	step.rule = lbr_cs_rule_of_row(&found.row);
+	if (skips_frames(u, frame, &found, &step))
 		return false;
 	restore_registers(&use, &step.caller);
-	step.rule = lbr_cs_rule_of_row(&found.row);
 	return lbr_cs_submit(u, frame, &step,
 			     LBR_CS_TABLE |
 				     (step.rule.base == LBR_CS_NO_RULE ? LBR_CS_THIS_STACK : 0));

@@ -7,9 +7,6 @@
 /* The second is for functions that overwrite their own frame, once a runtime has had its say. */
 lbr_cs_method lbr_cs_by_table, lbr_cs_by_doubted_table;
 
-/* The rule at @place, if a table has one of the usual shape. */
-bool lbr_cs_table_rule(struct lbr_cs_unwinder *u, u64 place, struct lbr_cs_rule *rule);
-
 /*
  * Whether code that needs analysis is no C compiler's, and so need not keep to the ABI: it
  * is generated, or its file's table has nothing of use on it. longjmp() does not count.

@@ -70,14 +70,13 @@ bool lbr_cs_sets_frame_pointer(struct lbr_cs_code *code, const struct lbr_cs_ins
 	       before[1] == PUSH_RBP && (before[0] & 0xf8) != POP_REGISTER;
 }
 
-bool lbr_cs_takes_sp_from_bp(const struct lbr_cs_insn *insn)
+bool lbr_cs_takes_sp_from_record(struct lbr_cs_code *code, const struct lbr_cs_insn *insn,
+				 u64 next)
 {
-	if (insn->op == LBR_CS_OP_STORE && !insn->memory)
-		return insn->rm == LBR_CS_SP && insn->reg == LBR_CS_BP;
-	if (insn->op == LBR_CS_OP_ADDRESS ? insn->disp <= 0 :
-					    insn->op == LBR_CS_OP_MOVE && !insn->memory)
-		return insn->reg == LBR_CS_SP && insn->rm == LBR_CS_BP;
-	return insn->op == LBR_CS_OP_LEAVE;
+	if (insn->op == LBR_CS_OP_ADDRESS)
+		return insn->reg == LBR_CS_SP && insn->rm == LBR_CS_BP && insn->disp < 0;
+	return insn->op == LBR_CS_OP_LEAVE || lbr_cs_matches(code, next - 3, "\x48\x89\xec\x5d") ||
+	       lbr_cs_matches(code, next - 3, "\x48\x8b\xe5\x5d");
 }
 
 bool lbr_cs_jumps_through_stack(struct lbr_cs_code *code, u64 ip)

@@ -18,8 +18,12 @@ bool lbr_cs_uses_result(struct lbr_cs_code *code, u64 address);
 /* The second of a function's "push %rbp; mov %rsp, %rbp". */
 bool lbr_cs_sets_frame_pointer(struct lbr_cs_code *code, const struct lbr_cs_insn *insn, u64 next);
 
-/* leave, or "mov %rbp, %rsp", or "lea -n(%rbp), %rsp". */
-bool lbr_cs_takes_sp_from_bp(const struct lbr_cs_insn *insn);
+/*
+ * leave, "lea -n(%rbp), %rsp", or the first of "mov %rbp, %rsp; pop %rbp". Without that pop,
+ * rbp has only kept rsp for a while.
+ */
+bool lbr_cs_takes_sp_from_record(struct lbr_cs_code *code, const struct lbr_cs_insn *insn,
+				 u64 next);
 
 /* Whether the ret or jmp at @ip follows a push, or a move to the top of the stack. */
 bool lbr_cs_jumps_through_stack(struct lbr_cs_code *code, u64 ip);

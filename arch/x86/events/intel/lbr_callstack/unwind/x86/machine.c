@@ -162,7 +162,11 @@ void lbr_cs_execute(struct lbr_cs_machine *machine, struct lbr_cs_state *state,
 		assign(machine, state, insn->reg, value);
 		break;
 	case LBR_CS_OP_CONSTANT:
-		assign(machine, state, insn->reg, lbr_cs_value(LBR_CS_ZERO, insn->imm));
+		/* A JIT loads the whole address of a jump's target, which is seldom far away. */
+		value = insn->imm == (s32)insn->imm ?
+			lbr_cs_value(LBR_CS_ZERO, insn->imm) :
+			lbr_cs_value(LBR_CS_ORIGIN, insn->imm - machine->origin);
+		assign(machine, state, insn->reg, value);
 		break;
 	case LBR_CS_OP_ADD:
 		if (!insn->memory)
