@@ -35,22 +35,44 @@ FIXTURE_TEARDOWN(ftrace)
 	rmdir(INSTANCE);
 }
 
-static struct sample next_trace(pid_t pid)
+static void trace_system_calls(pid_t pid)
+{
+	if (write_number(INSTANCE "/set_event_pid", pid))
+		die("cannot choose the process to trace");
+	must_write(INSTANCE "/options/userstacktrace", "1");
+	must_write(INSTANCE "/events/syscalls/sys_enter_getppid/enable", "1");
+}
+
+/* It has no frames if the trace has no user stack. */
+static struct sample first_traced_stack(void)
 {
 	static uint64_t frames[FTRACE_FRAMES];
+	FILE *trace = fopen(INSTANCE "/trace", "re");
 	struct sample sample = { .frames = frames };
 	char line[256];
-	FILE *trace;
+
+	if (!trace)
+		die("cannot read the trace");
+	while (sample.nr_frames < FTRACE_FRAMES && fgets(line, sizeof(line), trace)) {
+		if (sscanf(line, " => <%" SCNx64, &frames[sample.nr_frames]) == 1)
+			sample.nr_frames++;
+		else if (sample.nr_frames)
+			break;
+	}
+	fclose(trace);
+	return sample;
+}
+
+static struct sample next_trace(pid_t pid)
+{
+	struct sample sample;
 
 	if (!shell(": >" INSTANCE "/trace"))
 		die("cannot clear the trace");
 	hit(pid);
-	trace = fopen(INSTANCE "/trace", "re");
-	while (trace && sample.nr_frames < FTRACE_FRAMES && fgets(line, sizeof(line), trace))
-		sample.nr_frames += sscanf(line, " => <%" SCNx64, &frames[sample.nr_frames]) == 1;
+	sample = first_traced_stack();
 	if (!sample.nr_frames)
 		die("ftrace took no user stack");
-	fclose(trace);
 	return sample;
 }
 
@@ -59,13 +81,24 @@ TEST_F(ftrace, has_seven_frames_and_the_marker)
 	pid_t pid = workload_run_to_stop(calls_once_and_stops);
 	struct sample sample;
 
-	ASSERT_EQ(write_number(INSTANCE "/set_event_pid", pid), 0);
-	must_write(INSTANCE "/options/userstacktrace", "1");
-	must_write(INSTANCE "/events/syscalls/sys_enter_getppid/enable", "1");
+	trace_system_calls(pid);
 	ASSERT_TRUE(eventually((sample = next_trace(pid)).nr_frames == FTRACE_FRAMES));
 	ASSERT_NE(truth_at(sample.frames[0]), NULL);
 	EXPECT_EQ(judge(&sample, truth_at(sample.frames[0])), CUT)
 		print_sample("traced", &sample);
+}
+
+TEST_F(ftrace, frame_pointers_follow_the_marker)
+{
+	pid_t pid = workload_create(calls_from_opaque_code);
+	struct sample sample;
+
+	/* A full buffer then keeps its first entries, and does not change under the reader. */
+	must_write(INSTANCE "/options/overwrite", "0");
+	trace_system_calls(pid);
+	workload_resume(pid);
+	ASSERT_TRUE(eventually((sample = first_traced_stack()).nr_frames));
+	EXPECT_TRUE(is_opaque_chain(&sample));
 }
 
 #define TRACED(pattern)	shell("grep -q '" pattern "' " INSTANCE "/trace")
@@ -111,6 +144,26 @@ TEST_F(build_ids, marker_is_a_plain_address)
 		EXPECT_EQ(frames[i].status, BPF_STACK_BUILD_ID_VALID);
 	EXPECT_EQ(frames[room - 1].status, BPF_STACK_BUILD_ID_IP);
 	EXPECT_EQ(frames[room - 1].ip, LBR_CALLSTACK_CUT);
+}
+
+TEST_F(build_ids, frames_behind_the_marker_are_plain_addresses)
+{
+	pid_t pid = workload_create(calls_from_opaque_code);
+	struct bpf_probe *probe = bpf_probe_attach_for_build_ids(pid);
+	const struct bpf_stack_build_id *frames = (const void *)probe->result.data;
+	uint64_t ips[4];
+
+	workload_resume(pid);
+	ASSERT_TRUE(eventually((bpf_probe_read(probe), probe->result.value)));
+	kill(pid, SIGSTOP);
+	workload_wait_for_stop(pid);
+	bpf_probe_read(probe);
+	ASSERT_EQ(probe->result.value, ARRAY_SIZE(ips) * sizeof(*frames));
+	for (unsigned int i = 0; i < ARRAY_SIZE(ips); i++) {
+		EXPECT_EQ(frames[i].status, BPF_STACK_BUILD_ID_IP);
+		ips[i] = frames[i].ip;
+	}
+	EXPECT_TRUE(is_opaque_chain(&(struct sample){ .frames = ips, .nr_frames = 4 }));
 }
 
 int main(int argc, char **argv)

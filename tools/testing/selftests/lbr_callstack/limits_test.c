@@ -303,41 +303,16 @@ TEST_F(limit, absent_outer_stack_cuts)
 	EXPECT_TRUE(counted_as(&before, "cut_bad_stack"));
 }
 
-#define OPAQUE_LOOP	18
-
-/* The inner function's frame has no size, and a copy of its return address hides the slot. */
-static FRAME void spins_in_opaque_code(void)
-{
-	static const char code[] =
-		"\x31\xed\x55\x48\x89\xe5"	/* xor %ebp, %ebp; push %rbp; mov %rsp, %rbp */
-		"\xe8\x01\x00\x00\x00\xcc"	/* call 1f; int3 */
-		"\xff\x34\x24\x48\x29\xfc"	/* 1: push (%rsp); sub %rdi, %rsp */
-		"\xeb\xfe";			/* jmp . */
-	char *page = mmap(NULL, PAGE_SIZE, PROT_READ | PROT_WRITE | PROT_EXEC,
-			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	void (*outer)(long size);
-
-	if (page == MAP_FAILED)
-		die("cannot map a page for code");
-	outer = memcpy(page, code, sizeof(code));
-	outer(16);
-	NO_TAIL_CALL();
-}
-
 TEST_F(limit, frame_pointers_follow_the_marker)
 {
 	struct profile *profile = profile_run(with_any_lbr(cycles()),
-					      workload_create(spins_in_opaque_code));
+					      workload_create(calls_from_opaque_code));
 	const struct sample *sample;
 
 	ASSERT_TRUE(eventually((read_samples(profile, profile->nr_samples + 1),
 				sample = &profile->samples[profile->nr_samples - 1],
-				sample->frames[0] % PAGE_SIZE == OPAQUE_LOOP)));
-	ASSERT_EQ(sample->nr_frames, 4)
-		print_sample("unexpected", sample);
-	EXPECT_EQ(sample->frames[1], LBR_CALLSTACK_CUT);
-	EXPECT_LT(sample->frames[2] - (uintptr_t)spins_in_opaque_code, PAGE_SIZE);
-	EXPECT_EQ(sample->frames[3], LBR_CALLSTACK_CUT);
+				sample->frames[0] % PAGE_SIZE == OPAQUE_CALL_END)));
+	ASSERT_TRUE(is_opaque_chain(sample));
 	if (!sample->records)
 		return;
 	ASSERT_EQ(sample->nr_records, 3);

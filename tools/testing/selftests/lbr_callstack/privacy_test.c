@@ -7,7 +7,6 @@
 #include "lib/harness.h"
 
 #define SAMPLES		300
-#define LAST_SAMPLES	100
 #define SECRET_CODE	0x10000000
 #define OWN_CODE	0x20000000
 #define SHARED_CODE	0x30000000
@@ -232,10 +231,7 @@ static void calls_from_shared_page(void)
 
 static bool is_whole_without_decoy(int words)
 {
-	/* The last chain must be whole, but PREEMPT_RT's budget cuts some at any time. */
-	int first = SAMPLES - (is_real_time_kernel() ? LAST_SAMPLES : 1);
 	struct profile *profile;
-	bool whole = false;
 	pid_t pid;
 
 	frame_words = words;
@@ -243,9 +239,7 @@ static bool is_whole_without_decoy(int words)
 	profile = profile_run(getppid_calls(), pid);
 	read_samples(profile, SAMPLES);
 	kill(pid, SIGSTOP);
-	for (int i = first; i < SAMPLES; i++)
-		whole |= !has_marker(&profile->samples[i]);
-	return whole && !shows(profile, is_decoy);
+	return !has_marker(&profile->samples[SAMPLES - 1]) && !shows(profile, is_decoy);
 }
 
 SWITCH_FIXTURE(rules, true)

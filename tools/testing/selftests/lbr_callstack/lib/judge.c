@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "judge.h"
+#include "machine.h"
 #include "workload.h"
 
 #define MIN_SAMPLES		200
@@ -54,6 +55,15 @@ unsigned int established_frames(const struct sample *sample)
 	while (nr < sample->nr_frames && sample->frames[nr] != LBR_CALLSTACK_CUT)
 		nr++;
 	return nr;
+}
+
+bool is_opaque_chain(const struct sample *sample)
+{
+	if (sample->nr_frames == 4 && established_frames(sample) == 1 && has_marker(sample) &&
+	    sample->frames[2] - (uintptr_t)calls_from_opaque_code < PAGE_SIZE)
+		return true;
+	print_sample("unexpected", sample);
+	return false;
 }
 
 /* At most two markers, with a frame between them, and the last at the end. */

@@ -33,6 +33,8 @@ const struct truth *truth_at(uint64_t address);
 enum verdict judge(const struct sample *sample, const struct truth *truth);
 bool has_marker(const struct sample *sample);
 unsigned int established_frames(const struct sample *sample);
+/* Whether it is that of calls_from_opaque_code(), with its caller between two markers. */
+bool is_opaque_chain(const struct sample *sample);
 /* Whether some user frame or branch record of @profile has an address that @matches. */
 bool shows(const struct profile *profile, bool (*matches)(uint64_t address));
 

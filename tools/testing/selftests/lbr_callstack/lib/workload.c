@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <fcntl.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -253,6 +254,26 @@ static FRAME void stopping_leaf(void)
 void calls_once_and_stops(void)
 {
 	relay(20, 4, stopping_leaf);
+}
+
+/* The inner function's frame has no size, and a copy of its return address hides the slot. */
+FRAME void calls_from_opaque_code(void)
+{
+	static const char code[] =
+		"\x31\xed\x55\x48\x89\xe5"	/* xor %ebp, %ebp; push %rbp; mov %rsp, %rbp */
+		"\xe8\x01\x00\x00\x00\xcc"	/* call 1f; int3 */
+		"\xff\x34\x24\x48\x29\xfc"	/* 1: push (%rsp); sub %rdi, %rsp */
+		"\xb8\x6e\x00\x00\x00\x0f\x05"	/* 2: mov $SYS_getppid, %eax; syscall */
+		"\xeb\xf7";			/* jmp 2b */
+	char *page = mmap(NULL, PAGE_SIZE, PROT_READ | PROT_WRITE | PROT_EXEC,
+			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	void (*outer)(long size);
+
+	if (page == MAP_FAILED)
+		die("cannot map a page for code");
+	outer = memcpy(page, code, sizeof(code));
+	outer(16);
+	NO_TAIL_CALL();
 }
 
 static FRAME void short_inner(void)

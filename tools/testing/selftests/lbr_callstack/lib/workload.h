@@ -79,6 +79,13 @@ void takes_faults(void);
 /* Stays down. Whenever it is resumed, it spins, calls getppid() once and stops. */
 void calls_once_and_stops(void);
 
+/*
+ * Calls getppid() in code whose frame cannot be known, and notes no chain. Its caller has a
+ * frame record. The system call ends at this offset in its page.
+ */
+void calls_from_opaque_code(void);
+#define OPAQUE_CALL_END	25
+
 /* Spends its time in prologues and epilogues, and notes this many chains. */
 void makes_short_calls(void);
 #define SHORT_CALLS_PLACES	3
