@@ -8,7 +8,7 @@
 #include "unwind/table/table.h"
 #include "unwind/unwind.h"
 
-#define FAKE_CODE		0x400000ULL
+#define FAKE_CODE		0x555500400000
 #define FAKE_CODE_PAGES		4
 #define FAKE_STACK		0x7ffe00000000ULL
 #define FAKE_STACK_WORDS	4096

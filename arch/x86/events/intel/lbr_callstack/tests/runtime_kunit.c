@@ -3,6 +3,7 @@
  * The shapes of generated code. Each case has an outer function, whose callee returns to
  * OUTER, and a sample in that callee. Where it can, rbp would lead a walk astray.
  */
+#include <linux/stringify.h>
 #include <uapi/linux/lbr_callstack.h>
 
 #include "tests/program_kunit.h"
@@ -45,6 +46,9 @@ PROGRAM(spills_pointer, COMPILED "push %rbp; mov %rsp, %rbp; sub $16, %rsp; 9: l
 PROGRAM(reads_its_address, WITH_RECORD "call 9f; 9: pop %rax; ret");
 PROGRAM(reads_it_twice, WITH_RECORD "call 1f; 1: pop %rax; call 9f; 9: pop %rax; ret");
 PROGRAM(drops_words, WITH_RECORD "9: pop %r10; lea (%rsp,%rdi,8), %rsp; push %r10; ret");
+PROGRAM(jumps_by_constant, COMPILED "ud2; 9: movabs $" __stringify(FAKE_CODE) " + 1f - 0b, %r11;"
+	"jmp *%r11; .fill 32, 2, 0x0b0f; 1: add $24, %rsp; ret");
+PROGRAM(resumes, WITH_RECORD "ud2; 9: jmp *%rax; call 0b + 0x100000; leave; ret");
 
 struct shape {
 	const char *name;
@@ -80,6 +84,8 @@ static const struct shape shapes[] = {
 	{ "zero-length call", reads_its_address, { 1, OUTER, OUTER + 7 }, STACK(2) },
 	{ "after another", reads_it_twice, { 1, OUTER, OUTER + 13 }, STACK(2), OUTER + 7 },
 	{ "dropping arguments", drops_words, { 1, 1, OUTER }, STACK(2) },
+	{ "jump by a constant", jumps_by_constant, { 1, OUTER, 1, STALE, 1 }, STACK(2) },
+	{ "resumed behind a call", resumes, { 1, OUTER, STACK(2) }, STACK(4), OUTER + 11 },
 };
 
 static void name_shape(const struct shape *shape, char *name)
@@ -197,16 +203,38 @@ static void takes_no_saved_sp_for_a_record(struct kunit *test)
 	EXPECT_CHAIN(test, LBR_CS_WHOLE, ip, OUTER, IN_START);
 }
 
+PROGRAM(replaced, WITH_RECORD "jg 1f; lea -8(%rbp), %rdi; mov $1, %esi; call 6b; 1: ud2;"
+	"9: add $32, %rsp; pop %rbp; ret");
+
+/* .NET's optimised version of a method copies the first one's record, and drops both frames. */
+static void keeps_a_replaced_frame(struct kunit *test)
+{
+	struct fake *fake = test->priv;
+	u64 ip = start_generated(fake, replaced);
+	const u64 words[] = { 1, OUTER, STACK(2), 1, 1, ip - 2, STACK(2) };
+	int i;
+
+	for (i = 0; i < ARRAY_SIZE(words); i++)
+		lbr_cs_fake_push(fake, words[i]);
+	fake->sample.regs[LBR_CS_BP] = fake->sample.regs[LBR_CS_SP];
+	EXPECT_CHAIN(test, LBR_CS_WHOLE, ip, ip - 2, OUTER, IN_START);
+	EXPECT_CHAIN(test, LBR_CS_WHOLE, ip, ip - 2, OUTER, IN_START);
+}
+
 PROGRAM(goroutine, ".org 0b + 79, 0xcc; nop; call 6b; nop; 9: ret");
 PROGRAM(fiber, ".org 0b + 80, 0xcc; xor %rdi, %rdi; call 6b; hlt; 9: ret");
 PROGRAM(go_scheduler, ".org 0b + 67, 0xcc; mov 56(%rbx), %rsp; mov 104(%rbx), %rbp; call 9f;"
 	"call 6b; ret; 9: ret");
 PROGRAM(erlang_scheduler, ".org 0b + 66, 0xcc; sub %rbp, %rbp; xor %edi, %edi; mov %r13, %rsi;"
 	"call *6b(%rip); ud2; 9: ret");
+PROGRAM(windows_thread, ".org 0b + 64, 0xcc; mov %rcx, %rdx; xor %rcx, %rcx; mov 6b(%rip), %r9;"
+	"call *%r9; int3; 9: ret");
 
 static void ends_at_a_runtimes_root(struct kunit *test)
 {
-	static const u8 *const roots[] = { goroutine, fiber, go_scheduler, erlang_scheduler };
+	static const u8 *const roots[] = {
+		goroutine, fiber, go_scheduler, erlang_scheduler, windows_thread,
+	};
 	struct fake *fake = test->priv;
 	int i;
 
@@ -226,6 +254,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(takes_no_switch_for_a_return),
 	KUNIT_CASE(knows_a_trace_by_its_exit),
 	KUNIT_CASE(takes_no_saved_sp_for_a_record),
+	KUNIT_CASE(keeps_a_replaced_frame),
 	KUNIT_CASE(ends_at_a_runtimes_root),
 	{}
 };

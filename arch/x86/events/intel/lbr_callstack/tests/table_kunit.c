@@ -30,6 +30,7 @@ FAKE_ASSEMBLY(elf_file,
 #define INDEX_SEGMENT	120
 #define IN_START	(FAKE_CODE + 258)
 #define LEAF		(FAKE_CODE + 264)
+#define FUNCTION	(FAKE_CODE + 272)
 #define SAMPLED		(FAKE_CODE + 275)
 #define BEHIND_CALL	(FAKE_CODE + 277)
 #define INSTRUCTIONS	387
@@ -169,6 +170,20 @@ static void recovers_any_register_of_a_caller(struct kunit *test)
 		EXPECT_CHAIN(test, LBR_CS_WHOLE, LEAF, BEHIND_CALL, IN_START);
 		EXPECT_CHAIN(test, LBR_CS_WHOLE, LEAF, BEHIND_CALL, IN_START);
 	}
+}
+
+/* A dead entry of the ring is a call to some other function, and says nothing about this one. */
+static void ring_vetoes_a_row_that_skips_a_call(struct kunit *test)
+{
+	static const u8 by_a_load[MAX_INSTRUCTIONS] = "\x0f\x03\x77\x00\x06";
+	struct fake *fake = test->priv;
+
+	KUNIT_ASSERT_TRUE(test, load(test, sample(test, by_a_load), FILE_SIZE, 1));
+	fake->memory.nr_calls = 1;
+	fake->memory.calls[0] = (struct lbr_cs_call){ FAKE_CODE + 1024, LEAF };
+	EXPECT_CHAIN(test, LBR_CS_WHOLE, SAMPLED, IN_START);
+	fake->memory.calls[0].to = FUNCTION;
+	EXPECT_CHAIN(test, LBR_CS_CUT_NO_RULE, SAMPLED);
 }
 
 static void needs_one_word_a_frame_and_no_ring(struct kunit *test)
@@ -327,6 +342,7 @@ static void skips_a_set_that_is_being_written(struct kunit *test)
 static struct kunit_case cases[] = {
 	KUNIT_CASE_PARAM(follows_the_table, table_gen_params),
 	KUNIT_CASE(recovers_any_register_of_a_caller),
+	KUNIT_CASE(ring_vetoes_a_row_that_skips_a_call),
 	KUNIT_CASE(needs_one_word_a_frame_and_no_ring),
 	KUNIT_CASE(rows_serve_the_same_file_only),
 	KUNIT_CASE(private_copy_vouches_for_nobody),

@@ -338,6 +338,7 @@ PROGRAM(past_a_throw, "ud2; 9: call 6b; push %rbx; call 6b; pop %rbx; ret");
 PROGRAM(leaves_arguments, "ud2; 9: push $0; push $0; call 6b; call 6b; add $24, %rsp; ret");
 PROGRAM(switch_or_tail_call, "ud2; 9: jmp *(%rdx,%rax,8); ud2");
 PROGRAM(behind_pushes, "ud2; cld; push %r12; push %rbx; sub $24, %rsp; 9: jmp 9b");
+PROGRAM(like_an_entry, "ud2; sub $32, %rsp; 9: jmp 9b");
 PROGRAM(bp_is_another_stack, "ud2; 9: call 6b; leave; ret");
 PROGRAM(bp_is_a_local, "ud2; 9: jmp 9b");
 
@@ -346,6 +347,7 @@ static const struct frame_case guess_cases[] = {
 	{ "a call that leaves its arguments", leaves_arguments, { 1, STALE, 1 } },
 	{ "a jump that may be a switch", switch_or_tail_call, { 1, STALE } },
 	{ "a prologue without its pushes", behind_pushes, { 1, 1, STALE, 1, 1, 1 } },
+	{ "an entry that the call does not name", like_an_entry, { 1, STALE, 1, 1, 1, 1 } },
 	{ "rbp beside a label", bp_is_another_stack, { 1, ENTRY + 2, 1, 1 }, STACK(4) },
 	{ "rbp beside a stale word", bp_is_a_local, { STALE, 1 }, STACK(3) },
 };
