@@ -18,6 +18,7 @@ enum { COMPLETE, INCOMPLETE, VOID };
  * @id: the kernel's number for the address space, which is never reused
  * @list: its mappings
  * @state: how far @list holds. Hooks make it worse without the lock.
+ * @bytes: what this takes of the quota
  * @used: when a sample or a hook last needed it, in jiffies
  * @rcu: for freeing
  */
@@ -26,6 +27,7 @@ struct space {
 	u64 id;
 	struct lbr_cs_mappings __rcu *list;
 	int state;
+	u32 bytes;
 	unsigned long used;
 	struct rcu_head rcu;
 };
@@ -103,7 +105,7 @@ static struct space *add_space(const struct mm_struct *mm)
 
 	if (!space)
 		return NULL;
-	*space = (struct space){ .id = mm->context.ctx_id, .state = VOID };
+	*space = (struct space){ .id = mm->context.ctx_id, .state = VOID, .bytes = bytes };
 	hash_add_rcu(spaces, &space->node, space->id);
 	if (++spaces_added % SPACES_PER_SWEEP == 0)
 		lbr_cs_sweep_soon();
@@ -231,7 +233,7 @@ void lbr_cs_sweep_mappings(unsigned long idle, unsigned long goal, bool all)
 				continue;
 			hash_del_rcu(&space->node);
 			lbr_cs_put_mappings(rcu_dereference_protected(space->list, true));
-			lbr_cs_quota_release(roundup_pow_of_two(sizeof(*space)));
+			lbr_cs_quota_release(space->bytes);
 			kfree_rcu(space, rcu);
 		}
 		spin_unlock(&spaces_lock);

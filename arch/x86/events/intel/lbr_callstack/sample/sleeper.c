@@ -4,6 +4,7 @@
 #include "compat.h"
 #include "files/visit.h"
 #include "sample/sleeper.h"
+#include "sample/user_regs.h"
 
 /* A number that changes whenever @task has run, or -1 while it may be running. */
 static long sleep_count(const struct task_struct *task)
@@ -28,13 +29,8 @@ static int copy_registers(struct task_struct *task, const struct mm_struct *mm,
 	task_lock(task);
 	if (task->mm == mm) {
 		regs = task_pt_regs(task);
-		*sample = (struct lbr_cs_sample){
-			.ip = regs->ip,
-			.regs = { regs->ax, regs->cx, regs->dx, regs->bx, regs->sp, regs->bp,
-				  regs->si, regs->di, regs->r8, regs->r9, regs->r10, regs->r11,
-				  regs->r12, regs->r13, regs->r14, regs->r15 },
-			.allowance = LBR_CS_FULL_ALLOWANCE,
-		};
+		lbr_cs_copy_regs(sample, regs);
+		sample->allowance = LBR_CS_FULL_ALLOWANCE;
 		err = user_64bit_mode(regs) ? 0 : -EOPNOTSUPP;
 	}
 	task_unlock(task);

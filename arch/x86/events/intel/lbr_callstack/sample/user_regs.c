@@ -34,7 +34,7 @@ static const u8 position[LBR_CS_NR_REGS] = {
 	AT(r8), AT(r9), AT(r10), AT(r11), AT(r12), AT(r13), AT(r14), AT(r15),
 };
 
-static void copy(struct lbr_cs_sample *sample, const struct pt_regs *regs)
+void lbr_cs_copy_regs(struct lbr_cs_sample *sample, const struct pt_regs *regs)
 {
 	unsigned int reg;
 
@@ -61,7 +61,7 @@ static void complete_frame(struct pt_regs *whole, const struct pt_regs *frame,
 /* Next to SYSCALL and SYSRET, rcx holds the user's IP. */
 static void at_syscall_edge(struct lbr_cs_sample *sample, const struct pt_regs *live, u64 sp)
 {
-	copy(sample, live);
+	lbr_cs_copy_regs(sample, live);
 	sample->ip = live->cx;
 	sample->regs[LBR_CS_SP] = sp;
 }
@@ -117,13 +117,13 @@ static noinline bool from_nmi_in_kernel(const struct pt_regs *live, struct lbr_c
 			return false;
 		complete_frame(&whole, frame, live);
 		if (user_mode(&whole)) {
-			copy(sample, &whole);
+			lbr_cs_copy_regs(sample, &whole);
 			return true;
 		}
 		/* An exception in the kernel, such as a watchpoint's in copy_to_user(). */
 		if (!is_between(whole.sp, task_stack_page(current), task_pt_regs(current)))
 			return false;
-		copy(sample, task_pt_regs(current));
+		lbr_cs_copy_regs(sample, task_pt_regs(current));
 		return true;
 	}
 
@@ -132,11 +132,11 @@ static noinline bool from_nmi_in_kernel(const struct pt_regs *live, struct lbr_c
 		at_syscall_edge(sample, live, this_cpu_read(cpu_tss_rw.x86_tss.sp2));
 	} else if (is_between(live->sp, frame, &frame->ip)) {
 		complete_frame(&whole, frame, live);
-		copy(sample, &whole);
+		lbr_cs_copy_regs(sample, &whole);
 	} else if (live->sp < TASK_SIZE_MAX) {
 		at_syscall_edge(sample, live, live->sp);
 	} else {
-		copy(sample, frame);
+		lbr_cs_copy_regs(sample, frame);
 	}
 	return true;
 }
@@ -144,7 +144,7 @@ static noinline bool from_nmi_in_kernel(const struct pt_regs *live, struct lbr_c
 bool lbr_cs_user_regs(const struct pt_regs *nmi_in_kernel, struct lbr_cs_sample *sample)
 {
 	if (!nmi_in_kernel)
-		copy(sample, task_pt_regs(current));
+		lbr_cs_copy_regs(sample, task_pt_regs(current));
 	else if (!from_nmi_in_kernel(nmi_in_kernel, sample))
 		return false;
 	lbr_cs_signal_use_held_frame(sample);

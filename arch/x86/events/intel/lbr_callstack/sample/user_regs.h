@@ -6,6 +6,9 @@
 
 #include "unwind/unwind.h"
 
+/* Set @sample's ip and regs from @regs. */
+void lbr_cs_copy_regs(struct lbr_cs_sample *sample, const struct pt_regs *regs);
+
 /*
  * Set @sample's ip and regs to the current task's user state, or return false.
  * @nmi_in_kernel is the kernel code that the present NMI interrupted, or NULL.
