@@ -68,7 +68,7 @@ void lbr_cs_find_ptes(struct mm_struct *mm, u64 address, struct lbr_cs_ptes *pte
 	}
 }
 
-static u64 permissions(pteval_t value)
+static __always_inline u64 permissions(pteval_t value)
 {
 	if (likely(value & _PAGE_PRESENT))
 		return !(value & _PAGE_USER) ? 0 :
@@ -83,13 +83,13 @@ static u64 permissions(pteval_t value)
 	return 0;
 }
 
-static bool is_ordinary(struct page *page)
+static __always_inline bool is_ordinary(struct page *page)
 {
 	return !is_zone_device_page(page) && !PageHWPoison(page);
 }
 
-void lbr_cs_find_mapped_page(const struct lbr_cs_ptes *ptes, u64 address,
-			     struct lbr_cs_user_page *page)
+__always_inline void lbr_cs_find_mapped_page(const struct lbr_cs_ptes *ptes, u64 address,
+					     struct lbr_cs_user_page *page)
 {
 	const pteval_t *pte = &ptes->ptes[PHYS_PFN(address) & ptes->index_mask];
 	pteval_t value = READ_ONCE(*pte);

@@ -195,16 +195,12 @@ static bool interrupts_kernel(struct pt_regs *nmi)
 	return regs ? !user_mode(regs) : !in_task();
 }
 
-bool lbr_cs_undo_uprobe_step(struct lbr_cs_memory *memory, struct lbr_cs_sample *sample,
-			     struct pt_regs *nmi)
+static noinline bool undo_step(struct lbr_cs_memory *memory, struct lbr_cs_sample *sample,
+			       struct pt_regs *nmi)
 {
 	struct uprobe_task *utask = lbr_cs_utask();
-	bool untimely;
+	bool untimely = interrupts_kernel(nmi);
 
-	/* The kernel sets this before a process's first probe. The checks below read its code. */
-	if (likely(!utask && !mm_flags_test(MMF_HAS_UPROBES, current->mm)))
-		return true;
-	untimely = interrupts_kernel(nmi);
 	if (utask) {
 		if (utask->xol_vaddr && sample->ip - utask->xol_vaddr < UPROBE_XOL_SLOT_BYTES) {
 			/* The kernel may be halfway through mending a stepped call's stack. */
@@ -222,4 +218,13 @@ bool lbr_cs_undo_uprobe_step(struct lbr_cs_memory *memory, struct lbr_cs_sample 
 		return !is_handling_probe(memory, sample);
 	return !(in_task() && (utask || test_thread_flag(TIF_UPROBE)) &&
 		 is_behind_probe(memory, sample->ip));
+}
+
+bool lbr_cs_undo_uprobe_step(struct lbr_cs_memory *memory, struct lbr_cs_sample *sample,
+			     struct pt_regs *nmi)
+{
+	/* The kernel sets this flag before a process's first probe. The checks read its code. */
+	if (likely(!lbr_cs_utask() && !mm_flags_test(MMF_HAS_UPROBES, current->mm)))
+		return true;
+	return undo_step(memory, sample, nmi);
 }

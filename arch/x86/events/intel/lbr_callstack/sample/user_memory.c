@@ -32,10 +32,10 @@
 		     : "=r" (value), "+a" (failed) : "m" (*(const typeof(value) *)(source)));	\
 })
 
-static noinline void fill(struct lbr_cs_memory *memory, struct lbr_cs_view *view, u64 address)
+static __always_inline void fill(struct lbr_cs_memory *memory, struct lbr_cs_view *view,
+				 u64 address, bool for_stack)
 {
 	struct lbr_cs_user_page *page = &view->page;
-	bool for_stack = view == &memory->stack;
 
 	view->number = PHYS_PFN(address) + 1;
 	view->data = NULL;
@@ -51,41 +51,44 @@ static noinline void fill(struct lbr_cs_memory *memory, struct lbr_cs_view *view
 		view->identity |= LBR_CS_PAGE_ANONYMOUS;
 }
 
+static noinline void fill_recent(struct lbr_cs_memory *memory, unsigned int index, u64 address)
+{
+	memory->used_pages |= BIT(index);
+	fill(memory, &memory->pages[index], address, false);
+}
+
 static __always_inline struct lbr_cs_view *view_of(struct lbr_cs_memory *memory, u64 address)
 {
 	unsigned int index = PHYS_PFN(address) % LBR_CS_RECENT_PAGES;
-	struct lbr_cs_view *view = &memory->pages[index];
 
-	if (unlikely(view->number != PHYS_PFN(address) + 1)) {
-		memory->used_pages |= BIT(index);
-		fill(memory, view, address);
-	}
-	return view;
+	if (unlikely(memory->pages[index].number != PHYS_PFN(address) + 1))
+		fill_recent(memory, index, address);
+	return &memory->pages[index];
 }
 
-u64 lbr_cs_page(struct lbr_cs_memory *memory, u64 address)
+__always_inline u64 lbr_cs_page(struct lbr_cs_memory *memory, u64 address)
 {
 	return view_of(memory, address)->identity;
 }
 
 /* No load leaves the page, not even in a mispredicted round of a loop. */
-static bool copy(const struct lbr_cs_view *view, size_t offset, u8 *buffer, size_t size)
+static __always_inline bool copy(const struct lbr_cs_view *view, size_t offset, u8 *buffer,
+				 size_t size)
 {
-	size_t end = offset + size;
 	int failed = 0;
+	size_t done;
 	u64 word;
 	u8 byte;
 
 	if (!view->data)
 		return false;
-	for (; offset + sizeof(word) <= end && !failed; offset += sizeof(word)) {
-		load(word, view->data + array_index_nospec(offset, PAGE_SIZE - 7), failed);
-		memcpy(buffer, &word, sizeof(word));
-		buffer += sizeof(word);
+	for (done = 0; done + sizeof(word) <= size && !failed; done += sizeof(word)) {
+		load(word, view->data + array_index_nospec(offset + done, PAGE_SIZE - 7), failed);
+		memcpy(buffer + done, &word, sizeof(word));
 	}
-	for (; offset < end && !failed; offset++) {
-		load(byte, view->data + offset_in_page(offset), failed);
-		*buffer++ = byte;
+	for (; done < size && !failed; done++) {
+		load(byte, view->data + offset_in_page(offset + done), failed);
+		buffer[done] = byte;
 	}
 	return !failed && lbr_cs_page_stayed(&view->page);
 }
@@ -105,24 +108,13 @@ static noinline bool read_by_pages(struct lbr_cs_memory *memory, u64 address, vo
 	return true;
 }
 
-/* Each cached rule for generated code is checked against 16 bytes of it, so those are quick. */
-bool lbr_cs_read(struct lbr_cs_memory *memory, u64 address, void *buffer, size_t size)
+__always_inline bool lbr_cs_read(struct lbr_cs_memory *memory, u64 address, void *buffer,
+				 size_t size)
 {
-	const struct lbr_cs_view *view = &memory->pages[PHYS_PFN(address) % LBR_CS_RECENT_PAGES];
-	size_t offset = offset_in_page(address);
-	int failed = 0;
-	u64 words[2];
-
 	memory->budget -= READ_COST + 2 * size;
-	if (size != sizeof(words) || offset > PAGE_SIZE - sizeof(words) ||
-	    view->number != PHYS_PFN(address) + 1 || !view->data)
+	if (unlikely(offset_in_page(address) + size > PAGE_SIZE))
 		return read_by_pages(memory, address, buffer, size);
-	/* Not even a mispredicted check lets a load leave the page. */
-	offset = array_index_nospec(offset, PAGE_SIZE - sizeof(words) + 1);
-	load(words[0], view->data + offset, failed);
-	load(words[1], view->data + offset + sizeof(u64), failed);
-	memcpy(buffer, words, sizeof(words));
-	return !failed && lbr_cs_page_stayed(&view->page);
+	return copy(view_of(memory, address), offset_in_page(address), buffer, size);
 }
 
 static __always_inline bool read_aligned(const struct lbr_cs_view *view, u64 address, u64 *word)
@@ -135,18 +127,23 @@ static __always_inline bool read_aligned(const struct lbr_cs_view *view, u64 add
 	return likely(!failed) && lbr_cs_page_stayed(&view->page);
 }
 
+static noinline bool read_unaligned(struct lbr_cs_memory *memory, u64 address, u64 *word)
+{
+	return lbr_cs_read(memory, address, word, sizeof(*word));
+}
+
 static noinline bool read_stack_slowly(struct lbr_cs_memory *memory, u64 address, u64 *word)
 {
 	struct lbr_cs_view *view = &memory->stack;
 
 	if (view->number != PHYS_PFN(address) + 1) {
-		fill(memory, view, address);
+		fill(memory, view, address, true);
 		memory->plain_stack = view->data && !memory->has_uretprobes ? address & PAGE_MASK :
 									      NO_PAGE;
 	}
 	if (!view->data)
 		return false;
-	if (address % sizeof(*word) ? !lbr_cs_read(memory, address, word, sizeof(*word)) :
+	if (address % sizeof(*word) ? !read_unaligned(memory, address, word) :
 				      !read_aligned(view, address, word))
 		return false;
 	if (memory->has_uretprobes)
@@ -160,10 +157,16 @@ static __always_inline bool is_plain_word(const struct lbr_cs_memory *memory, u6
 	return (address & (PAGE_MASK | (sizeof(u64) - 1))) == memory->plain_stack;
 }
 
-bool lbr_cs_read_stack(struct lbr_cs_memory *memory, u64 address, u64 *word)
+__always_inline bool lbr_cs_read_stack(struct lbr_cs_memory *memory, u64 address, u64 *word)
 {
-	if (unlikely(!is_plain_word(memory, address)))
-		return read_stack_slowly(memory, address, word);
+	if (unlikely(!is_plain_word(memory, address))) {
+		/* This copy lets the caller's word stay in a register. */
+		u64 value = 0;
+		bool found = read_stack_slowly(memory, address, &value);
+
+		*word = value;
+		return found;
+	}
 	return read_aligned(&memory->stack, address, word);
 }
 

@@ -17,17 +17,19 @@
 #define MISS_COST	300
 
 /**
- * struct last_code - where the last return address was, as the next often is too
- * @start: the first return address in a file's region
- * @size: of the region; 0 if the address was in none
+ * struct last_file - the last region of a file that the chain was in, as it often is again
+ * @start: the first return address in it
+ * @size: of the region; 0 if there was none yet
  * @key_bias: added to a return address, gives its key in the cache of rows
  */
-struct last_code {
+struct last_file {
 	u64 start, size, key_bias;
 };
 
+static const struct lbr_cs_rule no_rule = { .base = LBR_CS_NO_RULE };
+
 static __always_inline bool enter_region(struct lbr_cs_unwinder *u,
-					 const struct lbr_cs_region *region, struct last_code *last)
+					 const struct lbr_cs_region *region, struct last_file *last)
 {
 	if (!lbr_cs_has_keys(region) || region->start < u->sample->min_address)
 		return false;
@@ -51,36 +53,40 @@ static struct lbr_cs_cached_row read_row(struct lbr_cs_unwinder *u,
 	return row;
 }
 
-/* The table's rule for a frame whose address needs no check. */
-static __always_inline u64 first_row(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
-				     struct last_code *last)
+/* Find the rule for a frame whose address needs no check, and that the cache does not know. */
+static noinline u64 new_first_row(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
+				  const struct lbr_cs_region *region, u64 key)
 {
-	const struct lbr_cs_rule none = { .base = LBR_CS_NO_RULE };
-	u64 place = lbr_cs_place(frame), key, usual;
-	const struct lbr_cs_region *region = lbr_cs_region(u->code.memory, place);
-	u8 in_block = (place - region->bias) % LBR_CS_ROW_BLOCK;
-	struct lbr_cs_cached_row row;
+	u8 in_block = (lbr_cs_place(frame) - region->bias) % LBR_CS_ROW_BLOCK;
 	bool cacheable = true;
+	struct lbr_cs_cached_row row = read_row(u, region, lbr_cs_place(frame), &cacheable);
 
-	if (frame->arrival == LBR_CS_PUSHED || !enter_region(u, region, last))
-		return none.usual;
-	key = ((place + lbr_cs_key_bias(region)) & -(u64)LBR_CS_ROW_BLOCK) | LBR_CS_BLOCK_KEY;
-	if (lbr_cs_find_cached_row(u->rows, key, true, in_block, &usual))
-		return usual;
-	if (!region->table)
-		return none.usual;
-	row = read_row(u, region, place, &cacheable);
 	/* Only a row's last byte can be a ret that it does not fit. */
 	if ((row.rule.base != LBR_CS_SP || row.rule.offset) && row.last == in_block &&
 	    lbr_cs_is_at_return(u, frame))
-		return none.usual;
+		return no_rule.usual;
 	if (cacheable)
 		lbr_cs_cache_row(u->rows, key, &row);
 	return row.rule.usual;
 }
 
+static __always_inline u64 first_row(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
+				     struct last_file *last)
+{
+	u64 place = lbr_cs_place(frame), key, usual;
+	const struct lbr_cs_region *region = lbr_cs_region(u->code.memory, place);
+	u8 in_block = (place - region->bias) % LBR_CS_ROW_BLOCK;
+
+	if (frame->arrival == LBR_CS_PUSHED || !enter_region(u, region, last))
+		return no_rule.usual;
+	key = ((place + lbr_cs_key_bias(region)) & -(u64)LBR_CS_ROW_BLOCK) | LBR_CS_BLOCK_KEY;
+	if (lbr_cs_find_cached_row(u->rows, key, true, in_block, &usual))
+		return usual;
+	return region->table ? new_first_row(u, frame, region, key) : no_rule.usual;
+}
+
 /* Check a return address in a file that the cache of rows does not know, and find its rule. */
-static bool new_row(struct lbr_cs_unwinder *u, u64 ip, struct lbr_cs_rule *rule)
+static noinline bool new_row(struct lbr_cs_unwinder *u, u64 ip, struct lbr_cs_rule *rule)
 {
 	struct lbr_cs_region region = *lbr_cs_region(u->code.memory, ip - 1);
 	struct lbr_cs_cached_row row;
@@ -100,10 +106,42 @@ static bool new_row(struct lbr_cs_unwinder *u, u64 ip, struct lbr_cs_rule *rule)
 	return true;
 }
 
-static noinline bool enter_region_of(struct lbr_cs_unwinder *u, u64 ip, struct last_code *last)
+/* Find the rule that was learned for a frame. If it @is_final, no table may still replace it. */
+static noinline bool recall(struct lbr_cs_unwinder *u, u64 ip, enum lbr_cs_arrival arrival,
+			    bool is_final, struct lbr_cs_rule *rule)
+{
+	struct lbr_cs_learning known;
+
+	if (!lbr_cs_recall(u, ip, arrival, &known) || known.rule.base == LBR_CS_NO_RULE ||
+	    (is_final && known.awaits_table))
+		return false;
+	u->chain->wants_hints |= known.wants_hints;
+	u->step.evidence = known.evidence;
+	*rule = known.rule;
+	return true;
+}
+
+/* Find the table's rule for the return address @ip, if that passes the check. */
+static noinline bool find_row(struct lbr_cs_unwinder *u, u64 ip, struct last_file *last,
+			      struct lbr_cs_rule *rule)
 {
 	*u->code.budget -= REGION_COST;
-	return *u->code.budget > 0 && enter_region(u, lbr_cs_region(u->code.memory, ip - 1), last);
+	if (!enter_region(u, lbr_cs_region(u->code.memory, ip - 1), last))
+		return false;
+	rule->unusual = 0;
+	return lbr_cs_find_cached_row(u->rows, ip + last->key_bias, false, 0, &rule->usual) ||
+	       new_row(u, ip, rule);
+}
+
+/* Find the rule for @ip, if that is known to follow a call. */
+static __always_inline bool find_rule(struct lbr_cs_unwinder *u, u64 ip, struct last_file *last,
+				      struct lbr_cs_rule *rule)
+{
+	if (*u->code.budget <= 0 || ip < u->sample->min_address)
+		return false;
+	/* Generated code is mostly called by more of it, and to look for a file would be dear. */
+	return (u->chain->wants_hints && recall(u, ip, LBR_CS_CALLED, true, rule)) ||
+	       find_row(u, ip, last, rule) || recall(u, ip, LBR_CS_CALLED, false, rule);
 }
 
 static __always_inline struct lbr_cs_rule as_rule(u64 usual)
@@ -111,46 +149,59 @@ static __always_inline struct lbr_cs_rule as_rule(u64 usual)
 	return (struct lbr_cs_rule){ .usual = usual };
 }
 
-/* With a constant @base, little is left of lbr_cs_apply_rule(). */
-static __always_inline bool apply_row(struct lbr_cs_unwinder *u, struct lbr_cs_frame *frame,
-				      u64 usual, unsigned int base)
+/* With a constant @base and no unusual half, little is left of lbr_cs_apply_rule(). */
+static __always_inline bool apply_usual(struct lbr_cs_unwinder *u, struct lbr_cs_frame *frame,
+					u64 usual, unsigned int base)
 {
 	struct lbr_cs_rule rule = as_rule(usual);
 	u64 sp = frame->sp, slot;
 
 	rule.base = base;
-	return lbr_cs_apply_rule(u, frame, rule, &slot) && (base == LBR_CS_SP || slot >= sp);
+	if (base == LBR_CS_SP)
+		return rule.offset >= 0 && lbr_cs_apply_rule(u, frame, rule, &slot);
+	return lbr_cs_apply_rule(u, frame, rule, &slot) && slot >= sp;
 }
 
-/* Nearly all frames pass through here: those whose row is cached, and whose caller's is too. */
-static noinline u64 follow_rows(struct lbr_cs_unwinder *u, struct lbr_cs_frame *frame, u64 usual,
-				struct last_code *last, unsigned int limit)
+/*
+ * Nearly all frames pass through here: those that were called, and whose rule is a usual one on
+ * rsp or rbp. Little of such a frame changes, and that fits into registers. Return the rule of
+ * the frame at which this stops.
+ */
+static noinline u64 follow_usual_rules(struct lbr_cs_unwinder *u, struct lbr_cs_frame *frame,
+				       u64 usual, struct last_file *last, unsigned int limit)
 {
-	u64 *const first = u->chain->ip + u->depth, *const end = u->chain->ip + limit, *next;
+	u64 *const first = u->chain->ip + u->depth, *const end = u->chain->ip + limit;
 	u64 sp = frame->sp, bp_slot = frame->saved[LBR_CS_KEPT_BP], all_rules = 0;
+	u64 *next, *unpaid = first;
+	struct last_file file = *last;
+	struct lbr_cs_rule found;
 
 	for (next = first; next < end; next++) {
 		struct lbr_cs_frame caller = { 0, sp, { bp_slot }, frame->regs, frame->spilled };
 		u8 base = as_rule(usual).base;
 		u64 callers_rule;
 
-		if (likely(base == LBR_CS_SP) ? !apply_row(u, &caller, usual, LBR_CS_SP) :
-		    base != LBR_CS_BP || !apply_row(u, &caller, usual, LBR_CS_BP))
+		if (likely(base == LBR_CS_SP) ? !apply_usual(u, &caller, usual, LBR_CS_SP) :
+		    base != LBR_CS_BP || !apply_usual(u, &caller, usual, LBR_CS_BP))
 			break;
 		*next = caller.ip;
-		if (unlikely(caller.ip - last->start >= last->size) &&
-		    !enter_region_of(u, caller.ip, last))
-			break;
-		if (unlikely(!lbr_cs_find_cached_row(u->rows, *next + last->key_bias, false, 0,
-						     &callers_rule)))
-			break;
+		if (unlikely(caller.ip - file.start >= file.size ||
+			     !lbr_cs_find_cached_row(u->rows, caller.ip + file.key_bias, false, 0,
+						     &callers_rule))) {
+			*u->code.budget -= FRAME_COST * (next - unpaid);
+			unpaid = next;
+			if (!find_rule(u, *next, last, &found) || found.unusual)
+				break;
+			callers_rule = found.usual;
+			file = *last;
+		}
 		sp = caller.sp;
 		bp_slot = caller.saved[LBR_CS_KEPT_BP];
 		all_rules |= usual;
 		usual = callers_rule;
 	}
 	if (next != first) {
-		*u->code.budget -= FRAME_COST * (next - first);
+		*u->code.budget -= FRAME_COST * (next - unpaid);
 		u->depth += next - first;
 		frame->ip = next[-1];
 		frame->sp = sp;
@@ -161,69 +212,49 @@ static noinline u64 follow_rows(struct lbr_cs_unwinder *u, struct lbr_cs_frame *
 	return usual;
 }
 
-/* Find the rule that was learned for @frame. If it @is_final, no table may still replace it. */
-static bool recall(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame, bool is_final,
-		   struct lbr_cs_rule *rule, struct last_code *last)
+/* Take one step by any @rule, to any caller whose own is cached, and make that the @rule. */
+static noinline bool follow_any_rule(struct lbr_cs_unwinder *u, struct lbr_cs_frame *frame,
+				     struct lbr_cs_rule *rule, struct last_file *last)
 {
-	struct lbr_cs_learning known;
+	struct lbr_cs_frame caller = *frame;
+	struct lbr_cs_rule callers_rule;
+	u64 slot;
 
-	if (!lbr_cs_recall(u, frame->ip, frame->arrival, &known) ||
-	    known.rule.base == LBR_CS_NO_RULE || (is_final && known.awaits_table))
-		return false;
-	u->chain->wants_hints |= known.wants_hints;
-	u->step.evidence = known.evidence;
-	*rule = known.rule;
-	last->size = 0;
-	return true;
-}
-
-/* Find the rule of @caller, if its address is known to pass the check. */
-static bool next_rule(struct lbr_cs_unwinder *u, struct lbr_cs_frame *caller,
-		      struct lbr_cs_rule *rule, struct last_code *last)
-{
 	*u->code.budget -= FRAME_COST;
-	if (*u->code.budget <= 0 || caller->ip < u->sample->min_address)
+	if (*u->code.budget <= 0 || !lbr_cs_apply_rule(u, &caller, *rule, &slot) ||
+	    min(slot, caller.sp) < frame->sp)
 		return false;
-	/* Generated code is mostly called by more of it, and to look for a file would be dear. */
-	if (!last->size && recall(u, caller, true, rule, last))
-		return true;
-	rule->unusual = 0;
-	if (enter_region_of(u, caller->ip, last) &&
-	    (lbr_cs_find_cached_row(u->rows, caller->ip + last->key_bias, false, 0, &rule->usual) ||
-	     new_row(u, caller->ip, rule)))
-		return true;
-	if (recall(u, caller, false, rule, last))
-		return true;
-	caller->arrival = LBR_CS_PUSHED;
-	return recall(u, caller, false, rule, last);
+	if (!find_rule(u, caller.ip, last, &callers_rule)) {
+		caller.arrival = LBR_CS_PUSHED;
+		if (!recall(u, caller.ip, LBR_CS_PUSHED, false, &callers_rule))
+			return false;
+	}
+	*frame = caller;
+	*rule = callers_rule;
+	lbr_cs_add_frame(u, frame);
+	return true;
 }
 
 bool lbr_cs_follow_cached_rules(struct lbr_cs_unwinder *u, struct lbr_cs_frame *frame,
 				unsigned int limit)
 {
-	struct last_code last = {};
-	struct lbr_cs_rule rule = { .usual = first_row(u, frame, &last) }, callers_rule;
-	u16 evidence = LBR_CS_TABLE;
-	struct lbr_cs_frame caller;
+	struct last_file last = {};
+	struct lbr_cs_rule rule = as_rule(first_row(u, frame, &last));
 	unsigned int depth = u->depth;
-	u64 slot;
+	u16 evidence = LBR_CS_TABLE;
 
 	for (;;) {
-		if (last.size)
-			rule.usual = follow_rows(u, frame, rule.usual, &last, limit);
-		if (rule.base == LBR_CS_NO_RULE && recall(u, frame, false, &rule, &last) &&
-		    u->depth == depth)
-			evidence = u->step.evidence;
-		if (rule.base >= LBR_CS_OUTERMOST || u->depth == limit)
+		if (rule.base < LBR_CS_OUTERMOST && !rule.unusual)
+			rule.usual = follow_usual_rules(u, frame, rule.usual, &last, limit);
+		if (rule.base == LBR_CS_NO_RULE) {
+			if (!recall(u, frame->ip, frame->arrival, false, &rule))
+				break;
+			if (u->depth == depth)
+				evidence = u->step.evidence;
+		} else if (rule.base == LBR_CS_OUTERMOST || u->depth == limit ||
+			   !follow_any_rule(u, frame, &rule, &last)) {
 			break;
-		caller = *frame;
-		if (!lbr_cs_apply_rule(u, &caller, rule, &slot) ||
-		    min(slot, caller.sp) < frame->sp ||
-		    !next_rule(u, &caller, &callers_rule, &last))
-			break;
-		*frame = caller;
-		rule = callers_rule;
-		lbr_cs_add_frame(u, frame);
+		}
 	}
 	/* The tracepoint takes one frame at a time, so this is of the first. */
 	u->step.evidence = evidence;

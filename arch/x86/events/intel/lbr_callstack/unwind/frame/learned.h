@@ -17,15 +17,11 @@
 #define LBR_CS_LEARNED_WAYS	4
 
 /**
- * struct lbr_cs_key - a place in code, and what shows that it has not changed
- * @address: of the sampled instruction, or a return address less one
- * @space: the address space
- * @page: the identity of the page at @address, and how the frame came there
- * @code: the bytes around @address
+ * struct lbr_cs_fingerprint - what shows that the code at a place has not changed
+ * @page: the identity of its page
+ * @code: the bytes around it
  */
-struct lbr_cs_key {
-	u64 address;
-	u64 space;
+struct lbr_cs_fingerprint {
 	u64 page;
 	u64 code[2];
 };
@@ -43,12 +39,16 @@ struct lbr_cs_learning {
 	bool awaits_table, wants_hints;
 };
 
-/* The fields of a struct lbr_cs_learning are apart, so that this fills one cache line. */
+/*
+ * The fields of a struct lbr_cs_learning are apart, so that this fills one cache line.
+ * The key is the place, and how the frame came there.
+ */
 struct lbr_cs_learned_rule {
 	u32 sequence;
 	u16 evidence;
 	bool awaits_table, wants_hints;
-	struct lbr_cs_key key;
+	u64 key, space;
+	struct lbr_cs_fingerprint fingerprint;
 	struct lbr_cs_rule rule;
 };
 

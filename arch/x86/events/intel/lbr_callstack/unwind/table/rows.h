@@ -68,7 +68,7 @@ static __always_inline struct lbr_cs_row_set *lbr_cs_row_set(struct lbr_cs_rows 
 	return &rows->sets[key * 0x9e3779b97f4a7c15ULL >> (64 - LBR_CS_ROW_SET_BITS)];
 }
 
-/* For a block's key, the row must hold at the offset @in_block. */
+/* For a block's key, the row must hold at the offset @in_block. A miss spoils *@usual. */
 static __always_inline bool lbr_cs_find_cached_row(struct lbr_cs_rows *rows, u64 key, bool is_block,
 						   u8 in_block, u64 *usual)
 {
@@ -79,12 +79,13 @@ static __always_inline bool lbr_cs_find_cached_row(struct lbr_cs_rows *rows, u64
 
 #pragma GCC unroll 3
 	for (way = 0; way < LBR_CS_ROW_WAYS; way++) {
+		/* To load this first spares the compiler an index of the way that has hit. */
+		*usual = READ_ONCE(set->rules[way]);
 		if (READ_ONCE(set->keys[way]) != key)
 			continue;
 		if (is_block &&
 		    (in_block < READ_ONCE(set->first[way]) || in_block > READ_ONCE(set->last[way])))
 			continue;
-		*usual = READ_ONCE(set->rules[way]);
 		smp_rmb();	/* the row before the second look at the number */
 		return READ_ONCE(set->sequence) == (sequence & ~1ULL);
 	}
