@@ -186,6 +186,20 @@ static void ring_vetoes_a_row_that_skips_a_call(struct kunit *test)
 	EXPECT_CHAIN(test, LBR_CS_CUT_NO_RULE, SAMPLED);
 }
 
+/* The leaf's row claims a pushed word from its start on, and a stale address lies above that. */
+static void leaf_overrules_a_table_without_prologue(struct kunit *test)
+{
+	struct fake *fake = test->priv;
+
+	KUNIT_ASSERT_TRUE(test, load(test, sample(test, table_cases[0].instructions), FILE_SIZE, 1));
+	memcpy(fake->memory.code + (LEAF - FAKE_CODE), "\x90\xc3", 2);	/* nop; ret */
+	fake->memory.stack[(fake->sample.regs[LBR_CS_SP] - FAKE_STACK) / 8] = IN_START;
+	lbr_cs_fake_push(fake, BEHIND_CALL);
+	fake->sample.ip = LEAF;
+	EXPECT_CHAIN(test, LBR_CS_WHOLE, LEAF, BEHIND_CALL, IN_START);
+	EXPECT_CHAIN(test, LBR_CS_WHOLE, LEAF, BEHIND_CALL, IN_START);
+}
+
 static void needs_one_word_a_frame_and_no_ring(struct kunit *test)
 {
 	static const u8 frameless[MAX_INSTRUCTIONS];
@@ -343,6 +357,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE_PARAM(follows_the_table, table_gen_params),
 	KUNIT_CASE(recovers_any_register_of_a_caller),
 	KUNIT_CASE(ring_vetoes_a_row_that_skips_a_call),
+	KUNIT_CASE(leaf_overrules_a_table_without_prologue),
 	KUNIT_CASE(needs_one_word_a_frame_and_no_ring),
 	KUNIT_CASE(rows_serve_the_same_file_only),
 	KUNIT_CASE(private_copy_vouches_for_nobody),

@@ -61,6 +61,9 @@ static noinline u64 new_first_row(struct lbr_cs_unwinder *u, const struct lbr_cs
 	bool cacheable = true;
 	struct lbr_cs_cached_row row = read_row(u, region, lbr_cs_place(frame), &cacheable);
 
+	/* The method must compare such a row with the code at each address. */
+	if (row.lacks_prologue)
+		row.rule = no_rule;
 	/* Only a row's last byte can be a ret that it does not fit. */
 	if ((row.rule.base != LBR_CS_SP || row.rule.offset) && row.last == in_block &&
 	    lbr_cs_is_at_return(u, frame))
@@ -106,18 +109,14 @@ static noinline bool new_row(struct lbr_cs_unwinder *u, u64 ip, struct lbr_cs_ru
 	return true;
 }
 
-/* Find the rule that was learned for a frame. If it @is_final, no table may still replace it. */
+/* Find what was learned for a frame. If that @is_final, no table may still replace it. */
 static noinline bool recall(struct lbr_cs_unwinder *u, u64 ip, enum lbr_cs_arrival arrival,
-			    bool is_final, struct lbr_cs_rule *rule)
+			    bool is_final, struct lbr_cs_learning *known)
 {
-	struct lbr_cs_learning known;
-
-	if (!lbr_cs_recall(u, ip, arrival, &known) || known.rule.base == LBR_CS_NO_RULE ||
-	    (is_final && known.awaits_table))
+	if (!lbr_cs_recall(u, ip, arrival, known) || known->rule.base == LBR_CS_NO_RULE ||
+	    (is_final && known->awaits_table))
 		return false;
-	u->chain->wants_hints |= known.wants_hints;
-	u->step.evidence = known.evidence;
-	*rule = known.rule;
+	u->chain->wants_hints |= known->wants_hints;
 	return true;
 }
 
@@ -133,20 +132,35 @@ static noinline bool find_row(struct lbr_cs_unwinder *u, u64 ip, struct last_fil
 	       new_row(u, ip, rule);
 }
 
-/* Find the rule for @ip, if that is known to follow a call. */
-static __always_inline bool find_rule(struct lbr_cs_unwinder *u, u64 ip, struct last_file *last,
-				      struct lbr_cs_rule *rule)
+/*
+ * Find the rule for the return address @ip, and return how a frame arrives there. That is
+ * LBR_CS_JUMPED if @ip is not known to be a return address.
+ */
+static __always_inline enum lbr_cs_arrival find_rule(struct lbr_cs_unwinder *u, u64 ip,
+						     struct last_file *last,
+						     struct lbr_cs_learning *known)
 {
 	if (*u->code.budget <= 0 || ip < u->sample->min_address)
-		return false;
+		return LBR_CS_JUMPED;
 	/* Generated code is mostly called by more of it, and to look for a file would be dear. */
-	return (u->chain->wants_hints && recall(u, ip, LBR_CS_CALLED, true, rule)) ||
-	       find_row(u, ip, last, rule) || recall(u, ip, LBR_CS_CALLED, false, rule);
+	if (u->chain->wants_hints && recall(u, ip, LBR_CS_CALLED, true, known))
+		return LBR_CS_CALLED;
+	if (u->chain->wants_hints && recall(u, ip, LBR_CS_PUSHED, true, known))
+		return LBR_CS_PUSHED;
+	if (find_row(u, ip, last, &known->rule) || recall(u, ip, LBR_CS_CALLED, false, known))
+		return LBR_CS_CALLED;
+	return recall(u, ip, LBR_CS_PUSHED, false, known) ? LBR_CS_PUSHED : LBR_CS_JUMPED;
 }
 
 static __always_inline struct lbr_cs_rule as_rule(u64 usual)
 {
 	return (struct lbr_cs_rule){ .usual = usual };
+}
+
+/* Every cached row is. If such a rule is based on rsp, it cannot lead down the stack. */
+static bool is_usual(struct lbr_cs_rule rule)
+{
+	return !rule.unusual && rule.offset >= 0;
 }
 
 /* With a constant @base and no unusual half, little is left of lbr_cs_apply_rule(). */
@@ -157,9 +171,7 @@ static __always_inline bool apply_usual(struct lbr_cs_unwinder *u, struct lbr_cs
 	u64 sp = frame->sp, slot;
 
 	rule.base = base;
-	if (base == LBR_CS_SP)
-		return rule.offset >= 0 && lbr_cs_apply_rule(u, frame, rule, &slot);
-	return lbr_cs_apply_rule(u, frame, rule, &slot) && slot >= sp;
+	return lbr_cs_apply_rule(u, frame, rule, &slot) && (base == LBR_CS_SP || slot >= sp);
 }
 
 /*
@@ -174,7 +186,7 @@ static noinline u64 follow_usual_rules(struct lbr_cs_unwinder *u, struct lbr_cs_
 	u64 sp = frame->sp, bp_slot = frame->saved[LBR_CS_KEPT_BP], all_rules = 0;
 	u64 *next, *unpaid = first;
 	struct last_file file = *last;
-	struct lbr_cs_rule found;
+	struct lbr_cs_learning known;
 
 	for (next = first; next < end; next++) {
 		struct lbr_cs_frame caller = { 0, sp, { bp_slot }, frame->regs, frame->spilled };
@@ -190,9 +202,10 @@ static noinline u64 follow_usual_rules(struct lbr_cs_unwinder *u, struct lbr_cs_
 						     &callers_rule))) {
 			*u->code.budget -= FRAME_COST * (next - unpaid);
 			unpaid = next;
-			if (!find_rule(u, *next, last, &found) || found.unusual)
+			if (find_rule(u, *next, last, &known) != LBR_CS_CALLED ||
+			    !is_usual(known.rule))
 				break;
-			callers_rule = found.usual;
+			callers_rule = known.rule.usual;
 			file = *last;
 		}
 		sp = caller.sp;
@@ -217,20 +230,18 @@ static noinline bool follow_any_rule(struct lbr_cs_unwinder *u, struct lbr_cs_fr
 				     struct lbr_cs_rule *rule, struct last_file *last)
 {
 	struct lbr_cs_frame caller = *frame;
-	struct lbr_cs_rule callers_rule;
+	struct lbr_cs_learning known;
 	u64 slot;
 
 	*u->code.budget -= FRAME_COST;
 	if (*u->code.budget <= 0 || !lbr_cs_apply_rule(u, &caller, *rule, &slot) ||
 	    min(slot, caller.sp) < frame->sp)
 		return false;
-	if (!find_rule(u, caller.ip, last, &callers_rule)) {
-		caller.arrival = LBR_CS_PUSHED;
-		if (!recall(u, caller.ip, LBR_CS_PUSHED, false, &callers_rule))
-			return false;
-	}
+	caller.arrival = find_rule(u, caller.ip, last, &known);
+	if (caller.arrival == LBR_CS_JUMPED)
+		return false;
 	*frame = caller;
-	*rule = callers_rule;
+	*rule = known.rule;
 	lbr_cs_add_frame(u, frame);
 	return true;
 }
@@ -239,18 +250,27 @@ bool lbr_cs_follow_cached_rules(struct lbr_cs_unwinder *u, struct lbr_cs_frame *
 				unsigned int limit)
 {
 	struct last_file last = {};
-	struct lbr_cs_rule rule = as_rule(first_row(u, frame, &last));
+	struct lbr_cs_learning known;
+	struct lbr_cs_rule rule;
 	unsigned int depth = u->depth;
 	u16 evidence = LBR_CS_TABLE;
 
+	/* A CPU's next sample is mostly in the same kind of code as its last. */
+	if (u->last_wanted_hints && recall(u, frame->ip, frame->arrival, true, &known)) {
+		rule = known.rule;
+		evidence = known.evidence;
+	} else {
+		rule = as_rule(first_row(u, frame, &last));
+	}
 	for (;;) {
-		if (rule.base < LBR_CS_OUTERMOST && !rule.unusual)
+		if (rule.base < LBR_CS_OUTERMOST && is_usual(rule))
 			rule.usual = follow_usual_rules(u, frame, rule.usual, &last, limit);
 		if (rule.base == LBR_CS_NO_RULE) {
-			if (!recall(u, frame->ip, frame->arrival, false, &rule))
+			if (!recall(u, frame->ip, frame->arrival, false, &known))
 				break;
+			rule = known.rule;
 			if (u->depth == depth)
-				evidence = u->step.evidence;
+				evidence = known.evidence;
 		} else if (rule.base == LBR_CS_OUTERMOST || u->depth == limit ||
 			   !follow_any_rule(u, frame, &rule, &last)) {
 			break;

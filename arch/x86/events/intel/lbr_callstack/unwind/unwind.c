@@ -210,8 +210,8 @@ static const struct method *find_caller(struct lbr_cs_unwinder *u, const struct 
 }
 
 /* Account for the frames that were just found, the last of which is @frame. */
-static void note_progress(struct lbr_cs_unwinder *u, struct walk *walk,
-			  const struct lbr_cs_frame *frame, unsigned int method)
+static __always_inline void note_progress(struct lbr_cs_unwinder *u, struct walk *walk,
+					  const struct lbr_cs_frame *frame, unsigned int method)
 {
 	if (u->chain->nr == u->depth)
 		walk->explained.ranges[u->stack_switches].end = frame->sp;
@@ -314,6 +314,7 @@ void lbr_cs_unwind(struct lbr_cs_cache *cache, struct lbr_cs_unwinder *u,
 			break;
 		walk.exact_depth = u->depth;
 	}
+	u->last_wanted_hints = chain->wants_hints;
 	if (chain->end == LBR_CS_WHOLE) {
 		chain->nr = u->depth;
 		chain->length = u->depth;

@@ -168,6 +168,7 @@ struct lbr_cs_hints {
  * @missed_register: a rule or a row has asked for one that is lost
  * @missed_stack: a part of the stack that the current frame needs cannot be read
  * @missed_low: the current frame's table or epilogue has led to an address below the lowest
+ * @last_wanted_hints: the chain before this one met generated code, or code without a table
  * @left_out: a bit for each method that is not to be tried
  * @rows: the cache of tables' rules
  * @learned: the cache of all others
@@ -186,6 +187,7 @@ struct lbr_cs_unwinder {
 	struct lbr_cs_chain *chain;
 	unsigned int depth, stack_switches;
 	bool has_uncalled, lacks_table, missed_register, missed_stack, missed_low;
+	bool last_wanted_hints;
 	u32 left_out;
 	struct lbr_cs_rows *rows;
 	struct lbr_cs_learned *learned;

@@ -13,16 +13,16 @@
 #define MAX_SEARCHES	4
 #define RARELY		32
 
-static __always_inline bool take_fingerprint(struct lbr_cs_unwinder *u, u64 place,
+static __always_inline bool take_fingerprint(struct lbr_cs_memory *memory, u64 place,
 					     struct lbr_cs_fingerprint *fingerprint)
 {
 	unsigned int offset = lbr_cs_page_offset(place);
 	/* The bytes lie within the page. */
 	u64 start = offset >= 8 && offset <= LBR_CS_PAGE_SIZE - 8 ? place - 8 : place & ~15ULL;
 
-	fingerprint->page = lbr_cs_page(u->code.memory, place);
+	fingerprint->page = lbr_cs_page(memory, start);
 	return (fingerprint->page & LBR_CS_PAGE_EXECUTABLE) &&
-	       lbr_cs_read(u->code.memory, start, fingerprint->code, sizeof(fingerprint->code));
+	       lbr_cs_read(memory, start, fingerprint->code, sizeof(fingerprint->code));
 }
 
 static u64 key_of(u64 place, enum lbr_cs_arrival arrival)
@@ -56,13 +56,15 @@ __always_inline bool lbr_cs_recall(struct lbr_cs_unwinder *u, u64 ip, enum lbr_c
 		if (++learned == end)
 			return false;
 	}
-	if (!take_fingerprint(u, place, &now) || learned->fingerprint.page != now.page ||
+	if (!take_fingerprint(u->code.memory, place, &now) ||
+	    learned->fingerprint.page != now.page ||
 	    learned->fingerprint.code[0] != now.code[0] ||
 	    learned->fingerprint.code[1] != now.code[1])
 		return false;
-	*known = (struct lbr_cs_learning){
-		learned->rule, learned->evidence, learned->awaits_table, learned->wants_hints,
-	};
+	known->rule = learned->rule;
+	known->evidence = learned->evidence;
+	known->awaits_table = learned->awaits_table;
+	known->wants_hints = learned->wants_hints;
 	smp_rmb();	/* the contents before the second look at the number */
 	return READ_ONCE(learned->sequence) == (sequence & ~1U);
 }
@@ -77,7 +79,7 @@ static void store(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
 	u32 sequence, highest = 0;
 
 	*u->code.budget -= 2 * LOOKUP_COST;
-	if (!take_fingerprint(u, lbr_cs_place(frame), &fingerprint))
+	if (!take_fingerprint(u->code.memory, lbr_cs_place(frame), &fingerprint))
 		return;
 	for (way = set; way < set + LBR_CS_LEARNED_WAYS; way++) {
 		sequence = READ_ONCE(way->sequence);

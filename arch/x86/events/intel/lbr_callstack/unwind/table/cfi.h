@@ -91,6 +91,16 @@ static inline bool lbr_cs_is_frameless_row(const struct lbr_cs_row *row)
 	return !row->cfa_expression && row->cfa_register == LBR_CS_SP && row->cfa_offset == 8;
 }
 
+/*
+ * Whether the row gives its function a frame from the first byte on. Such a table may cover a
+ * whole file of assembly with one row, as LuaJIT's does, and is then wrong in its leaf helpers.
+ */
+static inline bool lbr_cs_lacks_prologue(const struct lbr_cs_found_row *found)
+{
+	return found->before == found->from_start && !lbr_cs_is_frameless_row(&found->row) &&
+	       found->row.recovery[LBR_CS_RETURN_COLUMN] != LBR_CS_UNDEFINED;
+}
+
 /* .eh_frame from @offset on. */
 static inline struct lbr_cs_stream lbr_cs_table_stream(const struct lbr_cs_table *table, u64 offset)
 {

@@ -12,6 +12,7 @@
 #include "unwind/x86/uprobe.h"
 
 #define COLUMN_COST	90
+#define LEAF_STEPS	48
 /* A table that forgets a dump of the registers is off by no more than this. */
 #define FORGOTTEN_WORDS	64
 /* A CFA further above rsp than this lies on another stack. */
@@ -187,6 +188,18 @@ static bool skips_frames(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *f
 	       lbr_cs_place(frame) - lbr_cs_expected_call(u)->to <= found->from_start;
 }
 
+/* Whether the first way out of @frame's code is a ret that takes the word on top of the stack. */
+static bool is_in_frameless_leaf(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame)
+{
+	struct lbr_cs_flow *flow = &u->flow;
+
+	if (!lbr_cs_is_interrupted(frame))
+		return false;
+	lbr_cs_flow_begin(flow, &u->code, frame->ip, 0);
+	return lbr_cs_flow_next(flow, LEAF_STEPS) == LBR_CS_AT_RETURN &&
+	       lbr_cs_equal(flow->path.state.regs[LBR_CS_SP], lbr_cs_value(LBR_CS_SP, 8));
+}
+
 static bool propose(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame, bool doubted)
 {
 	struct lbr_cs_step step = { *frame };
@@ -203,6 +216,7 @@ static bool propose(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
 	/* Only the code tells whether libgcc has begun to overwrite its frame. */
 	if (doubted != found.rewrites_frame ||
 	    (!lbr_cs_is_frameless_row(&found.row) && lbr_cs_is_at_return(u, frame)) ||
+	    (lbr_cs_lacks_prologue(&found) && is_in_frameless_leaf(u, frame)) ||
 	    !find_cfa(&use) || !find_return_address(&use, &step))
 		return false;
 	/* A table that describes no prologue is written by hand, and may not fit every call. */

@@ -47,6 +47,7 @@ struct lbr_cs_cached_row lbr_cs_cacheable_row(const struct lbr_cs_table *table, 
 		return row;
 	if (!found.rewrites_frame)
 		row.rule = lbr_cs_rule_of_row(&found.row);
+	row.lacks_prologue = lbr_cs_lacks_prologue(&found);
 	/* Its last byte may be a ret: see lbr_cs_is_at_return(). */
 	if (found.after > 1 && !lbr_cs_is_frameless_row(&found.row))
 		found.after--;

@@ -24,10 +24,12 @@
  * @rule: with LBR_CS_NO_RULE if there is no row, or none that fits
  * @first: the first offset in its block that it holds for
  * @last: the last
+ * @lacks_prologue: see lbr_cs_lacks_prologue()
  */
 struct lbr_cs_cached_row {
 	struct lbr_cs_rule rule;
 	u8 first, last;
+	bool lacks_prologue;
 };
 
 struct lbr_cs_row_set {
