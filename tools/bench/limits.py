@@ -10,10 +10,11 @@ from results import JOBS, LOOPS, PROGRAMS, RETURNS, THREADS, Results
 UNTRACKED_MODES = ("module", "module-a", "no-lbr")
 UNTRACKED_SWITCH_INSTRUCTIONS = 100
 SAMPLE_INSTRUCTIONS = 10_000
-# These guard what has been reached. The aims are 1.5, 3 and 3 times, and 14,000.
-WARM_OVER_FRAME_POINTERS = {"tables": 1.65, "node": 4.2, "java": 4}
-PYTHON_INSTRUCTIONS = 15_000
-SPARSE_OVER_FRAME_POINTERS = 2.5
+# These guard what has been reached, with room for noise. The aims are 1.5, 3 and 3 times.
+WARM_OVER_FRAME_POINTERS = {"tables": 1.6, "node": 3.2, "java": 3.5}
+PYTHON_INSTRUCTIONS = 14_000
+# So does the brief run's limit. Its aim is 2.2 times.
+SPARSE_OVER_FRAME_POINTERS = {"brief-script": 4, "script": 2.5}
 SPARSE_SAMPLES = 500
 TEN_TIMES_THE_WORKERS = 1.2
 TASK_BYTES = 1024
@@ -105,8 +106,9 @@ def processes(results: Results, cpu: str) -> Iterator[Limit]:
                     SPARSE_SAMPLES, is_floor=True)
         yield Limit(f"{mode}: instructions counted in workers", min(run.in_workers for run in runs),
                     1, is_floor=True)
-        yield Limit(f"{mode}: instructions a sample of short processes", cost(mode, "script"),
-                    SPARSE_OVER_FRAME_POINTERS * cost("fp-a", "script"))
+        for job, factor in SPARSE_OVER_FRAME_POINTERS.items():
+            yield Limit(f"{mode} {job}: instructions a sample of short processes",
+                        cost(mode, job), factor * cost("fp-a", job))
         yield Limit(f"{mode}: instructions a sample with ten times the workers",
                     cost(mode, "workers-100"), TEN_TIMES_THE_WORKERS * cost(mode, "workers-10"))
 
