@@ -19,6 +19,8 @@
 #define HOOKS_MAY_ALLOCATE	(!IS_ENABLED(CONFIG_PREEMPT_RT))
 /* A list of so many mappings is about the most that a hook can allocate. */
 #define MAX_VMAS_IN_A_HOOK	800
+/* A new program's list has room for the libraries that most go on to map, within 512 bytes. */
+#define MIN_ROOM_IN_A_HOOK	12U
 #define LOCK_TRIES		4
 
 static struct lbr_cs_requests requests;
@@ -68,7 +70,7 @@ static bool load_in_hook(struct mm_struct *mm)
 	if (mm->map_count > MAX_VMAS_IN_A_HOOK)
 		return false;
 	count = queue_reads(mm, LBR_CS_LATER, false);
-	list = lbr_cs_alloc_mappings(count, LBR_CS_AT_ONCE);
+	list = lbr_cs_alloc_mappings(max(count, MIN_ROOM_IN_A_HOOK), LBR_CS_AT_ONCE);
 	return list && lbr_cs_list_mappings(mm, list, count);
 }
 

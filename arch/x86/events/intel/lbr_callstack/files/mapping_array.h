@@ -42,6 +42,7 @@ lbr_cs_mapping_above(const struct lbr_cs_mapping *mapping, unsigned int count, u
 /*
  * Copy @count mappings as they are once @new has replaced whatever lay at its addresses.
  * @new itself is left out if it has no inode. Return how many that makes: at most two more.
+ * @to may be @from.
  */
 static inline unsigned int lbr_cs_splice_mapping(struct lbr_cs_mapping *to,
 						 const struct lbr_cs_mapping *from,
@@ -51,21 +52,22 @@ static inline unsigned int lbr_cs_splice_mapping(struct lbr_cs_mapping *to,
 	const struct lbr_cs_mapping *end = from + count;
 	const struct lbr_cs_mapping *first = lbr_cs_mapping_above(from, count, new->start) ?: end;
 	const struct lbr_cs_mapping *rest = lbr_cs_mapping_above(from, count, new->end) ?: end;
-	unsigned int nr = first - from;
+	bool cuts_first = first != end && first->start < new->start;
+	unsigned int below = first - from + cuts_first;
+	struct lbr_cs_mapping *above = to + below + !!new->inode;
 
-	memcpy(to, from, nr * sizeof(*to));
-	if (first != end && first->start < new->start) {
-		to[nr] = *first;
-		to[nr++].end = new->start;
-	}
+	memmove(above, rest, (end - rest) * sizeof(*to));
+	if (to != from)
+		memcpy(to, from, below * sizeof(*to));
+	if (cuts_first)
+		to[below - 1].end = new->start;
 	if (new->inode)
-		to[nr++] = *new;
-	memcpy(to + nr, rest, (end - rest) * sizeof(*to));
-	if (rest != end && rest->start < new->end) {
-		to[nr].offset += new->end - rest->start;
-		to[nr].start = new->end;
+		to[below] = *new;
+	if (rest != end && above->start < new->end) {
+		above->offset += new->end - above->start;
+		above->start = new->end;
 	}
-	return nr + (end - rest);
+	return above - to + (end - rest);
 }
 
 #endif

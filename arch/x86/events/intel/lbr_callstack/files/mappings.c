@@ -84,7 +84,6 @@ struct lbr_cs_mappings *lbr_cs_alloc_mappings(unsigned int count, enum lbr_cs_ur
 	list = lbr_cs_quota_alloc(struct_size(list, at, count), urgency, &bytes);
 	if (list) {
 		refcount_set(&list->users, 1);
-		list->count = 0;
 		list->bytes = bytes;
 	}
 	return list;
@@ -169,10 +168,36 @@ bool lbr_cs_share_mappings(struct mm_struct *parent, struct mm_struct *child)
 
 	rcu_read_lock();
 	list = list_of(parent, &space, &is_complete);
+	if (list)
+		WRITE_ONCE(list->was_shared, true);
 	if (!list || !refcount_inc_not_zero(&list->users) || !publish(child, list, is_complete))
 		is_complete = false;
 	rcu_read_unlock();
 	return is_complete;
+}
+
+/*
+ * Most libraries are mapped while a program has one thread. No other CPU can then take a sample
+ * of it, so a list of its own needs no copy. Return whether @list could be changed in place.
+ */
+static bool splice_in_place(const struct mm_struct *mm, struct space *space,
+			    struct lbr_cs_mappings *list, const struct lbr_cs_mapping *new)
+{
+	unsigned int count = list->count;
+	int state = READ_ONCE(space->state);
+
+	if (atomic_read(&mm->mm_users) != 1 || READ_ONCE(list->was_shared) ||
+	    struct_size(list, at, count + 2) > list->bytes)
+		return false;
+	/* Meanwhile a sample on this CPU finds an empty list that is not complete. */
+	WRITE_ONCE(space->state, INCOMPLETE);
+	WRITE_ONCE(list->count, 0);
+	barrier();
+	count = lbr_cs_splice_mapping(list->at, list->at, count, new);
+	barrier();
+	WRITE_ONCE(list->count, count);
+	WRITE_ONCE(space->state, state);
+	return true;
 }
 
 bool lbr_cs_update_mappings(const struct vm_area_struct *vma, bool may_allocate)
@@ -190,10 +215,12 @@ bool lbr_cs_update_mappings(const struct vm_area_struct *vma, bool may_allocate)
 	/* Data and generated code come and go often, and are not listed. */
 	if (!list || !(replaces || lbr_cs_maps_code_file(vma)))
 		goto unlock;
+	new = describe(vma);
+	if (splice_in_place(vma->vm_mm, space, list, &new))
+		goto unlock;
 	if (may_allocate)
 		copy = lbr_cs_alloc_mappings(list->count + 2, LBR_CS_AT_ONCE);
 	if (copy) {
-		new = describe(vma);
 		copy->count = lbr_cs_splice_mapping(copy->at, list->at, list->count, &new);
 		is_complete &= publish(vma->vm_mm, copy, is_complete);
 	} else {

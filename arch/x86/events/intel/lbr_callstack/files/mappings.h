@@ -15,11 +15,20 @@
 /* A list with more is not complete, and samples find the other files by their pages. */
 #define LBR_CS_MAX_MAPPINGS	16384
 
-/* Once published it never changes, and a forked child shares its parent's. It is freed by RCU. */
+/**
+ * struct lbr_cs_mappings - the list of one address space. It is freed by RCU.
+ * @users: the address spaces that have it, since a forked child shares its parent's
+ * @count: entries in @at
+ * @bytes: what this takes of the quota, which often leaves room for more entries
+ * @was_shared: another address space has had it, so it never changes again
+ * @rcu: for freeing
+ * @at: sorted by address
+ */
 struct lbr_cs_mappings {
 	refcount_t users;
 	unsigned int count;
-	size_t bytes;
+	u32 bytes;
+	bool was_shared;
 	struct rcu_head rcu;
 	struct lbr_cs_mapping at[];
 };
@@ -50,8 +59,9 @@ bool lbr_cs_list_mappings(struct mm_struct *mm, struct lbr_cs_mappings *list, un
 bool lbr_cs_share_mappings(struct mm_struct *parent, struct mm_struct *child);
 
 /*
- * Under the mmap lock, for a @vma that is new, has moved or has other permissions. Unless
- * it @may_allocate, this takes no lock, and only marks the list as incomplete or as void.
+ * Under the mmap lock, for a @vma that is new, has moved or has other permissions.
+ * Unless it @may_allocate, this takes no lock, and a list that would need a copy becomes
+ * incomplete or void.
  */
 bool lbr_cs_update_mappings(const struct vm_area_struct *vma, bool may_allocate);
 

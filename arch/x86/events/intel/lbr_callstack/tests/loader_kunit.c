@@ -153,9 +153,11 @@ static void splicing_agrees_with_a_map_of_every_address(struct kunit *test)
 {
 	struct model *model = kunit_kzalloc(test, sizeof(*model), GFP_KERNEL);
 	unsigned int change, count = 0, before;
+	struct lbr_cs_mapping *from, *to;
 	struct rnd_state random;
 
 	KUNIT_ASSERT_NOT_NULL(test, model);
+	to = model->arrays[0];
 	prandom_seed_state(&random, 1);
 	for (change = 1; change <= CHANGES; change++) {
 		struct lbr_cs_mapping new = { prandom_u32_state(&random) % ADDRESSES };
@@ -172,10 +174,12 @@ static void splicing_agrees_with_a_map_of_every_address(struct kunit *test)
 			model->at[address].offset = new.offset + address - new.start;
 		}
 		before = count;
-		count = lbr_cs_splice_mapping(model->arrays[change % 2],
-					      model->arrays[!(change % 2)], count, &new);
+		/* Half of the changes are made in place. */
+		from = to;
+		to = model->arrays[prandom_u32_state(&random) % 2];
+		count = lbr_cs_splice_mapping(to, from, count, &new);
 		KUNIT_ASSERT_LE(test, count, before + 2);
-		compare(test, model, model->arrays[change % 2], count);
+		compare(test, model, to, count);
 	}
 }
 
