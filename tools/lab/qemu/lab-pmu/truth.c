@@ -80,7 +80,8 @@ static bool is_certain(CPUX86State *env, const struct shadow_frame *frame, uint6
 		return false;
 	if (frame->origin == SHADOW_KEPT)
 		return is_still_kept(env, frame);
-	if (frame->slot >= env->regs[R_ESP] && frame->slot != inner_slot && is_redirected(env, frame))
+	if (frame->slot >= env->regs[R_ESP] && frame->slot != inner_slot &&
+	    is_redirected(env, frame))
 		return false;
 	return inner_slot ? is_in_memory(env, frame, inner_slot) : top_is_held(env);
 }

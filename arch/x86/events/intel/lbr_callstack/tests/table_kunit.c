@@ -191,7 +191,8 @@ static void leaf_overrules_a_table_without_prologue(struct kunit *test)
 {
 	struct fake *fake = test->priv;
 
-	KUNIT_ASSERT_TRUE(test, load(test, sample(test, table_cases[0].instructions), FILE_SIZE, 1));
+	KUNIT_ASSERT_TRUE(test,
+			  load(test, sample(test, table_cases[0].instructions), FILE_SIZE, 1));
 	memcpy(fake->memory.code + (LEAF - FAKE_CODE), "\x90\xc3", 2);	/* nop; ret */
 	fake->memory.stack[(fake->sample.regs[LBR_CS_SP] - FAKE_STACK) / 8] = IN_START;
 	lbr_cs_fake_push(fake, BEHIND_CALL);

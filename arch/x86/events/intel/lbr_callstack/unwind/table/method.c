@@ -184,7 +184,8 @@ static bool skips_frames(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *f
 {
 	bool is_plain = step->rule.base != LBR_CS_NO_RULE && step->slot - frame->sp < LARGEST_FRAME;
 
-	return !is_plain && step->slot - frame->sp > 16 && lbr_cs_hints_disagree(u, &step->caller) &&
+	return !is_plain && step->slot - frame->sp > 16 &&
+	       lbr_cs_hints_disagree(u, &step->caller) &&
 	       lbr_cs_place(frame) - lbr_cs_expected_call(u)->to <= found->from_start;
 }
 
