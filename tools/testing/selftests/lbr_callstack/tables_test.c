@@ -143,7 +143,13 @@ static void expect_shared(struct __test_metadata *_metadata, const char *path, c
 	reads = counter("table_reads");
 	workload_resume(pid);
 	workload_wait_for_stop(pid);
-	EXPECT_TRUE(is_exact_at_once(profile, pid, samples));
+	/* On PREEMPT_RT, a forked child's chains are cut until the loader has had its turn. */
+	if (habit && is_real_time_kernel()) {
+		workload_resume(pid);
+		EXPECT_TRUE(chains_are_exact(profile, 0));
+	} else {
+		EXPECT_TRUE(is_exact_at_once(profile, pid, samples));
+	}
 	EXPECT_EQ(counter("table_reads"), reads);
 }
 
