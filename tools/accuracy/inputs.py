@@ -52,6 +52,8 @@ def write(directory: Path, programs: Path) -> None:
         "source.pas": "".join(PASCAL_FUNCTION.format(n=n) for n in range(3, 40)) + "begin end.",
         "macros.m4": "".join(f"define(`{word}', `translit(`{word}_', `a-m', `A-M')')dnl\n"
                              for word in vocabulary[:500]),
+        "settings": "".join(f"{name}{price} = [{tags[0]} [{tags[1]}]] # {' '.join(tags * 3)}\n"
+                            for name, price, tags in items * 6),
         "requests": f"{REQUEST}\r\n" * 1000 + f"{REQUEST}Connection: close\r\n\r\n",
     }
     shutil.copytree(Path(__file__).parent / "inputs", directory)

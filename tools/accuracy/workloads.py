@@ -146,7 +146,8 @@ JAVA_WARM_UP = 1_000_000_000
 FRAME_POINTER = "-XX:+PreserveFramePointer"
 PHP_JIT = ("php -n -d zend_extension=opcache -d opcache.enable_cli=1 -d opcache.jit=tracing "
            "-d opcache.jit_buffer_size=16M")
-PCRE = r"(?i)\b((\w)(?:(?1)|\w?)\2)\b.*?\b(?:[a-f]+|\w*q)\b.* (\w+)\w \3|zz$"
+# No line matches. With its output in /dev/null, grep would stop at the first that does.
+PCRE = r"(?i)^\w+?\d+ = (\[(?:[^][]++|(?1))*\]) #.*?\b(\w+)\b.*\b\2\d"
 ERL = "erl +JPperf true -noshell -s"
 
 quote = shlex.quote
@@ -204,7 +205,7 @@ TUNING = (
     _endless("boost", 1, "./pipeline", witness=("dwarf", 99)),
     _endless("php-jit", 1, f"{PHP_JIT} routes.php"),
     _endless("mono", 1, "mono Payroll.exe", 300_000_000),
-    Workload("pcre2-1", f"grep -cP {quote(PCRE)} words words words", Kind.SCRIPT, runtime="pcre2"),
+    Workload("pcre2-1", f"grep -cP {quote(PCRE)} settings", Kind.SCRIPT, status=1, runtime="pcre2"),
     Workload("ffi", "./ffi", Kind.SHAPE, witness=("dwarf", 99)),
     # GCC's table is wrong at the return thunk's ret, which is one instruction in twenty.
     Workload("thunks", "./thunks", Kind.SHAPE, witness=("dwarf", 88)),
