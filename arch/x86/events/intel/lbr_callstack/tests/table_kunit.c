@@ -143,6 +143,9 @@ static void follows_the_table(struct kunit *test)
 		lbr_cs_fake_unwind(fake);
 		KUNIT_EXPECT_EQ_MSG(test, fake->chain.nr, c->frames, "round %d", round);
 		KUNIT_EXPECT_EQ_MSG(test, fake->chain.end, c->end, "round %d", round);
+		/* Tracking would cost the task at every context switch. */
+		if (c->end == LBR_CS_WHOLE)
+			KUNIT_EXPECT_FALSE(test, fake->chain.wants_hints);
 	}
 }
 

@@ -17,8 +17,8 @@ const struct lbr_cs_hints *lbr_cs_hints(struct lbr_cs_unwinder *u)
 		hints->end = count ? hints->next + count : hints->next;
 		hints->matched = 1;
 		hints->in_step = true;
-		u->chain->wants_hints |= u->lacks_table;
 	}
+	u->chain->wants_hints |= u->lacks_table;
 	for (; hints->matched < u->depth && hints->next < hints->end; hints->matched++) {
 		const struct lbr_cs_call *call;
 

@@ -232,6 +232,8 @@ static bool propose(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
 	     !lbr_cs_is_file(lbr_cs_region(u->code.memory, step.caller.ip - 1))))
 		return false;
 	step.rule = lbr_cs_rule_of_row(&found.row);
+	/* The veto may ask the ring, but code that has a row is no reason to start tracking. */
+	u->lacks_table = false;
 	if (skips_frames(u, frame, &found, &step))
 		return false;
 	restore_registers(&use, &step.caller);
