@@ -15,7 +15,9 @@ enum { COMPLETE, INCOMPLETE, VOID };
 /**
  * struct space - an address space that has a list. It is freed by RCU.
  * @node: in the hash table
- * @id: the kernel's number for the address space, which is never reused
+ * @mm: the key, which is only compared. The kernel soon reuses an ended mm_struct's memory, and
+ *	the new address space then takes this over, which spares an allocation and a sweep.
+ * @id: the kernel's number for the address space that @list is of. It is never reused.
  * @list: its mappings
  * @state: how far @list holds. Hooks make it worse without the lock.
  * @bytes: what this takes of the quota
@@ -24,6 +26,7 @@ enum { COMPLETE, INCOMPLETE, VOID };
  */
 struct space {
 	struct hlist_node node;
+	const struct mm_struct *mm;
 	u64 id;
 	struct lbr_cs_mappings __rcu *list;
 	int state;
@@ -40,12 +43,11 @@ static unsigned int spaces_added;
 /* Under RCU or the lock. */
 static __always_inline struct space *find_space(const struct mm_struct *mm, unsigned int *seen)
 {
-	u64 id = mm->context.ctx_id;
 	struct space *space;
 
 	*seen = 0;
-	hash_for_each_possible_rcu_notrace(spaces, space, node, id) {
-		if (space->id == id)
+	hash_for_each_possible_rcu_notrace(spaces, space, node, (unsigned long)mm) {
+		if (space->mm == mm)
 			return space;
 		if (++*seen == MAX_BUCKET)
 			break;
@@ -57,11 +59,14 @@ static __always_inline struct lbr_cs_mappings *list_of(const struct mm_struct *m
 						       struct space **space, bool *is_complete)
 {
 	unsigned int seen;
-	int state;
+	int state = VOID;
 
 	*space = find_space(mm, &seen);
-	/* Pairs with the release in publish(): the list is no older than the state. */
-	state = *space ? smp_load_acquire(&(*space)->state) : VOID;
+	/* Pairs with the last release in publish(): the rest is not an earlier address space's. */
+	if (*space && smp_load_acquire(&(*space)->id) == mm->context.ctx_id) {
+		/* Pairs with the first release in publish(): the list is no older than this. */
+		state = smp_load_acquire(&(*space)->state);
+	}
 	*is_complete = state == COMPLETE;
 	return state == VOID ? NULL : rcu_dereference_raw((*space)->list);
 }
@@ -104,8 +109,8 @@ static struct space *add_space(const struct mm_struct *mm)
 
 	if (!space)
 		return NULL;
-	*space = (struct space){ .id = mm->context.ctx_id, .state = VOID, .bytes = bytes };
-	hash_add_rcu(spaces, &space->node, space->id);
+	*space = (struct space){ .mm = mm, .state = VOID, .bytes = bytes };
+	hash_add_rcu(spaces, &space->node, (unsigned long)mm);
 	if (++spaces_added % SPACES_PER_SWEEP == 0)
 		lbr_cs_sweep_soon();
 	return space;
@@ -125,8 +130,10 @@ static bool publish(const struct mm_struct *mm, struct lbr_cs_mappings *list, bo
 	if (space) {
 		list = rcu_replace_pointer(space->list, list, true);
 		WRITE_ONCE(space->used, jiffies);
-		/* Pairs with the acquire in list_of(). */
+		/* Pairs with the second acquire in list_of(). */
 		smp_store_release(&space->state, is_complete ? COMPLETE : INCOMPLETE);
+		/* Pairs with the first. */
+		smp_store_release(&space->id, mm->context.ctx_id);
 	}
 	spin_unlock(&spaces_lock);
 	lbr_cs_put_mappings(list);
