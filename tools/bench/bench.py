@@ -31,12 +31,13 @@ SECTIONS = {
     "samples": (tables.samples, limits.samples),
     "warm": (tables.warm, limits.warm),
     "processes": (tables.processes, limits.processes),
+    "build": (tables.build, limits.build),
     "threads": (tables.threads, limits.threads),
     "bystanders": (tables.bystanders, limits.bystanders),
     "memory": (lambda results: None, limits.memory),
 }
 # The other sections count all that the machine does, by a clock that needs a single CPU.
-ON_TWO_CPUS = ("warm", "processes")
+ON_TWO_CPUS = ("warm", "processes", "build")
 # It counts only within NMIs, and a JVM would take many minutes to start under --icount.
 ON_THE_HOSTS_CLOCK = ("warm",)
 TIMEOUT = 3600

@@ -156,9 +156,14 @@ processes()
 	job brief-script $SPARSE 10 sh jobs.sh script
 	job script $SPARSE 50 sh jobs.sh script
 	job tools $SPARSE 10 sh jobs.sh tools
-	job build $SPARSE 2 sh jobs.sh build
 	job workers-10 $((SPARSE / 5)) 5 ./workers 10
 	job workers-100 $((SPARSE / 5)) 5 ./workers 100
+}
+
+build()
+{
+	cp /src/tools/bench/workload.c /src/tools/bench/jobs.sh .
+	job build $SPARSE 2 sh jobs.sh build
 }
 
 # attached MODE NAME: sample the last background job, first unmeasured, and then for 1,000 samples.
@@ -251,7 +256,7 @@ memory()
 
 for section; do
 	case $section in
-	switches | samples | warm | processes | threads | bystanders | memory)
+	switches | samples | warm | processes | build | threads | bystanders | memory)
 		"$section" >"/mnt/$section" ;;
 	*) echo "there is no section '$section'" >&2; exit 2 ;;
 	esac

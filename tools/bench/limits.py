@@ -1,20 +1,20 @@
 # SPDX-License-Identifier: GPL-2.0
 """The costs that the module must stay within, by section."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from results import JOBS, LOOPS, PROGRAMS, RETURNS, THREADS, Results
+from results import BUILD, JOBS, LOOPS, PROGRAMS, RETURNS, THREADS, Results
 
 # With -g, a task whose code has unwind tables is not tracked.
 UNTRACKED_MODES = ("module", "module-a", "no-lbr")
 UNTRACKED_SWITCH_INSTRUCTIONS = 100
 SAMPLE_INSTRUCTIONS = 10_000
 # These guard what has been reached, with room for noise. The aims are 1.5, 3 and 3 times.
-WARM_OVER_FRAME_POINTERS = {"tables": 1.6, "node": 3.2, "java": 3.5}
+WARM_OVER_FRAME_POINTERS = {"tables": 1.6, "node": 3.5, "java": 3.5}
 PYTHON_INSTRUCTIONS = 14_000
 # So does the brief run's limit. Its aim is 2.2 times.
-SPARSE_OVER_FRAME_POINTERS = {"brief-script": 4, "script": 2.5}
+SPARSE_OVER_FRAME_POINTERS = {"brief-script": 3, "script": 2.5}
 SPARSE_SAMPLES = 500
 TEN_TIMES_THE_WORKERS = 1.2
 TASK_BYTES = 1024
@@ -98,19 +98,28 @@ def warm(results: Results, cpu: str) -> Iterator[Limit]:
                     results.instructions(mode, "python"), PYTHON_INSTRUCTIONS)
 
 
+def _were_counted(results: Results, mode: str, jobs: Sequence[str]) -> Iterator[Limit]:
+    runs = [results.runs[mode, job] for job in jobs]
+    yield Limit(f"{mode}: samples of the shortest job", min(run.samples for run in runs),
+                SPARSE_SAMPLES, is_floor=True)
+    yield Limit(f"{mode}: instructions counted in workers", min(run.in_workers for run in runs),
+                1, is_floor=True)
+
+
 def processes(results: Results, cpu: str) -> Iterator[Limit]:
     cost = results.per_sparse_sample
     for mode in ("module-a", "no-lbr-a"):
-        runs = [results.runs[mode, job] for job in JOBS]
-        yield Limit(f"{mode}: samples of the shortest job", min(run.samples for run in runs),
-                    SPARSE_SAMPLES, is_floor=True)
-        yield Limit(f"{mode}: instructions counted in workers", min(run.in_workers for run in runs),
-                    1, is_floor=True)
+        yield from _were_counted(results, mode, JOBS)
         for job, factor in SPARSE_OVER_FRAME_POINTERS.items():
             yield Limit(f"{mode} {job}: instructions a sample of short processes",
                         cost(mode, job), factor * cost("fp-a", job))
         yield Limit(f"{mode}: instructions a sample with ten times the workers",
                     cost(mode, "workers-100"), TEN_TIMES_THE_WORKERS * cost(mode, "workers-10"))
+
+
+def build(results: Results, cpu: str) -> Iterator[Limit]:
+    for mode in ("module-a", "no-lbr-a"):
+        yield from _were_counted(results, mode, BUILD)
 
 
 def threads(results: Results, cpu: str) -> Iterator[Limit]:

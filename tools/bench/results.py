@@ -8,7 +8,8 @@ RETURNS = ("return-2", "return-12", "return-40")
 THREADS = ("threads-100", "threads-1000")
 PROGRAMS = ("sqlite3", "python3", "xz")
 WARM = ("tables", "python", "node", "java")
-JOBS = ("brief-script", "script", "tools", "build", "workers-10", "workers-100")
+JOBS = ("brief-script", "script", "tools", "workers-10", "workers-100")
+BUILD = ("build",)
 
 # The task table has 8-byte buckets, and shrinks below 30% full.
 TABLE_BYTES_PER_TASK = 27

@@ -3,7 +3,7 @@
 
 from collections.abc import Callable, Sequence
 
-from results import JOBS, LOOPS, PROGRAMS, RETURNS, THREADS, WARM, Results
+from results import BUILD, JOBS, LOOPS, PROGRAMS, RETURNS, THREADS, WARM, Results
 
 MODES = ("mainline", "module", "no-lbr", "module-lbr")
 
@@ -45,12 +45,20 @@ def warm(results: Results) -> None:
            results.bytes_per_sample)
 
 
-def processes(results: Results) -> None:
+def _job_tables(results: Results, jobs: Sequence[str]) -> None:
     modes = ("fp-a", "mainline-a", "module-a", "no-lbr-a")
-    _table("Instructions a sparse sample, in NMIs and workers", JOBS, modes,
+    _table("Instructions a sparse sample, in NMIs and workers", jobs, modes,
            results.per_sparse_sample)
-    _table("Of those, in workers", JOBS, modes, results.in_workers)
-    _table("Samples", JOBS, modes, lambda mode, job: results.runs[mode, job].samples)
+    _table("Of those, in workers", jobs, modes, results.in_workers)
+    _table("Samples", jobs, modes, lambda mode, job: results.runs[mode, job].samples)
+
+
+def processes(results: Results) -> None:
+    _job_tables(results, JOBS)
+
+
+def build(results: Results) -> None:
+    _job_tables(results, BUILD)
 
 
 def threads(results: Results) -> None:
