@@ -155,7 +155,7 @@ processes()
 	# The brief run shows what a recording pays at its start: cold rows, and the scan of processes.
 	job brief-script $SPARSE 10 sh jobs.sh script
 	job script $SPARSE 50 sh jobs.sh script
-	job tools $SPARSE 10 sh jobs.sh tools
+	job tools $SPARSE 13 sh jobs.sh tools
 	job workers-10 $((SPARSE / 5)) 5 ./workers 10
 	job workers-100 $((SPARSE / 5)) 5 ./workers 100
 }

@@ -10,11 +10,14 @@ from results import BUILD, JOBS, LOOPS, PROGRAMS, RETURNS, THREADS, Results
 UNTRACKED_MODES = ("module", "module-a", "no-lbr")
 UNTRACKED_SWITCH_INSTRUCTIONS = 100
 SAMPLE_INSTRUCTIONS = 10_000
+SAMPLE_OVER_FRAME_POINTERS = 2.5
+LEGACY_LBR = ("haswell", "skylake")
 # These guard what has been reached, with room for noise. The aims are 1.5, 3 and 3 times.
 WARM_OVER_FRAME_POINTERS = {"tables": 1.6, "node": 3.5, "java": 3.5}
 PYTHON_INSTRUCTIONS = 14_000
-# So does the brief run's limit. Its aim is 2.2 times.
-SPARSE_OVER_FRAME_POINTERS = {"brief-script": 3, "script": 2.5}
+# So do these. The aim for both is 2.2 times.
+SPARSE_OVER_FRAME_POINTERS = {"brief-script": 3, "script": 2.3}
+NMI_OVER_FRAME_POINTERS = 2.5
 SPARSE_SAMPLES = 500
 TEN_TIMES_THE_WORKERS = 1.2
 TASK_BYTES = 1024
@@ -79,8 +82,13 @@ def switches(results: Results, cpu: str) -> Iterator[Limit]:
 
 def samples(results: Results, cpu: str) -> Iterator[Limit]:
     for mode in ("module", "no-lbr"):
-        yield Limit(f"{mode}: instructions a sample, beside mainline's LBR",
-                    results.per_sample(mode, *PROGRAMS), results.per_sample("mainline", *PROGRAMS))
+        cost = results.per_sample(mode, *PROGRAMS)
+        yield Limit(f"{mode}: instructions a sample, beside frame pointers", cost,
+                    SAMPLE_OVER_FRAME_POINTERS * results.per_sample("fp", *PROGRAMS))
+        # Mainline reads Architectural LBR in fewer instructions than any whole chain takes.
+        if cpu in LEGACY_LBR:
+            yield Limit(f"{mode}: instructions a sample, beside mainline's LBR", cost,
+                        results.per_sample("mainline", *PROGRAMS))
     yield Limit("module-lbr: instructions added to a sample",
                 results.per_sample("module-lbr", *PROGRAMS) - results.per_sample("fp", *PROGRAMS),
                 SAMPLE_INSTRUCTIONS)
@@ -113,6 +121,8 @@ def processes(results: Results, cpu: str) -> Iterator[Limit]:
         for job, factor in SPARSE_OVER_FRAME_POINTERS.items():
             yield Limit(f"{mode} {job}: instructions a sample of short processes",
                         cost(mode, job), factor * cost("fp-a", job))
+        yield Limit(f"{mode} tools: instructions an NMI", results.instructions(mode, "tools"),
+                    NMI_OVER_FRAME_POINTERS * results.instructions("fp-a", "tools"))
         yield Limit(f"{mode}: instructions a sample with ten times the workers",
                     cost(mode, "workers-100"), TEN_TIMES_THE_WORKERS * cost(mode, "workers-10"))
 
