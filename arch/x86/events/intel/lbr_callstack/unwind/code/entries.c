@@ -37,17 +37,14 @@ static bool identify_call(struct lbr_cs_unwinder *u, u64 return_address, struct 
 	return call->to;
 }
 
-/* The call that the ring expects, and those before the return addresses proposed so far. */
-static bool try_suspects(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
-			 enum lbr_cs_reach reach)
+/* The calls before the return addresses that have been proposed, from the @first on. */
+static bool try_proposed_calls(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
+			       unsigned int first, enum lbr_cs_reach reach)
 {
-	const struct lbr_cs_call *expected = lbr_cs_expected_call(u);
 	unsigned int i, count = u->nr_proposals;
 	struct lbr_cs_call call;
 
-	if (expected && lbr_cs_try_entry(u, frame, expected, reach))
-		return true;
-	for (i = 0; i < count; i++) {
+	for (i = first; i < count; i++) {
 		u64 address = u->proposals[i].caller.ip;
 
 		if (!lbr_cs_hints_confirm(u, address) && identify_call(u, address, &call) &&
@@ -55,6 +52,16 @@ static bool try_suspects(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *f
 			return true;
 	}
 	return false;
+}
+
+/* The call that the ring expects, and those before the return addresses proposed so far. */
+static bool try_suspects(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame,
+			 enum lbr_cs_reach reach)
+{
+	const struct lbr_cs_call *expected = lbr_cs_expected_call(u);
+
+	return (expected && lbr_cs_try_entry(u, frame, expected, reach)) ||
+	       try_proposed_calls(u, frame, 0, reach);
 }
 
 bool lbr_cs_by_named_prologue(struct lbr_cs_unwinder *u, const struct lbr_cs_frame *frame)
@@ -115,12 +122,17 @@ bool lbr_cs_by_likely_entry(struct lbr_cs_unwinder *u, const struct lbr_cs_frame
 	bool has_prologue;
 
 	while (prologues < MAX_PROLOGUES && can_afford_path(u)) {
+		unsigned int earlier = u->nr_proposals;
+
 		guess.to = lbr_cs_find_likely_entry(&u->code, guess.to - 1, lowest, &has_prologue);
 		if (!guess.to)
 			break;
 		prologues += has_prologue;
-		if ((has_prologue || ++labels <= MAX_LABELS) &&
-		    lbr_cs_try_entry(u, frame, &guess, LBR_CS_PATH_IF_IT_FITS))
+		if (!has_prologue && ++labels > MAX_LABELS)
+			continue;
+		/* A guess may fit although its call names another function, which jumps here. */
+		if (lbr_cs_try_entry(u, frame, &guess, LBR_CS_PATH_IF_IT_FITS) ||
+		    try_proposed_calls(u, frame, earlier, LBR_CS_WHOLE_PATH))
 			return true;
 	}
 	return false;
