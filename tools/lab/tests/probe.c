@@ -111,7 +111,9 @@ int main(int argc, char **argv)
 		probe_xsaves();
 	else if (!strcmp(what, "remap"))
 		probe_remap();
+	else if (!strcmp(what, "patching"))
+		probe_patching();
 	else
-		error(2, 0, "usage: probe spin|counters|ring|no-ring|precise|suspend|xsaves|remap");
+		error(2, 0, "no probe is named '%s'", what);
 	return 0;
 }

@@ -46,6 +46,9 @@ extern const char slide_nops[];
 /* probe-counters.c */
 void probe_counters(void);
 
+/* probe-patching.c */
+void probe_patching(void);
+
 /* probe-precise.c */
 void probe_precise(void);
 

@@ -70,7 +70,7 @@ machine()
 modprobe msr allow_writes=on
 for part; do
 	case $part in
-	counters | no-ring | suspend | remap) ./probe "$part" ;;
+	counters | no-ring | suspend | remap | patching) ./probe "$part" ;;
 	ring) chrt -f 1 ./probe ring ;;
 	driver)
 		call_stacks call-stacks cycles:u
