@@ -135,6 +135,7 @@ job()
 {
 	name=$1 period=$2 size=$3
 	shift 3
+	cp /src/tools/bench/workload.c /src/tools/bench/jobs.sh .
 	for mode in fp-a mainline-a module-a no-lbr-a; do
 		# The module has seen the files before.
 		case $mode in module-a | no-lbr-a) record "$mode" "$period" "$@" 1 >/dev/null ;; esac
@@ -151,7 +152,6 @@ job()
 # Each command takes one more argument, which is how much to do.
 processes()
 {
-	cp /src/tools/bench/workload.c /src/tools/bench/jobs.sh .
 	# The brief run shows what a recording pays at its start: cold rows, and the scan of processes.
 	job brief-script $SPARSE 10 sh jobs.sh script
 	job script $SPARSE 50 sh jobs.sh script
@@ -162,7 +162,6 @@ processes()
 
 build()
 {
-	cp /src/tools/bench/workload.c /src/tools/bench/jobs.sh .
 	job build $SPARSE 2 sh jobs.sh build
 }
 
