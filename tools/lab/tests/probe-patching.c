@@ -23,7 +23,7 @@ struct code {
 	uint8_t function[4];
 	uint32_t result;
 	uint8_t ret;
-	uint8_t neighbour[1];
+	uint8_t neighbour;
 };
 
 static volatile struct code *code;
@@ -62,9 +62,9 @@ void probe_patching(void)
 	*code = (struct code){
 		.function = { OPCODE_NOP, OPCODE_NOP, OPCODE_NOP, OPCODE_MOV_EAX },
 		.ret = OPCODE_RET,
-		.neighbour = { OPCODE_RET },
+		.neighbour = OPCODE_RET,
 	};
-	run(code->neighbour);
+	run(&code->neighbour);
 
 	move_to_cpu(0);
 	errno = pthread_create(&patcher, NULL, patch, NULL);
