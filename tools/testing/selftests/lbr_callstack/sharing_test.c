@@ -10,12 +10,39 @@
 #define SNAPSHOTS	10
 #define LOOKS		20
 
-/* As "perf record -j cond,u". Spinning fills such a ring with one branch. */
-static struct perf_event_attr branches(void)
+/*
+ * If XSAVES stops the ring, the in-tree driver leaves it stopped from any event's interrupt until
+ * the next context switch, with or without the module. So the workload is switched out about once
+ * for each sample, and no event samples the kernel, where the ring is still empty after a switch.
+ */
+static FRAME void rested_leaf(void)
+{
+	const struct timespec nap = { .tv_nsec = 300000 };
+
+	NOTE_CHAIN();
+	inline_syscall(SYS_nanosleep, (long)&nap, 0, 0);
+	spin(30000);
+}
+
+static void naps_between_spins(void)
+{
+	while (in_phase(0))
+		relay(4, 4, rested_leaf);
+}
+
+static struct perf_event_attr user_cycles(void)
 {
 	struct perf_event_attr attr = cycles();
 
 	attr.exclude_kernel = 1;
+	return attr;
+}
+
+/* As "perf record -j cond,u". Spinning fills such a ring with one branch. */
+static struct perf_event_attr branches(void)
+{
+	struct perf_event_attr attr = user_cycles();
+
 	attr.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_BRANCH_STACK;
 	attr.branch_sample_type = PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_COND;
 	return attr;
@@ -72,11 +99,11 @@ FIXTURE_TEARDOWN(branch_event) {}
 TEST_F(branch_event, comes_second)
 {
 	long yields = counter("ring_yields");
-	pid_t pid = workload_start(goes_up_and_down, 1);
+	pid_t pid = workload_start(naps_between_spins, 1);
 	struct profile *ours, *theirs;
 
 	set_switch(true);
-	ours = profile_open(with_lbr(cycles()), pid);
+	ours = profile_open(with_lbr(user_cycles()), pid);
 	ASSERT_TRUE(ring_recovers(ours));
 
 	theirs = profile_open(branches(), variant->all_tasks ? ALL_TASKS : pid);
@@ -92,13 +119,13 @@ TEST_F(branch_event, comes_second)
 
 TEST_F(branch_event, comes_first)
 {
-	pid_t pid = workload_start(goes_up_and_down, 1);
+	pid_t pid = workload_start(naps_between_spins, 1);
 	struct profile *theirs = profile_open(branches(), variant->all_tasks ? ALL_TASKS : pid);
 	struct profile *ours;
 
 	ASSERT_TRUE(has_its_branches(theirs));
 	set_switch(true);
-	ours = profile_open(with_lbr(cycles()), pid);
+	ours = profile_open(with_lbr(user_cycles()), pid);
 	EXPECT_TRUE(chains_are_true(ours, 1));
 	EXPECT_TRUE(has_its_branches(theirs));
 
@@ -108,11 +135,11 @@ TEST_F(branch_event, comes_first)
 
 TEST_F(branch_event, stays_when_we_leave)
 {
-	pid_t pid = workload_start(goes_up_and_down, 1);
+	pid_t pid = workload_start(naps_between_spins, 1);
 	struct profile *ours, *theirs;
 
 	set_switch(true);
-	ours = profile_open(cycles(), pid);
+	ours = profile_open(user_cycles(), pid);
 	theirs = profile_open(branches(), variant->all_tasks ? ALL_TASKS : pid);
 	EXPECT_TRUE(chains_are_true(ours, 1));
 	profile_close(ours);
