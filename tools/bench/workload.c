@@ -181,6 +181,7 @@ static void run_pipe_return(const char *name, int depth)
 }
 
 static int *turns, nr_threads;
+static pthread_t *threads;
 
 static void wait_for_turn(int thread)
 {
@@ -216,22 +217,34 @@ static void go_round(int laps)
 static void start_threads(int count)
 {
 	pthread_attr_t attr;
-	pthread_t thread;
 	long i;
 
 	nr_threads = count;
 	turns = calloc(count, sizeof(*turns));
+	threads = calloc(count, sizeof(*threads));
+	threads[0] = pthread_self();
 	pthread_attr_init(&attr);
 	pthread_attr_setstacksize(&attr, THREAD_STACK);
 	for (i = 1; i < count; i++)
-		if (pthread_create(&thread, &attr, relay, (void *)i))
+		if (pthread_create(&threads[i], &attr, relay, (void *)i))
 			errx(1, "cannot start thread %ld", i);
 	go_round(2);
 }
 
+/*
+ * The fair scheduler's work among many threads varies from run to run by more than the module
+ * adds to a switch. Real-time threads switch exactly once for each turn, and always alike.
+ */
 static void run_threads(const char *name, int count)
 {
+	const struct sched_param lowest = { .sched_priority = 1 };
+	int i;
+
 	start_threads(count);
+	for (i = 0; i < count; i++)
+		if (pthread_setschedparam(threads[i], SCHED_FIFO, &lowest))
+			errx(1, "cannot make thread %d real-time", i);
+	go_round(1);
 	begin();
 	go_round(THREAD_SWITCHES / count);
 	end(name, 0);
