@@ -137,9 +137,10 @@ def threads(results: Results, cpu: str) -> Iterator[Limit]:
         yield from _untracked(results, "module", workload)
         yield from _untracked(results, "no-lbr", workload)
         yield from _tracked(results, cpu, workload)
-    yield Limit("ten times the threads: instructions a sample",
-                results.per_sample("module", "spin-1000"),
-                SAME * results.per_sample("module", "spin-100"))
+    # Both spin for as many samples. perf's own count includes those of starting the threads.
+    yield Limit("ten times the threads: instructions added to a spin",
+                results.added("module", "spin-1000", base="none"),
+                SAME * results.added("module", "spin-100", base="none"))
     for name, measure in (("accesses", results.accesses), ("instructions", results.instructions)):
         yield Limit(f"ten times the tracked threads: {name} a switch",
                     round(measure("module-lbr", "threads-1000"), 1),
