@@ -11,6 +11,8 @@ SWITCH=$MODULE/enabled
 NEVER=2000000000
 PERIOD=50021
 SPARSE=1000003
+# In seconds. The kernel gathers what kfree_rcu() is given for five before a worker frees it.
+FREEING_DELAY=7
 
 cp workload workers nmis /tmp
 cd /tmp
@@ -48,6 +50,9 @@ record()
 	# Its search for build IDs, which -B skips, is what counts the samples.
 	if [ "$every" = $NEVER ]; then
 		buffer=-Bm1M
+	elif [ -n "$counter" ]; then
+		# An RCU callback frees the buffer, and would be counted if it interrupted a worker.
+		buffer=-m1M
 	elif [ "$mode" = dwarf ]; then
 		every=$((every * 4)) buffer=-m32M
 	fi
@@ -123,10 +128,13 @@ for _ in range(8):
 	program xz xz -c -3 /usr/bin/sqlite3
 }
 
-# Print the instructions of all the kernel's workers while COMMAND runs. New ones inherit from 2.
+# Print the instructions that all the kernel's workers run during COMMAND and to clean up after it,
+# but not to clean up after earlier ones. New workers inherit the counter from kthreadd, task 2.
 in_workers()
 {
-	perf stat -x, -o counted -e instructions:k -p "2,$(pgrep -d, -P 2 kworker)" -- "$@" >/dev/null &&
+	sleep $FREEING_DELAY
+	perf stat -x, -o counted -e instructions:k -p "2,$(pgrep -d, -P 2 kworker)" -- \
+		sh -c "\"\$@\" && sleep $FREEING_DELAY" sh "$@" >/dev/null &&
 		sed -n 's/^\([0-9][0-9]*\),.*/\1/p' counted
 }
 
@@ -136,6 +144,9 @@ job()
 	name=$1 period=$2 size=$3
 	shift 3
 	cp /src/tools/bench/workload.c /src/tools/bench/jobs.sh .
+	# Keep the per-CPU lists of free pages short. Otherwise thousands of pages that others have
+	# freed wait there, and a worker may or may not be the one who pays for draining them.
+	echo 1000000 >/proc/sys/vm/percpu_pagelist_high_fraction
 	for mode in fp-a mainline-a module-a no-lbr-a; do
 		# The module has seen the files before.
 		case $mode in module-a | no-lbr-a) record "$mode" "$period" "$@" 1 >/dev/null ;; esac
