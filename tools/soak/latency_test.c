@@ -107,10 +107,9 @@ TEST_F(beside, context_switches)
 
 TEST_F(beside, nmis)
 {
-	struct perf_event_attr attr = with_any_lbr(cycles());
+	struct perf_event_attr attr = with_any_lbr(in_user_mode(cycles()));
 
 	SKIP_UNLESS(has_pmu(), "the CPU has no PMU");
-	attr.exclude_kernel = 1;
 	EXPECT_TRUE(is_on_time_under(attr, COUNTERS, variant->program));
 }
 

@@ -86,7 +86,7 @@ SWITCH_FIXTURE(jit, true)
 static void expect_no_lost_frame(struct __test_metadata *_metadata, char *option)
 {
 	char *const argv[] = { "node", option, beside_program("jit.js"), NULL };
-	struct perf_event_attr attr = with_user_stack(cycles());
+	struct perf_event_attr attr = with_user_stack(in_user_mode(cycles()));
 	unsigned int deep = 0;
 	struct profile *profile;
 	pid_t pid;
@@ -95,7 +95,6 @@ static void expect_no_lost_frame(struct __test_metadata *_metadata, char *option
 	pid = workload_create_command(argv);
 	workload_resume(pid);
 	workload_wait_for_stop(pid);
-	attr.exclude_kernel = 1;
 	attr.inherit = 0;
 	if (!has_pmu())
 		attr.sample_period = JIT_CLOCK_PERIOD;

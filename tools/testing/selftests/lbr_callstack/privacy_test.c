@@ -91,13 +91,6 @@ static void executes_setuid(void)
 	execute(SETUID_COPY, "secrets");
 }
 
-static struct perf_event_attr user_only(struct perf_event_attr attr)
-{
-	attr.exclude_kernel = 1;
-	attr.exclude_callchain_kernel = 1;
-	return attr;
-}
-
 /* The test's own children must still die with it. */
 static void give_up_root(void)
 {
@@ -132,14 +125,14 @@ static bool sees_only_its_own(struct profile *profile)
 TEST_F(nobody, beside_root_on_one_cpu)
 {
 	give_up_root();
-	EXPECT_TRUE(sees_only_its_own(profile_run(user_only(with_lbr(cycles())),
+	EXPECT_TRUE(sees_only_its_own(profile_run(without_kernel(with_lbr(cycles())),
 						  workload_create(shows_raw_ring))));
 }
 
 /* Without a call chain the event is not adopted, and Linux's driver gets the ring from us. */
 TEST_F(nobody, with_mainline_records_beside_root)
 {
-	struct perf_event_attr attr = user_only(with_lbr(cycles()));
+	struct perf_event_attr attr = without_kernel(with_lbr(cycles()));
 
 	attr.sample_type &= ~PERF_SAMPLE_CALLCHAIN;
 	give_up_root();
@@ -151,7 +144,7 @@ TEST_F(nobody, after_root_executed_its_program)
 	pid_t pid = workload_run_to_stop(logs_in);
 
 	give_up_root();
-	EXPECT_TRUE(sees_only_its_own(profile_run(user_only(with_lbr(cycles())), pid)));
+	EXPECT_TRUE(sees_only_its_own(profile_run(without_kernel(with_lbr(cycles())), pid)));
 	kill(pid, SIGKILL);
 }
 
@@ -171,7 +164,7 @@ TEST_F(setuid, exec_ends_profile_and_tracking)
 	give_up_root();
 
 	pid = workload_create(executes_setuid);
-	profile = profile_open(user_only(with_any_lbr(cycles())), pid);
+	profile = profile_open(without_kernel(with_any_lbr(cycles())), pid);
 	EXPECT_EQ(counter("tracked_tasks"), has_ring());
 	workload_resume(pid);
 	read_samples(profile, 1);

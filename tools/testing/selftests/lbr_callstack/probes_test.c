@@ -69,8 +69,7 @@ static struct perf_event_attr breakpoint(const void *address, uint32_t type)
 	attr.bp_addr = (uintptr_t)address;
 	attr.bp_type = type;
 	attr.bp_len = sizeof(long);
-	attr.exclude_kernel = 1;
-	return attr;
+	return in_user_mode(attr);
 }
 
 FIXTURE(probe) {
@@ -115,11 +114,10 @@ TEST_F(probe, every_hit_has_its_chain)
 /* A debug exception stops the ring, and a uretprobe returns without a call. */
 TEST_F(probe, other_events_keep_their_ring)
 {
-	struct perf_event_attr attr = with_any_lbr(cycles());
+	struct perf_event_attr attr = with_any_lbr(in_user_mode(cycles()));
 	pid_t pid = workload_create(is_probed);
 	struct profile *profile;
 
-	attr.exclude_kernel = 1;
 	profile = profile_run(attr, pid);
 	workload_wait_for_stop(pid);
 	profile_forget(profile);

@@ -68,9 +68,8 @@ static bool gets_records(struct profile *profile, unsigned int nr)
 static struct profile *profile_at_depth(unsigned int calls, struct perf_event_attr attr)
 {
 	depth = calls;
-	attr.exclude_kernel = 1;
 	attr.sample_period *= 20;
-	return profile_run(with_lbr(attr), workload_create(works_at_depth));
+	return profile_run(with_lbr(in_user_mode(attr)), workload_create(works_at_depth));
 }
 
 FIXTURE(deep) {
@@ -126,13 +125,12 @@ static void works_far_down(void)
 /* 2,048 frames twice over would be 65,536 bytes, and perf would warn and wrap the size. */
 TEST_F(deep, fits_into_a_sample)
 {
-	struct perf_event_attr attr = with_lbr(cycles());
+	struct perf_event_attr attr = with_lbr(in_user_mode(cycles()));
 	unsigned int most = 0;
 	struct profile *profile;
 
 	must_write(DEEP_RECORDS, "1");
 	ASSERT_TRUE(eventually(!write_number(MAX_STACK, 4000)));
-	attr.exclude_kernel = 1;
 	attr.sample_period *= 200;
 	attr.wakeup_events = 1;
 	profile = profile_run(attr, workload_create(works_far_down));
@@ -156,8 +154,7 @@ FIXTURE(precise) {
 FIXTURE_SETUP(precise)
 {
 	SKIP_WITHOUT_RING();
-	self->profile.attr = with_lbr(cycles());
-	self->profile.attr.exclude_kernel = 1;
+	self->profile.attr = with_lbr(in_user_mode(cycles()));
 	self->profile.attr.precise_ip = 2;
 	self->profile.attr.sample_period = UNEVEN_PERIOD;
 }

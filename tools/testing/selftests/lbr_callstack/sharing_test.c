@@ -30,18 +30,10 @@ static void naps_between_spins(void)
 		relay(4, 4, rested_leaf);
 }
 
-static struct perf_event_attr user_cycles(void)
-{
-	struct perf_event_attr attr = cycles();
-
-	attr.exclude_kernel = 1;
-	return attr;
-}
-
 /* As "perf record -j cond,u". Spinning fills such a ring with one branch. */
 static struct perf_event_attr branches(void)
 {
-	struct perf_event_attr attr = user_cycles();
+	struct perf_event_attr attr = in_user_mode(cycles());
 
 	attr.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_BRANCH_STACK;
 	attr.branch_sample_type = PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_COND;
@@ -103,7 +95,7 @@ TEST_F(branch_event, comes_second)
 	struct profile *ours, *theirs;
 
 	set_switch(true);
-	ours = profile_open(with_lbr(user_cycles()), pid);
+	ours = profile_open(with_lbr(in_user_mode(cycles())), pid);
 	ASSERT_TRUE(ring_recovers(ours));
 
 	theirs = profile_open(branches(), variant->all_tasks ? ALL_TASKS : pid);
@@ -125,7 +117,7 @@ TEST_F(branch_event, comes_first)
 
 	ASSERT_TRUE(has_its_branches(theirs));
 	set_switch(true);
-	ours = profile_open(with_lbr(user_cycles()), pid);
+	ours = profile_open(with_lbr(in_user_mode(cycles())), pid);
 	EXPECT_TRUE(chains_are_true(ours, 1));
 	EXPECT_TRUE(has_its_branches(theirs));
 
@@ -139,7 +131,7 @@ TEST_F(branch_event, stays_when_we_leave)
 	struct profile *ours, *theirs;
 
 	set_switch(true);
-	ours = profile_open(user_cycles(), pid);
+	ours = profile_open(in_user_mode(cycles()), pid);
 	theirs = profile_open(branches(), variant->all_tasks ? ALL_TASKS : pid);
 	EXPECT_TRUE(chains_are_true(ours, 1));
 	profile_close(ours);

@@ -215,20 +215,17 @@ TEST_F(unprivileged, profiles_its_own_task)
 {
 	ASSERT_EQ(write_number(PARANOID, 2), 0);
 	become_nobody();
-	self->attr.exclude_kernel = 1;
-	self->attr.exclude_callchain_kernel = 1;
+	self->attr = without_kernel(self->attr);
 	EXPECT_TRUE(all_is_kept(profile_run(self->attr, workload_create(stays_down)), 1));
 }
 
 TEST_F(unprivileged, refused_event_tracks_nothing)
 {
-	struct profile profile = { .attr = self->attr };
+	struct profile profile = { .attr = without_kernel(self->attr) };
 
 	ASSERT_TRUE(is_idle());
 	ASSERT_EQ(write_number(PARANOID, 2), 0);
 	become_nobody();
-	profile.attr.exclude_kernel = 1;
-	profile.attr.exclude_callchain_kernel = 1;
 	EXPECT_EQ(profile_try_open(&profile, ALL_TASKS), EACCES);
 	EXPECT_EQ(profile_try_open(&profile, getppid()), EACCES);
 	EXPECT_EQ(counter("tracked_tasks"), 0);

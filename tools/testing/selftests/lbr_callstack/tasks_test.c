@@ -197,7 +197,7 @@ TEST_F(scheduling, raw_ring_of_32_bit_program)
 {
 	SKIP_UNLESS(exists("/proc/sys/abi/vsyscall32"), "the kernel runs no 32-bit programs");
 	/* Within a context switch even the stock kernel gives up, and leaves no marker. */
-	attr.exclude_kernel = 1;
+	attr = in_user_mode(attr);
 	EXPECT_TRUE(chains_are_exact(run(workload_create_program("program_32")), 2));
 }
 

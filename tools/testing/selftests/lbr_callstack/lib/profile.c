@@ -138,6 +138,18 @@ struct perf_event_attr uprobe_at(const void *code, bool on_return)
 	return attr;
 }
 
+struct perf_event_attr in_user_mode(struct perf_event_attr attr)
+{
+	attr.exclude_kernel = 1;
+	return attr;
+}
+
+struct perf_event_attr without_kernel(struct perf_event_attr attr)
+{
+	attr.exclude_callchain_kernel = 1;
+	return in_user_mode(attr);
+}
+
 struct perf_event_attr with_lbr(struct perf_event_attr attr)
 {
 	attr.sample_type |= PERF_SAMPLE_BRANCH_STACK;

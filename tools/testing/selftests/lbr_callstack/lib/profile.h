@@ -58,6 +58,10 @@ struct perf_event_attr kprobe_at(const char *function);
 /* @code is in this program. */
 struct perf_event_attr uprobe_at(const void *code, bool on_return);
 
+/* As with the modifier ":u". */
+struct perf_event_attr in_user_mode(struct perf_event_attr attr);
+/* The same, and a sample that skids into the kernel gets no kernel chain. */
+struct perf_event_attr without_kernel(struct perf_event_attr attr);
 /* As with "--call-graph lbr". */
 struct perf_event_attr with_lbr(struct perf_event_attr attr);
 /* The same if the module has a ring. Otherwise @attr stays as it is. */
