@@ -9,6 +9,11 @@
 /* The probed function's caller and callee. */
 #define PLACES		2
 #define INTERRUPTS	2000
+/*
+ * AMD's counters keep counting during the NMI. With a period that is shorter than the handler, each
+ * NMI raises the next, and the workload never gets past one instruction.
+ */
+#define NMI_PERIOD	20011
 
 static long watched;
 static unsigned int spins_between_hits = 5000;
@@ -142,14 +147,24 @@ static bool is_behind_int3(uint64_t address)
 	return address == (uintptr_t)probed_single_stepped + 1;
 }
 
+static unsigned int changes_of_address(const struct profile *profile)
+{
+	unsigned int changes = 0;
+
+	for (unsigned int i = 1; i < profile->nr_samples; i++)
+		changes += profile->samples[i].ip != profile->samples[i - 1].ip;
+	return changes;
+}
+
 TEST_F(probe, nmis_inside_the_handler_are_true)
 {
 	struct profile *profile;
 
 	SKIP_UNLESS(has_pmu(), "the CPU has no PMU");
 	profile = profile_handler(self->attr,
-				  event(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, 5003));
+				  event(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, NMI_PERIOD));
 	EXPECT_TRUE(chains_are_true(profile, 1));
+	EXPECT_GT(changes_of_address(profile), profile->nr_samples / 2);
 	EXPECT_FALSE(shows(profile, is_behind_int3));
 }
 
