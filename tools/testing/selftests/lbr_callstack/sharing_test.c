@@ -8,6 +8,8 @@
 #define USERS		"/sys/module/lbr_users/parameters/"
 #define BRANCH_SAMPLES	200
 #define SNAPSHOTS	10
+/* This gives about three samples in all, in different parts of the workload's loop. */
+#define SNAPSHOT_PERIOD	10007
 #define LOOKS		20
 
 /*
@@ -180,6 +182,7 @@ TEST_F(neighbour, mainline_call_stacks_on_the_same_cpu)
 
 RING_FIXTURE(snapshot, true)
 
+/* No event samples the kernel, for the reason that is given at rested_leaf(). */
 TEST_F(snapshot, has_the_branches_of_its_event)
 {
 	pid_t pid = workload_run_to_stop(calls_once_and_stops);
@@ -188,7 +191,8 @@ TEST_F(snapshot, has_the_branches_of_its_event)
 	unsigned int full = 0;
 
 	workload_truths(&leaf);
-	profile_open(cycles(), ALL_TASKS);
+	profile_open(in_user_mode(event(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES,
+					SNAPSHOT_PERIOD)), ALL_TASKS);
 	profile_open(branches(), ALL_TASKS);
 	for (int i = 0; i < SNAPSHOTS; i++) {
 		struct sample sample;
