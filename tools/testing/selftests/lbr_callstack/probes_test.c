@@ -161,8 +161,7 @@ TEST_F(probe, nmis_inside_the_handler_are_true)
 	struct profile *profile;
 
 	SKIP_UNLESS(has_pmu(), "the CPU has no PMU");
-	profile = profile_handler(self->attr,
-				  event(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, NMI_PERIOD));
+	profile = profile_handler(self->attr, cycles_every(NMI_PERIOD));
 	EXPECT_TRUE(chains_are_true(profile, 1));
 	EXPECT_GT(changes_of_address(profile), profile->nr_samples / 2);
 	EXPECT_FALSE(shows(profile, is_behind_int3));

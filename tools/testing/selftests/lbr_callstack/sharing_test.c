@@ -191,8 +191,7 @@ TEST_F(snapshot, has_the_branches_of_its_event)
 	unsigned int full = 0;
 
 	workload_truths(&leaf);
-	profile_open(in_user_mode(event(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES,
-					SNAPSHOT_PERIOD)), ALL_TASKS);
+	profile_open(in_user_mode(cycles_every(SNAPSHOT_PERIOD)), ALL_TASKS);
 	profile_open(branches(), ALL_TASKS);
 	for (int i = 0; i < SNAPSHOTS; i++) {
 		struct sample sample;

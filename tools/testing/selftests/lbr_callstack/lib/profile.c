@@ -50,11 +50,16 @@ struct perf_event_attr cpu_clock(void)
 	return event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK, CLOCK_PERIOD);
 }
 
+struct perf_event_attr cycles_every(uint64_t period)
+{
+	return event(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, period);
+}
+
 struct perf_event_attr cycles(void)
 {
 	if (!has_pmu())
 		return cpu_clock();
-	return event(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, CYCLES_PERIOD);
+	return cycles_every(CYCLES_PERIOD);
 }
 
 static const char *id_path(const char *name)

@@ -49,6 +49,7 @@ struct profile {
 /* Each of these is an event with call chains, as with "perf record -g". */
 struct perf_event_attr event(uint32_t type, uint64_t config, uint64_t period);
 struct perf_event_attr cpu_clock(void);
+struct perf_event_attr cycles_every(uint64_t period);
 /* Like perf, this falls back to cpu_clock() on a machine without a PMU. */
 struct perf_event_attr cycles(void);
 /* @name is like "sched/sched_switch". */
