@@ -44,7 +44,7 @@ void rest(double limit)
 
 static struct perf_event_attr sparse_cycles(void)
 {
-	return has_pmu() ? event(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, CYCLES_PERIOD) :
+	return has_pmu() ? cycles_every(CYCLES_PERIOD) :
 			   event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK, CLOCK_PERIOD / 4);
 }
 
