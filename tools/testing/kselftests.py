@@ -32,7 +32,7 @@ COLLECTION = _programs(SOURCE)
 PROGRAMS = COLLECTION | _programs(LAB_SOURCE)
 # These take long or need a guest of their own kind, so a suite names each.
 NOT_IN_EVERYTHING = ("tools", "refusal", "tracking", "hostile", "memory", "stalls", "tracers",
-                     "loader", "vcpu", "shadow_stack", "bystander")
+                     "loader", "vcpu", "shadow_stack", "bystander", "throttle")
 
 GROUPS = {
     # The least that shows the ring saved, restored, shared and lost to sleep.

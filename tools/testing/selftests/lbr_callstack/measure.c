@@ -7,9 +7,6 @@
 #include "lib/judge.h"
 #include "lib/workload.h"
 
-#define MAX_SAMPLE_RATE	"/proc/sys/kernel/perf_event_max_sample_rate"
-#define THROTTLE_LIMIT	"/proc/sys/kernel/perf_cpu_time_max_percent"
-
 #define NR_SETUPS	4
 #define REPEATS		5
 #define CALL_DEPTH	12

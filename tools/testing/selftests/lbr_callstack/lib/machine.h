@@ -14,6 +14,8 @@
 #define SCRATCH_DIR	"/dev/shm"
 #define PARANOID	"/proc/sys/kernel/perf_event_paranoid"
 #define MAX_STACK	"/proc/sys/kernel/perf_event_max_stack"
+#define MAX_SAMPLE_RATE	"/proc/sys/kernel/perf_event_max_sample_rate"
+#define THROTTLE_LIMIT	"/proc/sys/kernel/perf_cpu_time_max_percent"
 
 /* Long enough for an emulator on a loaded host. Only a failure waits it out. */
 #define PATIENCE_SECONDS	60

@@ -19,8 +19,6 @@
 
 /* A prime, so that samples fall on every instruction of a loop. */
 #define CYCLES_PERIOD		50021
-/* This is longer than the bound on one of the module's NMIs. */
-#define LONG_CYCLES_PERIOD	500009
 #define CLOCK_PERIOD		500009
 #define USER_STACK_SIZE		4096
 #define BUFFER_SIZE		(64 * PAGE_SIZE)
@@ -57,20 +55,11 @@ struct perf_event_attr cycles_every(uint64_t period)
 	return event(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, period);
 }
 
-/*
- * AMD's counters may run on during an NMI. If one overflows again in the NMI that throttles it,
- * the kernel restarts it without a new period, and it gives no more samples.
- */
-static bool short_periods_can_stall(void)
-{
-	return __builtin_cpu_is("amd") && read_number("/proc/sys/kernel/perf_cpu_time_max_percent");
-}
-
 struct perf_event_attr cycles(void)
 {
 	if (!has_pmu())
 		return cpu_clock();
-	return cycles_every(short_periods_can_stall() ? LONG_CYCLES_PERIOD : CYCLES_PERIOD);
+	return cycles_every(CYCLES_PERIOD);
 }
 
 static const char *id_path(const char *name)

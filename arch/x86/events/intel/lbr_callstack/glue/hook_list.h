@@ -48,6 +48,11 @@ WATCH(DISPENSABLE | TRIED, void, perf_install_in_context,
 WATCH(ESSENTIAL | TRIED, void, security_perf_event_free, (struct perf_event *event),
       lbr_cs_event_freed(arg.event))
 
+/* The end of an event's throttling. */
+ADJUST(DISPENSABLE | FOR_RUNNING_COUNTERS, void, x86_pmu_start,
+       (struct perf_event *event, int flags),
+       flags, lbr_cs_reload_if_overflowed(arg.event, arg.flags))
+
 /* BPF programs take chains without an event that asks for them. */
 #ifdef CONFIG_BPF_SYSCALL
 WATCH(DISPENSABLE, void, perf_event_bpf_event,

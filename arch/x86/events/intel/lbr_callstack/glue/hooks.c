@@ -20,6 +20,7 @@
 #include "perf/build_id.h"
 #include "perf/callchain.h"
 #include "perf/events.h"
+#include "perf/throttling.h"
 #include "sample/signals.h"
 #include "sample/uprobes.h"
 
@@ -33,6 +34,8 @@ enum {
 	/* provoke() makes the kernel call it. If the hook stays silent, it was inlined. */
 	TRIED = BIT(3),
 	REPLACES = BIT(4),
+	/* Hooked only if the counters run during their NMI. */
+	FOR_RUNNING_COUNTERS = BIT(5),
 };
 
 static void ignore_event(struct perf_event *event)
@@ -177,6 +180,13 @@ const char *__init lbr_cs_hooks_find(bool for_ring)
 	return missing;
 }
 
+static bool __init is_needed(const struct lbr_cs_hook *hook)
+{
+	if (hook->flags & FOR_RING)
+		return lbr_cs_lbr_depth();
+	return !(hook->flags & FOR_RUNNING_COUNTERS) || lbr_cs_counters_run_in_nmi();
+}
+
 int __init lbr_cs_hooks_init(void)
 {
 	struct lbr_cs_hook *hook;
@@ -184,7 +194,7 @@ int __init lbr_cs_hooks_init(void)
 	for_each_hook(hook) {
 		int err;
 
-		if (!hook->ip || ((hook->flags & FOR_RING) && !lbr_cs_lbr_depth()))
+		if (!hook->ip || !is_needed(hook))
 			continue;
 		err = lbr_cs_hook_set_add(hook->flags & REPLACES ? &replacing : &watching, hook);
 		if (err) {

@@ -26,6 +26,9 @@ void intel_pmu_lbr_del(struct perf_event *event);
 void intel_pmu_store_pebs_lbrs(struct lbr_entry *lbr);
 int x86_add_exclusive(unsigned int what);
 
+/* Static in arch/x86/events/core.c, where it is the start() of the core PMU. */
+void x86_pmu_start(struct perf_event *event, int flags);
+
 /* Made by SYSCALL_DEFINE0(). */
 long __x64_sys_rt_sigreturn(const struct pt_regs *regs);
 
