@@ -51,6 +51,15 @@ TEST_F(loading, unloads_and_loads_under_sampling)
 	EXPECT_TRUE(chains_are_exact(profile, 1));
 }
 
+/* Whether the ring has had the relays' calls in a new sample. No sample is kept. */
+static bool ring_has_filled(struct profile *profile)
+{
+	bool filled = collect(profile, 1, 1).ring_kept;
+
+	profile_forget(profile);
+	return filled;
+}
+
 TEST_F(loading, adopted_event_prevents_unloading)
 {
 	struct profile *profile;
@@ -68,8 +77,11 @@ TEST_F(loading, adopted_event_prevents_unloading)
 
 	profile_close(profile);
 	ASSERT_TRUE(eventually(!unload_module()));
-	/* The in-tree driver's count of its users has not suffered. */
-	EXPECT_TRUE(records_are_mainline(profile_open(with_lbr(cycles()), pid)));
+	/* The in-tree driver clears the ring, which stays empty until the workload calls again. */
+	profile = profile_open(with_lbr(cycles()), pid);
+	ASSERT_TRUE(eventually(ring_has_filled(profile)));
+	/* That driver's count of its users has not suffered. */
+	EXPECT_TRUE(records_are_mainline(profile));
 }
 
 TEST_F(loading, leaves_an_earlier_lbr_event_alone)
